@@ -1,0 +1,25 @@
+#include "grid/grid.hpp"
+
+#include <algorithm>
+
+namespace gaussgap {
+
+Index Grid::size() const {
+  Index size = 1;
+  for (const Axis& axis : axes) size *= axis.cells;
+  return size;
+}
+
+std::vector<Index> Grid::shape() const {
+  std::vector<Index> shape;
+  shape.reserve(axes.size());
+  for (const Axis& axis : axes) shape.push_back(axis.cells);
+  return shape;
+}
+
+bool Grid::open() const {
+  return std::ranges::all_of(axes,
+                             [](const Axis& axis) { return axis.boundary == Boundary::open; });
+}
+
+}  // namespace gaussgap

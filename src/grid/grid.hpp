@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "parallel/communicator.hpp"
+
+namespace gaussgap {
+
+enum class Boundary { open, reflecting, periodic };
+
+/// Equal cells on [lower, upper].
+struct Axis {
+  double lower = 0;
+  double upper = 1;
+  Index cells = 1;
+  Boundary boundary = Boundary::open;
+
+  double spacing() const { return (upper - lower) / static_cast<double>(cells); }
+  double centre(Index cell) const { return lower + (static_cast<double>(cell) + 0.5) * spacing(); }
+  bool periodic() const { return boundary == Boundary::periodic; }
+};
+
+/// A cell-centred box. Arrays on it are row-major: the first axis is the slowest.
+struct Grid {
+  std::vector<Axis> axes;
+
+  Index dimension() const { return static_cast<Index>(axes.size()); }
+  Index size() const;
+  std::vector<Index> shape() const;
+  /// Whether the box stands for all of R^d.
+  bool open() const;
+};
+
+}  // namespace gaussgap

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <petscsys.h>
+
+#include <utility>
+
+namespace gaussgap {
+
+/// Turns an error code of PETSc or SLEPc into a ComputeError.
+void check_petsc(PetscErrorCode code);
+
+/// Sole owner of a PETSc or SLEPc object: `PetscHandle<Vec, VecDestroy> v; VecCreate(c, v.out())`.
+/// Destruction is collective.
+template <class Object, PetscErrorCode (*destroy)(Object*)>
+class PetscHandle {
+ public:
+  PetscHandle() = default;
+  PetscHandle(PetscHandle&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  PetscHandle& operator=(PetscHandle&& other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~PetscHandle() { reset(); }
+
+  operator Object() const { return object_; }
+
+  /// Releases the object held, and gives the place for a creating call to fill.
+  Object* out() {
+    reset();
+    return &object_;
+  }
+
+ private:
+  void reset() {
+    if (object_ != nullptr) static_cast<void>(destroy(&object_));
+    object_ = nullptr;
+  }
+
+  Object object_ = nullptr;
+};
+
+}  // namespace gaussgap

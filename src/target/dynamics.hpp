@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "target/potential.hpp"
+
+namespace gaussgap {
+
+/// The Ito equation dX = f(X, t) dt + C dB, with the diffusion D = C C' / 2.
+class Dynamics {
+ public:
+  virtual ~Dynamics() = default;
+
+  virtual Index dimension() const = 0;
+  /// `drifts` is n x d. Local to a rank, as Potential's evaluations are.
+  virtual void drift(const PointsIn& points, double time, MatrixOut drifts) const = 0;
+  /// `jacobians` is n x d^2, with df_i/dx_j in column i d + j.
+  virtual void jacobian(const PointsIn& points, double time, MatrixOut jacobians) const = 0;
+  /// D, unless it varies with position or time; it is then diagonal.
+  virtual std::optional<Matrix> constant_diffusion() const = 0;
+  /// The diagonal of D at each point, n x d.
+  virtual void diffusion(const PointsIn& points, double time, MatrixOut diagonals) const = 0;
+  virtual bool depends_on_time() const = 0;
+  virtual const Constants& constants() const = 0;
+  virtual Regularity regularity() const = 0;
+
+  /// V, if f = -grad V and D = I / beta; otherwise null.
+  virtual const Potential* potential() const { return nullptr; }
+  /// Has a meaning only where there is a potential.
+  virtual double beta() const { return 1; }
+};
+
+/// dX = -grad V dt + sqrt(2 / beta) dB.
+class Langevin final : public Dynamics {
+ public:
+  Langevin(std::shared_ptr<const Potential> potential, double beta)
+      : potential_(std::move(potential)), beta_(beta) {}
+
+  Index dimension() const override { return potential_->dimension(); }
+  void drift(const PointsIn& points, double time, MatrixOut drifts) const override;
+  void jacobian(const PointsIn& points, double time, MatrixOut jacobians) const override;
+  std::optional<Matrix> constant_diffusion() const override;
+  void diffusion(const PointsIn& points, double time, MatrixOut diagonals) const override;
+  bool depends_on_time() const override { return false; }
+  const Constants& constants() const override { return potential_->constants(); }
+  Regularity regularity() const override { return potential_->regularity(); }
+  const Potential* potential() const override { return potential_.get(); }
+  double beta() const override { return beta_; }
+
+ private:
+  std::shared_ptr<const Potential> potential_;
+  double beta_;
+};
+
+}  // namespace gaussgap

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gaussian/gaussian.hpp"
+#include "target/constants.hpp"
+#include "target/expectations.hpp"
+
+namespace gaussgap {
+
+/// What a quadrature rule may assume of a field.
+struct Regularity {
+  /// The degree of grad V or of the drift, if it is a polynomial.
+  std::optional<int> degree;
+  /// Whether the field may jump or bend sharply (abs, max), which a pointwise Hessian misses.
+  bool kinks = false;
+};
+
+class Potential;
+
+/// One summand of V(x) = sum of part(projection x), with few rows in each projection.
+struct PotentialTerm {
+  Matrix projection;
+  std::shared_ptr<const Potential> part;
+};
+
+/// A potential V on R^d, evaluated at batches of n points. Evaluation is local to a rank; where V
+/// is undefined the results are not finite, and the caller names the point.
+class Potential {
+ public:
+  virtual ~Potential() = default;
+
+  virtual Index dimension() const = 0;
+  virtual void value(const PointsIn& points, VectorOut values) const = 0;
+  /// `gradients` is n x d.
+  virtual void gradient(const PointsIn& points, MatrixOut gradients) const = 0;
+  /// `hessians` is n x d^2, with entry (i, j) in column i d + j.
+  virtual void hessian(const PointsIn& points, MatrixOut hessians) const = 0;
+  virtual void value_and_gradient(const PointsIn& points, VectorOut values,
+                                  MatrixOut gradients) const {
+    value(points, values);
+    gradient(points, gradients);
+  }
+
+  virtual const Constants& constants() const = 0;
+  virtual Regularity regularity() const { return {}; }
+  /// V as a sum of low-dimensional parts; empty if it is not known to be one.
+  virtual std::vector<PotentialTerm> terms() const { return {}; }
+  /// The names of the coordinates; empty for x0, x1, ...
+  virtual std::vector<std::string> coordinate_names() const { return {}; }
+
+  /// The expectations by a route of this potential's own, if it has one. Collective.
+  virtual std::optional<Expectations> expectations(const Gaussian& /*law*/,
+                                                   const ExpectationRequest& /*request*/,
+                                                   const Communicator& /*ranks*/) const {
+    return std::nullopt;
+  }
+};
+
+}  // namespace gaussgap

@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+# Test bodies gain nothing from optimisation, and compile twice as fast without most of it.
+add_compile_options(-O1)
+
+add_library(gaussgap_test_main STATIC support/main.cpp)
+target_link_libraries(gaussgap_test_main PUBLIC gaussgap_parallel GTest::gtest GTest::gmock)
+target_include_directories(gaussgap_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
+
+# One program a folder of src/. Suites named *Parallel also run on two and three ranks.
+foreach(folder parallel gaussian target variational particles grid transport fokker_planck bounds
+        input output)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE gaussgap_test_main gaussgap_${folder})
+  add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(tests ${folder})
+  foreach(ranks 2 3)
+    add_test(NAME ${folder}_${ranks}_ranks WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+             COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:test_${folder}>
+                     --gtest_filter=*Parallel.*)
+    list(APPEND tests ${folder}_${ranks}_ranks)
+  endforeach()
+  set_tests_properties(${tests} PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 600)
+endforeach()
