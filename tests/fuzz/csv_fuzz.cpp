@@ -1,0 +1,25 @@
+// Sources: src/input/csv.cpp src/input/csv_layout.cpp src/input/csv_number.cpp
+#include <cstdint>
+#include <cstdlib>
+
+#include "input/csv.hpp"
+#include "parallel/errors.hpp"
+
+// Any text gives finite numbers or an InputError.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace gaussgap;
+  const std::string text(data, data + size);
+  try {
+    const Matrix values = parse_csv_matrix(text, "fuzz");
+    if (values.size() == 0 || !values.allFinite()) std::abort();
+  } catch (const InputError&) {
+  }
+  try {
+    const CsvTable table(text, "fuzz", "y");
+    const Index last = std::ssize(table.names()) - 1;
+    if (std::ssize(table.text(last)) != table.rows()) std::abort();
+    if (!table.numbers({last, table.column(table.names()[0])}).allFinite()) std::abort();
+  } catch (const InputError&) {
+  }
+  return 0;
+}
