@@ -1,5 +1,7 @@
 #include "grid/grid.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace gaussgap {
@@ -20,6 +22,18 @@ std::vector<Index> Grid::shape() const {
 bool Grid::open() const {
   return std::ranges::all_of(axes,
                              [](const Axis& axis) { return axis.boundary == Boundary::open; });
+}
+
+double Grid::cell_volume() const {
+  double volume = 1;
+  for (const Axis& axis : axes) volume *= axis.spacing();
+  return volume;
+}
+
+std::string describe_point(std::span<const double> point) {
+  std::string text;
+  for (const double value : point) text += fmt::format("{}{:.6g}", text.empty() ? "" : ", ", value);
+  return "(" + text + ")";
 }
 
 }  // namespace gaussgap

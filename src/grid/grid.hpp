@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <vector>
 
 #include "parallel/communicator.hpp"
@@ -29,6 +31,10 @@ struct Grid {
   std::vector<Index> shape() const;
   /// Whether the box stands for all of R^d.
   bool open() const;
+  double cell_volume() const;
 };
+
+/// "(1.5, -2)", for messages.
+std::string describe_point(std::span<const double> point);
 
 }  // namespace gaussgap

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "grid/field.hpp"
+#include "target/potential.hpp"
+
+namespace gaussgap::fokker_planck {
+
+/// The density exp(-U).
+struct DensityStart {
+  std::shared_ptr<const Potential> potential;
+};
+
+/// The uniform law on a box. A cell gets the share of the box that it covers.
+struct UniformStart {
+  Vector lower;
+  Vector upper;
+};
+
+/// All the mass at one point, shared among the nearest centres so that its mean is kept.
+struct PointStart {
+  Vector position;
+};
+
+/// Masses on a grid. On another grid each is spread evenly over its own cell.
+struct MassStart {
+  Grid grid;
+  /// The masses in some planes of the first axis, row-major. Local to a rank.
+  std::function<std::vector<double>(Range planes)> read;
+};
+
+using Start = std::variant<Gaussian, DensityStart, UniformStart, PointStart, MassStart>;
+
+/// Fills a field with the start's masses, which sum to 1. Collective.
+void place(const Start& start, Field& mass);
+/// The start's masses on a grid. Collective.
+Field start_masses(const Start& start, const Grid& grid, const Communicator& ranks);
+
+}  // namespace gaussgap::fokker_planck
