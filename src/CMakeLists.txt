@@ -30,13 +30,18 @@ gaussgap_folder(fokker_planck STATIC grid target)
 gaussgap_folder(bounds STATIC variational)
 
 add_library(gaussgap_file_formats INTERFACE)
-target_link_libraries(gaussgap_file_formats INTERFACE tomlplusplus::tomlplusplus hdf5::hdf5_hl hdf5::hdf5)
+target_link_libraries(gaussgap_file_formats INTERFACE tomlplusplus::tomlplusplus hdf5::hdf5
+                      ZLIB::ZLIB)
+target_compile_definitions(gaussgap_file_formats INTERFACE GAUSSGAP_VERSION="${PROJECT_VERSION}")
 gaussgap_folder(input STATIC gaussian file_formats)
 gaussgap_folder(output STATIC grid input)
 # An object library, so that the linker keeps the adapters that only their registration names.
 gaussgap_folder(methods OBJECT particles transport fokker_planck bounds output)
 gaussgap_folder(experiment STATIC methods)
 gaussgap_folder(sweep STATIC experiment)
+if(TARGET gaussgap_sweep AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sweep/dispatcher.cpp)
+  target_link_libraries(gaussgap_sweep PRIVATE Threads::Threads)
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 if(cli_sources)

@@ -1,0 +1,233 @@
+#include "input/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace gaussgap {
+namespace {
+
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter & 0xff));
+  return lower;
+}
+
+std::size_t edits_between(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < to.size(); ++j) {
+      // Two for a changed letter, so that `cov` is nearer to `covariance` than a wholly other word.
+      const std::size_t best =
+          std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == to[j] ? 0 : 2)});
+      diagonal = std::exchange(row[j + 1], best);
+    }
+  }
+  return row.back();
+}
+
+std::string excerpt(const Value& value) {
+  constexpr std::size_t longest = 60;
+  const std::string text = inline_toml(value);
+  return text.size() <= longest ? text : text.substr(0, text.rfind(' ', longest)) + " ...";
+}
+
+}  // namespace
+
+std::string nearest_name(std::string_view name, const Keys& known) {
+  const std::string lower = in_lower_case(name);
+  return std::ranges::min(known, {}, [&](const std::string& candidate) {
+    return static_cast<double>(edits_between(lower, candidate)) /
+           static_cast<double>(lower.size() + candidate.size());
+  });
+}
+
+Value& Table::self() const {
+  Value* table = &document_->root;
+  for (const std::string& key : path_) table = table->find(key);
+  return *table;
+}
+
+std::string Table::dotted(std::string_view key) const {
+  Keys parts = path_;
+  if (!key.empty()) parts.emplace_back(key);
+  return fmt::to_string(fmt::join(parts, "."));
+}
+
+InputError Table::error(std::string_view key, std::string_view complaint) const {
+  const Value* value = self().find(key);
+  std::string origin = value != nullptr ? value->origin : "";
+  if (origin.empty() && !path_.empty()) origin = self().origin;
+  return InputError("{}{}`{}` {}", origin, origin.empty() ? "" : ": ", dotted(key), complaint);
+}
+
+void Table::allow_only(const Keys& known) const {
+  for (const Value::Entry& entry : self().as<Value::Entries>()) {
+    if (std::ranges::find(known, entry.key) != known.end()) continue;
+    if (known.empty()) throw error(entry.key, "is an unknown key: this table takes none");
+    throw error(entry.key, fmt::format("is an unknown key. Did you mean `{}`? The keys here are {}",
+                                       nearest_name(entry.key, known), fmt::join(known, ", ")));
+  }
+}
+
+Table Table::table(std::string_view key) const {
+  if (!value(key).is<Value::Entries>()) throw error(key, "must be a table");
+  Table inner = *this;
+  inner.path_.emplace_back(key);
+  return inner;
+}
+
+Table Table::table(std::string_view key, const Keys& known) const {
+  Table inner = table(key);
+  inner.allow_only(known);
+  return inner;
+}
+
+void Table::ensure_table(std::string_view key) const {
+  if (!has(key)) fill(key, {});
+}
+
+Keys Table::keys() const {
+  Keys keys;
+  for (const Value::Entry& entry : self().as<Value::Entries>()) keys.push_back(entry.key);
+  return keys;
+}
+
+const Value& Table::value(std::string_view key) const {
+  if (const Value* found = self().find(key)) return *found;
+  throw error(key, "is required, and missing");
+}
+
+void Table::fill(std::string_view key, Value value) const {
+  if (const Value* present = self().find(key)) value.origin = present->origin;
+  self().put(key, std::move(value));
+}
+
+double Table::to_real(std::string_view key, const Value& item, Reals range) const {
+  const double x = item.is_number() ? item.number() : NAN;
+  const auto require = [&](bool holds, std::string_view what) {
+    if (!holds) throw error(key, fmt::format("must be {}, not {}", what, excerpt(item)));
+  };
+  require(!std::isnan(x), "a number");
+  require(range == Reals::any || range == Reals::positive_or_infinite || std::isfinite(x),
+          "finite");
+  require((range != Reals::positive && range != Reals::positive_or_infinite) || x > 0, "positive");
+  require(range != Reals::non_negative || x >= 0, "zero or positive");
+  return x;
+}
+
+Index Table::to_integer(std::string_view key, const Value& item, Index least, Index most) const {
+  const double x = item.is_number() ? item.number() : NAN;
+  if (x == std::floor(x) && (item.is<std::int64_t>() || std::abs(x) < 0x1p63)) {
+    const Index whole = item.is<double>() ? static_cast<Index>(x) : item.as<std::int64_t>();
+    if (least <= whole && whole <= most) return whole;
+  }
+  throw error(
+      key, fmt::format("must be a whole number from {} to {}, not {}", least, most, excerpt(item)));
+}
+
+std::string Table::to_text(std::string_view key, const Value& item) const {
+  if (item.is<std::string>()) return item.as<std::string>();
+  // A formula may be a bare number.
+  if (item.is_number()) return inline_toml(item);
+  throw error(key, fmt::format("must be text in quotes, not {}", excerpt(item)));
+}
+
+std::size_t Table::to_choice(std::string_view key, const Value& item, const Keys& choices) const {
+  const auto found = std::ranges::find(choices, in_lower_case(to_text(key, item)));
+  if (found != choices.end()) return found - choices.begin();
+  throw error(key, fmt::format("must be one of \"{}\", not {}", fmt::join(choices, "\", \""),
+                               excerpt(item)));
+}
+
+double Table::real(std::string_view key, Reals range) const {
+  return to_real(key, value(key), range);
+}
+
+double Table::real(std::string_view key, double fallback, Reals range) const {
+  if (has(key)) return real(key, range);
+  fill(key, {fallback, ""});
+  return fallback;
+}
+
+std::optional<double> Table::optional_real(std::string_view key, Reals range) const {
+  return has(key) ? std::optional(real(key, range)) : std::nullopt;
+}
+
+Index Table::integer(std::string_view key, Index least, Index most) const {
+  return to_integer(key, value(key), least, most);
+}
+
+Index Table::integer(std::string_view key, Index fallback, Index least, Index most) const {
+  if (!has(key)) fill(key, {std::int64_t{fallback}, ""});
+  return integer(key, least, most);
+}
+
+bool Table::flag(std::string_view key, bool fallback) const {
+  if (!has(key)) fill(key, {fallback, ""});
+  if (value(key).is<bool>()) return value(key).as<bool>();
+  throw error(key, fmt::format("must be true or false, not {}", excerpt(value(key))));
+}
+
+std::string Table::text(std::string_view key) const { return to_text(key, value(key)); }
+
+std::size_t Table::choice(std::string_view key, const Keys& choices) const {
+  if (!has(key)) fill(key, {choices.front(), ""});
+  return to_choice(key, value(key), choices);
+}
+
+std::filesystem::path Table::file(std::string_view key, const std::string& name) const {
+  std::error_code failure;
+  const std::filesystem::path named = document_->directory / name;
+  std::filesystem::path path = std::filesystem::canonical(named, failure);
+  if (failure) throw error(key, fmt::format("names {}: {}", named.string(), failure.message()));
+  if (!std::filesystem::is_regular_file(path)) {
+    throw error(key, fmt::format("names {}, which is not a regular file", path.string()));
+  }
+  document_->files.insert(path);
+  // The last part stays as it was typed: a link's name may tell the file's format.
+  return std::filesystem::canonical(named.parent_path()) / named.filename();
+}
+
+std::filesystem::path Table::file(std::string_view key) const {
+  std::filesystem::path path = file(key, text(key));
+  fill(key, {path.string(), ""});
+  return path;
+}
+
+Value::List Table::items(std::string_view key, std::optional<Index> size) const {
+  const Value& given = value(key);
+  if (!given.is<Value::List>()) return Value::List(size.value_or(1), given);
+  const auto& list = given.as<Value::List>();
+  if (size && std::ssize(list) != *size) {
+    throw error(key, fmt::format("must have {} entries, not {}", *size, list.size()));
+  }
+  return list;
+}
+
+std::vector<Index> Table::integers(std::string_view key, Index size, Index least,
+                                   Index most) const {
+  std::vector<Index> numbers;
+  for (const Value& item : items(key, size)) numbers.push_back(to_integer(key, item, least, most));
+  return numbers;
+}
+
+std::vector<std::string> Table::texts(std::string_view key, std::optional<Index> size) const {
+  std::vector<std::string> texts;
+  for (const Value& item : items(key, size)) texts.push_back(to_text(key, item));
+  return texts;
+}
+
+std::vector<std::size_t> Table::choices(std::string_view key, Index size,
+                                        const Keys& choices) const {
+  if (!has(key)) fill(key, {choices.front(), ""});
+  std::vector<std::size_t> chosen;
+  for (const Value& item : items(key, size)) chosen.push_back(to_choice(key, item, choices));
+  return chosen;
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "input/hdf5.hpp"
+#include "output/record.hpp"
+
+namespace gaussgap {
+
+struct WrittenDataset {
+  hdf5::Handle handle;
+  AxisNames axes;
+};
+
+/// Ties each axis to the dataset that it names, as H5DSattach_scale would. That function rewrites
+/// two attributes on every call, which would be most of the cost of a small member of a sweep.
+void attach_dimension_scales(const std::map<std::string, WrittenDataset>& datasets);
+
+void put_attribute(hid_t object, const char* name, hid_t type, hid_t space, const void* values);
+
+}  // namespace gaussgap

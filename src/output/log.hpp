@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "output/file.hpp"
+
+// A log is a file of frames that one process appends and nobody ever changes, so a kill or a full
+// disk can tear only its last frame. A frame is a header and a run of doubles, with a checksum.
+namespace gaussgap {
+
+/// Of results, work directories and checkpoints alike.
+inline constexpr std::int64_t format_version = 1;
+
+class LogWriter {
+ public:
+  /// The file must not exist.
+  explicit LogWriter(const std::filesystem::path& path);
+
+  /// Returns the frame's offset.
+  Index append(std::span<const double> values);
+  /// Makes every frame so far durable.
+  void sync();
+
+ private:
+  File file_;
+  Index size_ = 0;
+  Index synced_ = 0;
+};
+
+/// The bytes of a frame of `count` doubles.
+Index frame_bytes(Index count);
+/// Nothing if the frame there is torn or damaged. Throws InputError if a later release wrote it.
+std::optional<std::vector<double>> read_frame(const File& log, Index offset);
+
+}  // namespace gaussgap

@@ -1,0 +1,126 @@
+#include "output/spool.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "output/tape.hpp"
+#include "parallel/errors.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// A piece is read whole, so this bounds the memory of whoever reads it.
+constexpr Index preferred_piece_size = Index{1} << 21;
+
+std::filesystem::path field_log_path(const std::filesystem::path& directory, Index number) {
+  return directory / fmt::format("fields-{:013x}.log", number);
+}
+
+/// The part that two blocks share; its size is 0 if there is none.
+Block common_block(const Block& first, const Block& second) {
+  Block common = first;
+  for (std::size_t axis = 0; axis < first.shape.size(); ++axis) {
+    common.start[axis] = std::max(first.start[axis], second.start[axis]);
+    const Index end =
+        std::min(first.start[axis] + first.count[axis], second.start[axis] + second.count[axis]);
+    common.count[axis] = std::max<Index>(0, end - common.start[axis]);
+  }
+  return common;
+}
+
+/// Where, in the storage of `whole`, the given row along the last axis of `part` begins.
+Index row_offset(const Block& whole, const Block& part, Index row) {
+  const Index last = std::ssize(whole.shape) - 1;
+  Index offset = part.start[last] - whole.start[last];
+  Index stride = whole.count[last];
+  for (Index axis = last - 1; axis >= 0; --axis) {
+    offset += (part.start[axis] + row % part.count[axis] - whole.start[axis]) * stride;
+    row /= part.count[axis];
+    stride *= whole.count[axis];
+  }
+  return offset;
+}
+
+}  // namespace
+
+void Piece::persist(State& state) {
+  keep_item(state, block.shape);
+  keep_item(state, block.start);
+  keep_item(state, block.count);
+  state.keep(log);
+  state.keep(offset);
+}
+
+std::vector<Piece> Spool::store(std::span<const double> values, const Block& block) {
+  Tape mine;
+  ranks_.agree([&] {
+    if (std::ssize(values) != block.size()) throw ComputeError("a field does not fill its block");
+    if (values.empty()) return;
+    if (!log_) {
+      log_number_ = unique_number();
+      log_.emplace(field_log_path(directory_, log_number_));
+    }
+    const Index layer = block.size() / block.count[0];
+    const Index layers_each = std::max<Index>(1, preferred_piece_size / layer);
+    for (Index first = 0; first < block.count[0]; first += layers_each) {
+      Piece piece{block, log_number_};
+      piece.block.start[0] += first;
+      piece.block.count[0] = std::min(layers_each, block.count[0] - first);
+      piece.offset = log_->append(values.subspan(first * layer, piece.block.size()));
+      piece.persist(mine);
+    }
+  });
+  Tape all(ranks_.concatenate(mine.contents()));
+  std::vector<Piece> pieces;
+  while (!all.exhausted()) pieces.emplace_back().persist(all);
+  return pieces;
+}
+
+void Spool::sync() {
+  ranks_.agree([&] {
+    if (log_) log_->sync();
+  });
+}
+
+void Spool::load(const std::vector<Piece>& pieces, const Block& block,
+                 std::span<double> values) const {
+  ranks_.agree([&] {
+    for (const Piece& piece : pieces) {
+      if (piece.block.shape != block.shape) throw StorageError("a stored array has another shape");
+      const Block common = common_block(piece.block, block);
+      if (common.size() == 0) continue;
+      const std::vector<double> stored = read_piece(directory_, piece);
+      const Index length = common.count.back();
+      for (Index row = 0; row < common.size() / length; ++row) {
+        std::copy_n(&stored[row_offset(piece.block, common, row)], length,
+                    &values[row_offset(block, common, row)]);
+      }
+    }
+  });
+}
+
+std::vector<double> read_piece(const std::filesystem::path& directory, const Piece& piece) {
+  const File log(field_log_path(directory, piece.log), O_RDONLY);
+  auto values = read_frame(log, piece.offset);
+  if (values && std::ssize(*values) == piece.block.size()) return std::move(*values);
+  throw StorageError("{} is damaged; once it is deleted, a rerun computes what it held again",
+                     log.path().string());
+}
+
+bool pieces_present(const std::filesystem::path& directory, const Record& record) {
+  std::map<Index, Index> needed_bytes;
+  for (const auto& named : record.datasets) {
+    for (const Piece& piece : named.second.pieces) {
+      Index& needed = needed_bytes[piece.log];
+      needed = std::max(needed, piece.offset + frame_bytes(piece.block.size()));
+    }
+  }
+  return std::ranges::all_of(needed_bytes, [&](const auto& needed) {
+    std::error_code missing;
+    const auto size = std::filesystem::file_size(field_log_path(directory, needed.first), missing);
+    return !missing && static_cast<Index>(size) >= needed.second;
+  });
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "output/log.hpp"
+#include "output/record.hpp"
+
+namespace gaussgap {
+
+/// Holds divided arrays on disk until the result is assembled or a run resumes. Each rank appends
+/// its blocks to a log of its own, so no two nodes ever write to one file.
+class Spool {
+ public:
+  Spool(std::filesystem::path directory, Communicator ranks)
+      : directory_(std::move(directory)), ranks_(std::move(ranks)) {}
+
+  /// Collective. Returns the pieces of all ranks.
+  std::vector<Piece> store(std::span<const double> values, const Block& block);
+  /// Collective. Makes all that was stored durable.
+  void sync();
+  /// Collective. Fills this rank's block, however the array was divided when it was stored.
+  void load(const std::vector<Piece>& pieces, const Block& block, std::span<double> values) const;
+
+ private:
+  std::filesystem::path directory_;
+  Communicator ranks_;
+  Index log_number_ = 0;
+  std::optional<LogWriter> log_;
+};
+
+/// Throws StorageError, naming the file, if the piece is missing or damaged.
+std::vector<double> read_piece(const std::filesystem::path& directory, const Piece& piece);
+/// Whether the logs are long enough to hold all of a record's pieces. Reads none of them.
+bool pieces_present(const std::filesystem::path& directory, const Record& record);
+
+}  // namespace gaussgap

@@ -1,0 +1,53 @@
+#include "output/tape.hpp"
+
+#include <cstring>
+
+#include "output/spool.hpp"
+#include "parallel/errors.hpp"
+
+namespace gaussgap {
+
+void Tape::keep(std::vector<double>& values) {
+  if (!restoring_) {
+    contents_.push_back(static_cast<double>(values.size()));
+    contents_.insert(contents_.end(), values.begin(), values.end());
+    return;
+  }
+  const double count = exhausted() ? -1 : contents_[position_++];
+  if (!(count >= 0 && count <= static_cast<double>(contents_.size() - position_))) {
+    throw StorageError("the stored state ends too early");
+  }
+  const std::span stored = std::span(contents_).subspan(position_, static_cast<std::size_t>(count));
+  values.assign(stored.begin(), stored.end());
+  position_ += stored.size();
+}
+
+void Tape::keep(std::span<double> values, const Block& block) {
+  std::vector<Piece> pieces;
+  if (!restoring_) pieces = spool_->store(values, block);
+  keep_item(*this, pieces);
+  if (restoring_) spool_->load(pieces, block, values);
+}
+
+void keep_item(State& state, std::string& text) {
+  std::size_t length = text.size();
+  state.keep(length);
+  std::vector<double> packed(text.size() / sizeof(double) + 1);
+  std::memcpy(packed.data(), text.data(), text.size());
+  state.keep(packed);
+  if (length >= packed.size() * sizeof(double)) throw StorageError("a stored text ends too early");
+  text.assign(reinterpret_cast<const char*>(packed.data()), length);
+}
+
+void keep_item(State& state, std::vector<Index>& numbers) {
+  std::vector<double> reals(numbers.begin(), numbers.end());
+  state.keep(reals);
+  numbers.assign(reals.begin(), reals.end());
+}
+
+void broadcast_resizing(const Communicator& ranks, std::vector<double>& values) {
+  values.resize(ranks.broadcast(std::ssize(values)));
+  ranks.broadcast(values);
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,88 @@
+"""Runs the built program as a user would. GAUSSGAP names it; the default is build/gaussgap."""
+
+import itertools
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("GAUSSGAP", ROOT / "build" / "gaussgap")).resolve()
+ENVIRONMENT = {
+    **os.environ,
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    # These spare each launch the probing of networks and a helper daemon.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    # Tests run side by side, on more ranks than there are cores.
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class Gaussgap:
+    """The program, working in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = dict(ENVIRONMENT)
+        self._numbers = itertools.count()
+
+    def command(self, *arguments, ranks=1):
+        launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
+        return [*launcher, str(PROGRAM), *map(str, arguments)]
+
+    def __call__(self, *arguments, ranks=1, status=0):
+        """Runs a command, checks its exit status, and returns the finished process."""
+        process = subprocess.run(
+            self.command(*arguments, ranks=ranks),
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert process.returncode == status, process.stdout + process.stderr
+        return process
+
+    def case(self, text):
+        """Saves the text of a case and returns its path. A path is returned as it is."""
+        if isinstance(text, Path):
+            return text
+        path = self.folder / f"case{next(self._numbers)}.toml"
+        path.write_text(text)
+        return path
+
+    def run(self, case, *arguments, ranks=1, status=0):
+        """Runs a case and returns its open result."""
+        output = self.folder / f"result{next(self._numbers)}.h5"
+        self("run", self.case(case), "-o", output, *arguments, ranks=ranks, status=status)
+        return h5py.File(output)
+
+    def refusal(self, case, *arguments, status=2, ranks=1):
+        """Runs a case that must not succeed, and returns its standard error."""
+        output = self.folder / f"refused{next(self._numbers)}.h5"
+        return self(
+            "run", self.case(case), "-o", output, *arguments, ranks=ranks, status=status
+        ).stderr
+
+    def run_interrupted(self, case, *arguments, ranks=(1, 2)):
+        """Stops a run at a checkpoint after one step on each number of ranks, and ends it on the
+        last of them. Returns its open result."""
+        output = self.folder / f"resumed{next(self._numbers)}.h5"
+        command = ("run", self.case(case), "-o", output, *arguments)
+        for count in ranks[:-1]:
+            self(*command, "--wall-time", "0", ranks=count, status=3)
+        self(*command, ranks=ranks[-1])
+        return h5py.File(output)
+
+
+@pytest.fixture
+def gaussgap(tmp_path):
+    return Gaussgap(tmp_path)
