@@ -18,6 +18,8 @@ struct Expectations {
   double residual_error = 0;
   /// Whether the errors are standard errors of a sample, which no proved bound may use.
   bool statistical = false;
+  /// False if a limit on work left the errors above the tolerance asked for.
+  bool converged = true;
 };
 
 struct ExpectationRequest {

@@ -1,0 +1,104 @@
+#include "gaussian/gaussian_integral.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "gaussian/panel_integral.hpp"
+#include "gaussian/quadrature_rules.hpp"
+#include "parallel/errors.hpp"
+
+namespace gaussgap {
+namespace {
+
+struct RuleSum {
+  Vector value;
+  Vector magnitude;  ///< E|f|
+};
+
+RuleSum sum_by_rule(const QuadratureRule& rule, Index components, const Integrand& integrand) {
+  constexpr Index batch = 512;
+  RuleSum sum{Vector::Zero(components), Vector::Zero(components)};
+  Matrix values;
+  for (Index first = 0; first < rule.weights.size(); first += batch) {
+    const Index count = std::min(batch, rule.weights.size() - first);
+    values.resize(count, components);
+    integrand(rule.nodes.middleRows(first, count), values);
+    const auto weights = rule.weights.segment(first, count);
+    for (Index c = 0; c < components; ++c) {
+      sum.value[c] += weights.dot(values.col(c));
+      sum.magnitude[c] += weights.dot(values.col(c).cwiseAbs());
+    }
+  }
+  return sum;
+}
+
+/// Even orders, so that no node lies at the mean, where a cone's gradient is undefined. Lower
+/// ones could agree merely because neither reaches into the tails.
+std::span<const int> gauss_hermite_ladder(Index dimension) {
+  static constexpr std::array two{20, 32, 64, 128, 256};
+  static constexpr std::array three{14, 20, 32, 64, 128, 256};
+  static constexpr std::array four{10, 14, 20, 32, 48};
+  if (dimension == 2) return two;
+  return dimension == 3 ? std::span<const int>(three) : four;
+}
+
+/// Compares each rule with the one before. With `may_give_up`, stops as soon as the errors fall
+/// too slowly for the last rule to pass.
+Integral climb_gauss_hermite(Index dimension, Index components, const Integrand& integrand,
+                             const IntegralOptions& options, bool may_give_up) {
+  const std::span<const int> orders = gauss_hermite_ladder(dimension);
+  Integral result{{}, {}, false};
+  double previous_excess = INFINITY;
+  for (std::size_t rung = 0; rung < orders.size(); ++rung) {
+    RuleSum sum =
+        sum_by_rule(trimmed_gauss_hermite(orders[rung], dimension), components, integrand);
+    if (rung > 0) result.error = (sum.value - result.value).cwiseAbs();
+    result.value = std::move(sum.value);
+    if (rung == 0) continue;
+    const Vector allowed = options.absolute + options.relative * sum.magnitude;
+    const double excess = (result.error.array() / (allowed.array() + 1e-300)).maxCoeff();
+    result.converged = excess <= 1;
+    // An analytic integrand gains more digits on each rung than on the one before.
+    const double rungs_left = static_cast<double>(orders.size() - 1 - rung);
+    const bool hopeless = excess * std::pow(excess / previous_excess, 2.5 * rungs_left) > 1;
+    if (result.converged || (may_give_up && hopeless && rung > 2)) break;
+    previous_excess = excess;
+  }
+  return result;
+}
+
+}  // namespace
+
+Integral standard_normal_integral(Index dimension, Index components, const Integrand& integrand,
+                                  const IntegralOptions& options) {
+  if (dimension < 1 || dimension > most_integral_dimensions) {
+    throw ComputeError("adaptive quadrature takes 1 to {} dimensions, not {}",
+                       most_integral_dimensions, dimension);
+  }
+  if (options.absolute.size() == 0) {
+    IntegralOptions filled = options;
+    filled.absolute = Vector::Zero(components);
+    return standard_normal_integral(dimension, components, integrand, filled);
+  }
+  const bool panels_affordable = dimension <= (options.kinks ? 2 : 3);
+  if (!panels_affordable || (dimension > 1 && !options.kinks)) {
+    Integral result =
+        climb_gauss_hermite(dimension, components, integrand, options, panels_affordable);
+    if (result.converged || !panels_affordable) return result;
+  }
+  return panel_integral(dimension, components, integrand, options);
+}
+
+Integral gaussian_integral(const Gaussian& law, Index components, const Integrand& integrand,
+                           IntegralOptions options) {
+  const Matrix factor = smooth_factor(law);
+  for (double& place : options.breakpoints) place = (place - law.mean()[0]) / factor(0, 0);
+  return standard_normal_integral(
+      law.dimension(), components,
+      [&](const PointsIn& nodes, const MatrixOut& values) {
+        integrand(place_nodes(nodes, law.mean(), factor), values);
+      },
+      options);
+}
+
+}  // namespace gaussgap

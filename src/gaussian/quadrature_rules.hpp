@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "gaussian/gaussian.hpp"
+
+// Fixed rules for the standard normal law. A rule returned by reference is built once and kept.
+namespace gaussgap {
+
+struct QuadratureRule {
+  Matrix nodes;    ///< one a row
+  Vector weights;  ///< summing to 1
+};
+
+constexpr int highest_gauss_hermite_order = 300;
+
+/// The product rule with `order` nodes an axis, exact up to degree 2 order - 1 in each coordinate.
+const QuadratureRule& gauss_hermite(int order, Index dimension = 1);
+
+/// The product rule without its nodes beyond 8 standard deviations, which at a high order are
+/// most of them.
+const QuadratureRule& trimmed_gauss_hermite(int order, Index dimension);
+
+/// The 2d points +-sqrt(d) e_i, exact up to total degree 3.
+QuadratureRule cubature_rule(Index dimension);
+
+/// Smolyak's rule, exact up to total degree 2 level - 1. Some weights are negative.
+const QuadratureRule& sparse_gauss_hermite(int level, Index dimension);
+/// At least the number of that rule's nodes.
+double sparse_gauss_hermite_size(int level, Index dimension);
+
+/// Independent randomisations of Sobol's points, the same in every run. Each has the mean 0 and
+/// the covariance I exactly; the spread of their results measures the error.
+const std::vector<QuadratureRule>& sobol_replicates(Index dimension);
+
+/// L with L L' = covariance: Cholesky's, which unlike the principal axes varies smoothly with the
+/// law, unless rounding defeats it.
+Matrix smooth_factor(const Gaussian& law);
+
+/// The rows mean + factor z, for each row z of `nodes`.
+Matrix place_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor);
+
+}  // namespace gaussgap

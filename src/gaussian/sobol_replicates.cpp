@@ -1,0 +1,68 @@
+#include <boost/random/sobol.hpp>
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <numbers>
+#include <random>
+
+#include "gaussian/quadrature_rules.hpp"
+#include "parallel/errors.hpp"
+
+namespace gaussgap {
+namespace {
+
+constexpr int replicate_count = 8;
+
+double normal_quantile(double probability) {
+  const double tail = std::min(probability, 1 - probability);
+  // Newton's method on the logarithm of the tail, which is concave, descends from above.
+  double z = std::sqrt(-2 * std::log(tail));
+  for (int iteration = 0; iteration < 5; ++iteration) {
+    const double beyond = 0.5 * std::erfc(z / std::numbers::sqrt2);
+    const double density = std::exp(-0.5 * z * z) / std::sqrt(2 * std::numbers::pi);
+    z += std::log(beyond / tail) * beyond / density;
+  }
+  return probability < 0.5 ? -z : z;
+}
+
+/// Digitally shifted Sobol points and their mirror images, whitened.
+QuadratureRule make_sobol_replicate(Index dimension, Index pairs, std::mt19937_64& random) {
+  std::vector<std::uint64_t> shifts(dimension);
+  for (std::uint64_t& shift : shifts) shift = random();
+  boost::random::sobol sequence(dimension);
+  Matrix nodes(2 * pairs, dimension);
+  for (Index p = 0; p < pairs; ++p) {
+    for (Index axis = 0; axis < dimension; ++axis) {
+      // Boost omits the sequence's first point, the origin, without which the net is unbalanced.
+      const std::uint64_t bits = (p == 0 ? 0 : sequence()) ^ shifts[axis];
+      nodes(p, axis) = normal_quantile(std::ldexp(static_cast<double>(bits >> 12) + 0.5, -52));
+      nodes(pairs + p, axis) = -nodes(p, axis);
+    }
+  }
+  const SymmetricEigen spread = symmetric_eigen(nodes.transpose() * nodes / (2.0 * pairs));
+  return {nodes * spread.with_values(spread.values.cwiseSqrt().cwiseInverse()),
+          Vector::Constant(2 * pairs, 0.5 / pairs)};
+}
+
+}  // namespace
+
+const std::vector<QuadratureRule>& sobol_replicates(Index dimension) {
+  constexpr Index most_dimensions = 1000;
+  if (dimension > most_dimensions) {
+    throw ComputeError("quasi-Monte Carlo quadrature takes at most {} dimensions, not {}",
+                       most_dimensions, dimension);
+  }
+  thread_local std::map<Index, std::vector<QuadratureRule>> cache;
+  std::vector<QuadratureRule>& replicates = cache[dimension];
+  if (replicates.empty()) {
+    Index pairs = dimension <= 16 ? 1024 : 512;
+    while (pairs < 2 * dimension) pairs *= 2;
+    std::mt19937_64 random(dimension);
+    for (int i = 0; i < replicate_count; ++i) {
+      replicates.push_back(make_sobol_replicate(dimension, pairs, random));
+    }
+  }
+  return replicates;
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "target/dynamics.hpp"
+
+namespace gaussgap {
+
+/// Finds the Expectations of one Dynamics under any Gaussian, by the cheapest accurate route: the
+/// potential's own, an exact rule for a polynomial, term by term, along the few directions in which
+/// the field bends, adaptively in up to four dimensions, and by quasi-Monte Carlo as a last resort.
+/// Making one studies the target, so keep it. The dynamics must outlive it.
+class ExpectationSolver {
+ public:
+  ExpectationSolver(const Dynamics& dynamics, Communicator ranks);
+  ExpectationSolver(ExpectationSolver&&) noexcept;
+  ~ExpectationSolver();
+
+  /// Collective. Throws ComputeError, naming the point, if the field is not finite.
+  Expectations operator()(const Gaussian& law, double time = 0,
+                          const ExpectationRequest& request = {}) const;
+
+ private:
+  class Routes;
+  std::unique_ptr<const Routes> routes_;
+};
+
+/// The mean and the slope by the 2d-point rule on Cholesky's factor. The slope is not symmetrised,
+/// and nothing is known of the errors. Local to a rank.
+Expectations cubature_expectations(const Dynamics& dynamics, const Gaussian& law, double time = 0);
+
+/// E D(X, time), which is D itself if that is constant. Local to a rank.
+Matrix mean_diffusion(const Dynamics& dynamics, const Gaussian& law, double time, double tolerance);
+
+}  // namespace gaussgap
