@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "grid/field.hpp"
+
+namespace gaussgap::fokker_planck {
+
+/// How far masses p are from a law q.
+struct Divergence {
+  double kl = 0;      ///< sum of p log(p / q), with q normalised on the grid
+  double fisher = 0;  ///< sum of p |grad log(p / q)|^2, by central differences; no factor of beta
+};
+
+struct Divergences {
+  std::optional<Divergence> to_target;
+  std::optional<Divergence> to_gaussian;
+  /// The mass in cells beside an empty one, where a difference cannot see the jump.
+  double mass_at_jumps = 0;
+};
+
+/// The divergences from each reference that is given, in one pass. `log_target` holds normalised
+/// logarithms of masses, divided as `mass` is. Collective.
+Divergences divergences(const Field& mass, const Field* log_target, const Gaussian* gaussian);
+
+}  // namespace gaussgap::fokker_planck
