@@ -9,12 +9,6 @@
 namespace gaussgap {
 namespace {
 
-std::string in_lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter & 0xff));
-  return lower;
-}
-
 std::size_t edits_between(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -37,6 +31,12 @@ std::string excerpt(const Value& value) {
 }
 
 }  // namespace
+
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter & 0xff));
+  return lower;
+}
 
 std::string nearest_name(std::string_view name, const Keys& known) {
   const std::string lower = in_lower_case(name);

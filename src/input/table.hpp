@@ -109,6 +109,7 @@ class Table {
   Keys path_;
 };
 
+std::string in_lower_case(std::string_view text);
 /// The name in `known` that takes the fewest edits to reach from `name`.
 std::string nearest_name(std::string_view name, const Keys& known);
 

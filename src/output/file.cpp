@@ -76,7 +76,7 @@ void sync_directory(const std::filesystem::path& directory) {
 }
 
 void commit_file(const std::filesystem::path& finished, const std::filesystem::path& path) {
-  File(finished, O_RDWR).sync();
+  File(finished, O_RDONLY).sync();
   if (std::rename(finished.c_str(), path.c_str()) != 0) {
     throw StorageError("cannot write {}: {}", path.string(), std::strerror(errno));
   }

@@ -23,6 +23,8 @@ Runtime::Runtime(std::vector<std::string> petsc_options) : arguments_(std::move(
   pointers_.push_back(nullptr);
   int count = static_cast<int>(arguments_.size());
   char** values = pointers_.data();
+  // A thread hands out the members of a sweep.
+  PETSC_MPI_THREAD_REQUIRED = MPI_THREAD_MULTIPLE;
   check_petsc(SlepcInitialize(&count, &values, nullptr, nullptr));
   check_petsc(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
 }

@@ -1,0 +1,115 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "input/hdf5.hpp"
+#include "parallel/errors.hpp"
+#include "parallel/rendezvous.hpp"
+#include "parallel/runtime.hpp"
+#include "sweep/deadline.hpp"
+
+namespace gaussgap {
+namespace {
+
+std::vector<Command (*)()>& command_makers() {
+  static std::vector<Command (*)()> makers;
+  return makers;
+}
+
+void add_argument(CLI::App& command, const Argument& argument) {
+  if (const auto* flag = std::get_if<bool*>(&argument.variable)) {
+    command.add_flag(argument.names, **flag, argument.help);
+    return;
+  }
+  const auto add = [&](auto* variable) {
+    return command.add_option(argument.names, *variable, argument.help);
+  };
+  std::visit(add, argument.variable)
+      ->allow_extra_args(false)
+      ->required(!argument.names.starts_with('-'));
+}
+
+Exit run_command_line(std::vector<std::string> words, const Communicator& ranks) {
+  CLI::App app("How far a Gaussian approximation is from the truth, in Wasserstein-2 distance.",
+               "gaussgap");
+  app.set_version_flag("--version", "gaussgap " GAUSSGAP_VERSION);
+  app.footer(
+      "PETSc options follow --. Exit status: 0 done, 1 failed, 2 bad input, 3 stopped early.");
+  app.require_subcommand(0, 1);
+  std::vector<Command> commands;
+  for (const auto make : command_makers()) commands.push_back(make());
+  std::ranges::sort(commands, {}, &Command::name);
+  for (const Command& command : commands) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.help);
+    for (const Argument& argument : command.arguments) add_argument(parser, argument);
+  }
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    if (ranks.is_root()) app.exit(error);
+    return error.get_exit_code() == 0 ? Exit::done : Exit::bad_input;
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run(ranks);
+  }
+  if (ranks.is_root()) std::cerr << app.help();
+  return Exit::bad_input;
+}
+
+/// A process that no launcher started has no peers, yet Open MPI would spend a third of a second
+/// probing networks and starting a daemon for it.
+void spare_a_lone_process_the_network() {
+  for (const char* mark : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"}) {
+    if (std::getenv(mark) != nullptr) return;
+  }
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  setenv("OMPI_MCA_pml", "ob1", 0);
+  setenv("OMPI_MCA_btl", "self", 0);
+}
+
+Exit run_and_report(std::vector<std::string> words) {
+  const Communicator ranks = Communicator::world();
+  const Communicator rendezvous = ranks.split(0);
+  Exit status = Exit::failed;
+  try {
+    status = run_command_line(std::move(words), ranks);
+    ranks.agree([] {
+      if (std::fflush(stdout) != 0) throw StorageError("cannot write to standard output");
+    });
+  } catch (const std::exception& error) {
+    meet_after_failure(rendezvous, error.what());
+    if (ranks.is_root()) fmt::print(stderr, "gaussgap: {}\n", error.what());
+    status = dynamic_cast<const InputError*>(&error) != nullptr ? Exit::bad_input : Exit::failed;
+  }
+  // The first rank to exit with a failure makes mpirun kill the rest.
+  return static_cast<Exit>(ranks.broadcast(static_cast<int>(status)));
+}
+
+}  // namespace
+
+CommandRegistration::CommandRegistration(Command (*make)()) { command_makers().push_back(make); }
+
+}  // namespace gaussgap
+
+int main(int argc, char** argv) {
+  using namespace gaussgap;
+  try {
+    listen_for_stop_signal();
+    // Past a limit on file size a write then fails with an error, like one to a full disk.
+    std::signal(SIGXFSZ, SIG_IGN);
+    spare_a_lone_process_the_network();
+    hdf5::initialise();
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    const auto divider = std::ranges::find(words, "--");
+    const Runtime runtime({divider == words.end() ? divider : divider + 1, words.end()});
+    listen_for_stop_signal();  // Some transports install handlers of their own.
+    return static_cast<int>(run_and_report({words.begin(), divider}));
+  } catch (const std::exception& error) {
+    std::cerr << "gaussgap: " << error.what() << '\n';
+    return static_cast<int>(Exit::failed);
+  }
+}

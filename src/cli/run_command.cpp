@@ -1,0 +1,69 @@
+#include "cli/case_arguments.hpp"
+#include "cli/closing_report.hpp"
+#include "sweep/deadline.hpp"
+#include "sweep/execution.hpp"
+
+namespace gaussgap {
+namespace {
+
+struct RunArguments {
+  CaseArguments given;
+  std::string output;
+  std::string wall_time;
+  std::string checkpoint_every;
+  std::string shard;
+  ExecutionOptions options;
+};
+
+Exit run_case(const RunArguments& run, const Communicator& ranks) {
+  ExecutionOptions options = run.options;
+  if (!run.wall_time.empty())
+    options.timing.wall_seconds = parse_duration(run.wall_time, "--wall-time");
+  if (!run.checkpoint_every.empty()) {
+    options.timing.checkpoint_seconds = parse_duration(run.checkpoint_every, "--checkpoint-every");
+  }
+  if (!run.shard.empty()) options.resume.shard = Shard::parse(run.shard);
+  if (options.resume.shard && options.resume.force) {
+    throw InputError("--force with --shard would discard the other shards' work");
+  }
+  if (options.ranks_per_member < 0 || options.ranks_per_member > ranks.size()) {
+    throw InputError("--ranks-per-member must be from 1 to the {} of this job", ranks.size());
+  }
+  const Study study = run.given.load(ranks);
+  if (options.resume.shard && !study.is_sweep())
+    throw InputError("--shard needs a case with a [sweep]");
+
+  std::filesystem::path result = run.output;
+  if (result.empty())
+    result = std::filesystem::path(run.given.path).filename().replace_extension(".h5");
+  // The result is renamed into place, which would replace a link and not what it leads to.
+  if (std::filesystem::is_symlink(result)) {
+    result = result.parent_path() / std::filesystem::read_symlink(result);
+  }
+  const Execution execution = execute(study, result, options, ranks);
+  const Exit status = print_closing_report(result, options.resume.shard, ranks);
+  return execution.bad_input && !study.is_sweep() ? Exit::bad_input : status;
+}
+
+Command run_command() {
+  const auto run = std::make_shared<RunArguments>();
+  std::vector<Argument> arguments = run->given.arguments();
+  arguments.insert(
+      arguments.end(),
+      {{"-o,--output", "The result; by default the case's name with .h5, here", &run->output},
+       {"--force", "Discard the result and the work that are there", &run->options.resume.force},
+       {"--retry-failed", "Run the failed members again", &run->options.resume.retry_failed},
+       {"--ranks-per-member", "Ranks in each group; by default as few as hold a member",
+        &run->options.ranks_per_member},
+       {"--shard", "I/N: run every Nth member, for `merge` to join", &run->shard},
+       {"--wall-time", "Stop cleanly by then: seconds, 90m, 2h or HH:MM:SS", &run->wall_time},
+       {"--checkpoint-every", "Time between checkpoints; by default 30 s or more",
+        &run->checkpoint_every}});
+  return {"run", "Run a case or a sweep, or resume it", arguments,
+          [run](const Communicator& ranks) { return run_case(*run, ranks); }};
+}
+
+const CommandRegistration run_registration(run_command);
+
+}  // namespace
+}  // namespace gaussgap

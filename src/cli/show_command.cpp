@@ -1,0 +1,82 @@
+#include <algorithm>
+#include <cmath>
+
+#include "cli/commands.hpp"
+#include "sweep/result_file.hpp"
+
+namespace gaussgap {
+namespace {
+
+struct ShowArguments {
+  std::string result;
+  bool csv = false;
+};
+
+std::string csv_text_cell(std::string text) {
+  // A spreadsheet would take such a cell for a formula.
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string summary_cell(const Dataset& column, Index member, bool csv) {
+  if (column.texts.empty()) {
+    const double number = column.numbers.at(member);
+    if (column.whole_numbers) return fmt::format("{:.0f}", number);
+    if (std::isnan(number)) return csv ? "nan" : "-";
+    return csv ? fmt::format("{}", number) : fmt::format("{:.6g}", number);
+  }
+  std::string text = column.texts.at(member);
+  if (csv) return csv_text_cell(text);
+  std::ranges::replace_if(
+      text, [](char letter) { return std::iscntrl(letter & 0xff) != 0; }, ' ');
+  return text;
+}
+
+void print_summary(const Summary& summary, bool csv) {
+  std::vector<std::string> names = summary.names();
+  if (!csv && summary.count("failed") == 0) std::erase(names, "reason");
+  std::vector<std::size_t> widths(names.size());
+  for (std::size_t k = 0; !csv && k + 1 < names.size(); ++k) {
+    widths[k] = names[k].size();
+    for (Index member = 0; member < summary.size(); ++member) {
+      widths[k] = std::max(widths[k], summary_cell(summary.column(names[k]), member, csv).size());
+    }
+  }
+  const auto print_row = [&](const auto& cell_of) {
+    std::string line;
+    for (std::size_t k = 0; k < names.size(); ++k) {
+      line += fmt::format("{}{:<{}}", k == 0 ? "" : csv ? "," : "  ", cell_of(names[k]), widths[k]);
+    }
+    fmt::print("{}\n", line);
+  };
+  print_row([&](const std::string& name) { return csv ? csv_text_cell(name) : name; });
+  for (Index member = 0; member < summary.size(); ++member) {
+    print_row(
+        [&](const std::string& name) { return summary_cell(summary.column(name), member, csv); });
+  }
+  if (std::ranges::find(names, "thesis.u1") != names.end()) {
+    fmt::print(stderr, "thesis.u1, u2 and u3 are the thesis's curves as printed, not bounds.\n");
+  }
+}
+
+Command show_command() {
+  const auto show = std::make_shared<ShowArguments>();
+  return {"show",
+          "Print the final values, one row a member; also while a sweep runs",
+          {{"RESULT", "The result file", &show->result},
+           {"--csv", "As CSV, at full precision", &show->csv}},
+          [show](const Communicator& ranks) {
+            ranks.agree([&] {
+              if (ranks.is_root()) print_summary(current_summary(show->result), show->csv);
+            });
+            return Exit::done;
+          }};
+}
+
+const CommandRegistration show_registration(show_command);
+
+}  // namespace
+}  // namespace gaussgap

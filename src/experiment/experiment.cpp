@@ -1,0 +1,156 @@
+#include "experiment/experiment.hpp"
+
+#include <cmath>
+
+namespace gaussgap {
+namespace {
+
+using Switch = MethodKind::Switch;
+
+Keys top_level_keys() {
+  Keys keys{"title", "beta", "directory", "target", "start", "time", "sweep"};
+  for (const MethodKind& kind : method_kinds()) {
+    if (kind.switched != Switch::tableless) keys.push_back(kind.name);
+  }
+  return keys;
+}
+
+/// Whether the case can do without [time] and [start]: it asks only for timeless methods.
+bool is_timeless(const Table& root) {
+  bool any = false;
+  for (const MethodKind& kind : method_kinds()) {
+    if (!root.has(kind.name)) continue;
+    if (kind.needs_time && kind.switched == Switch::by_table) return false;
+    any = any || !kind.needs_time;
+  }
+  return any && !root.has("time");
+}
+
+/// A run can stop only between instants, so there are always some fifty of them. They depend on
+/// the case alone, which keeps a resumed run equal to an uninterrupted one.
+Cadence pauses(const Schedule& schedule) {
+  const double interval = std::min(schedule.record_every(), schedule.end());
+  return {interval / std::ceil(49.5 * interval / schedule.end()), schedule.end()};
+}
+
+}  // namespace
+
+Experiment::Experiment(Document document, const Communicator& ranks, Spool* spool,
+                       TargetCache& targets)
+    : document_(std::move(document)),
+      context_{ranks, Table(document_), Group(record_, spool, "", ranks.is_root())} {
+  const Table& root = context_.root;
+  root.allow_only(top_level_keys());
+  if (root.has("title")) root.text("title");
+  context_.dynamics = targets.target_of(document_);
+  const bool timeless = is_timeless(root);
+  if (!timeless || root.has("start")) {
+    context_.start =
+        root.table("start", {"mean", "covariance"}).gaussian(context_.dynamics->dimension());
+  }
+  if (!timeless) context_.schedule = Schedule(root.table("time", {"end", "record_every"}));
+  make_methods();
+  context_.schedule.settle();
+}
+
+Experiment::~Experiment() {
+  // Later methods refer to earlier ones.
+  while (!context_.methods.empty()) context_.methods.pop_back();
+}
+
+void Experiment::make_methods() {
+  const Table& root = context_.root;
+  // An adapter may look into another's table, so misspelt keys are found first.
+  for (const MethodKind& kind : method_kinds()) {
+    if (root.has(kind.name)) root.table(kind.name, kind.keys);
+  }
+  for (const MethodKind& kind : method_kinds()) {
+    if (kind.switched == Switch::by_table && !root.has(kind.name)) continue;
+    if (kind.needs_time && !root.has("time")) continue;
+    if (kind.switched == Switch::by_default) root.ensure_table(kind.name);
+    const Table table = kind.switched == Switch::tableless ? root : root.table(kind.name);
+    if (auto method = kind.make(table, context_)) {
+      context_.methods.push_back({kind.name, std::move(method)});
+    }
+  }
+  if (context_.methods.empty()) throw InputError("the case switches no method on");
+}
+
+Footprint Experiment::footprint() const {
+  Footprint total;
+  for (const auto& [name, method] : context_.methods) {
+    const Footprint one = method->footprint();
+    total.memory_bytes += one.memory_bytes;
+    total.output_bytes += one.output_bytes;
+    total.description += fmt::format("{}{}{}{}", total.description.empty() ? "" : "; ", name,
+                                     one.description.empty() ? "" : ": ", one.description);
+  }
+  return total;
+}
+
+double Experiment::fraction_done() const {
+  return now_.last ? 1 : now_.time / context_.schedule.end();
+}
+
+void Experiment::begin() {
+  const Potential* potential = context_.dynamics->potential();
+  if (potential != nullptr && !potential->coordinate_names().empty()) {
+    context_.output.set_texts("coordinate_name", potential->coordinate_names(), coordinate_axis);
+  }
+  now_ = {.time = 0, .recorded = true, .last = context_.schedule.end() == 0};
+  for (const NamedMethod& named : context_.methods) named.method->start();
+  observe();
+}
+
+void Experiment::resume(State& state) {
+  for (const NamedMethod& named : context_.methods) named.method->start();
+  persist(state);
+}
+
+void Experiment::save(State& state) {
+  for (const NamedMethod& named : context_.methods) named.method->flush();
+  persist(state);
+}
+
+void Experiment::persist(State& state) {
+  state.keep(now_.time);
+  state.keep(now_.last);
+  for (const NamedMethod& named : context_.methods) named.method->persist(state);
+  record_.persist(state);
+}
+
+void Experiment::step() {
+  const double next_record = context_.schedule.records().next_after(now_.time);
+  double next = pauses(context_.schedule).next_after(now_.time);
+  for (const NamedMethod& named : context_.methods) {
+    const double wanted = named.method->next_stop(now_.time);
+    if (wanted > now_.time) next = std::min(next, wanted);
+  }
+  const bool recorded = next >= next_record || same_time(next, next_record);
+  now_ = {recorded ? next_record : next, recorded,
+          recorded && next_record == context_.schedule.end()};
+  for (const NamedMethod& named : context_.methods) named.method->advance(now_.time);
+  observe();
+}
+
+void Experiment::observe() {
+  if (now_.recorded) {
+    context_.output.append("time", now_.time);
+    for (const NamedMethod& named : context_.methods) {
+      if (now_.last) break;
+      if (const auto reason = named.method->stop_reason()) {
+        now_.last = true;
+        context_.output.attribute("stop_reason", *reason);
+        context_.output.note(fmt::format("Stopped at t = {:g}: {}", now_.time, *reason));
+      }
+    }
+  }
+  for (const NamedMethod& named : context_.methods) named.method->observe(now_);
+}
+
+void Experiment::finish() {
+  for (const NamedMethod& named : context_.methods) named.method->flush();
+  for (const NamedMethod& named : context_.methods) named.method->finish();
+}
+
+}  // namespace gaussgap

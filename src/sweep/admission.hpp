@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sweep/identity.hpp"
+#include "sweep/study.hpp"
+#include "sweep/work_lock.hpp"
+
+namespace gaussgap {
+
+struct ResumeOptions {
+  std::optional<Shard> shard;
+  bool force = false;
+  bool retry_failed = false;
+};
+
+/// Whether the result of this very case is there in full, with no work directory beside it. Throws
+/// InputError if the file is something that must not be replaced.
+bool result_is_final(const std::filesystem::path& result, const Identity& identity,
+                     const ResumeOptions& options);
+
+/// Decides what becomes of the result and the work that are there, under the caller's WorkLock.
+/// Returns the members to compute, or nothing if the result stands as it is. Throws InputError
+/// where going on would mix two cases or lose finished work.
+std::optional<std::vector<Index>> admit(const std::filesystem::path& result, const Study& study,
+                                        const Identity& identity, const ResumeOptions& options);
+
+}  // namespace gaussgap

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <vector>
+
+#include "output/record.hpp"
+
+namespace gaussgap {
+
+/// The checkpoints of one member: the latest two. All calls are collective over its group.
+class Checkpoints {
+ public:
+  Checkpoints(const std::filesystem::path& work_directory, Index member, Communicator ranks);
+
+  void save(const std::function<void(State&)>& persist);
+  /// Restores the latest checkpoint that is whole, and says so in the log if it passes one over.
+  /// Returns whether there was one. `persist` may be called again after it has failed.
+  bool restore(const std::function<void(State&)>& persist) const;
+
+ private:
+  std::filesystem::path path_of(Index number) const;
+
+  std::filesystem::path directory_;
+  Communicator ranks_;
+  std::vector<Index> numbers_;  ///< rising
+};
+
+/// Local to a rank.
+void discard_checkpoints(const std::filesystem::path& work_directory, Index member);
+
+}  // namespace gaussgap

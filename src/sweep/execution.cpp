@@ -1,0 +1,146 @@
+#include "sweep/execution.hpp"
+
+#include <unistd.h>
+
+#include <cmath>
+
+#include "sweep/dispatcher.hpp"
+#include "sweep/progress.hpp"
+#include "sweep/result_file.hpp"
+#include "sweep/survey.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// Collective.
+int ranks_on_this_node(const Communicator& ranks) {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(ranks.get(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  int size = 1;
+  MPI_Comm_size(node, &size);
+  MPI_Comm_free(&node);
+  return size;
+}
+
+/// Collective. The least share of its node's memory that any rank has.
+double memory_per_rank(const Communicator& ranks) {
+  const double of_node = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
+  return ranks.min(of_node / ranks_on_this_node(ranks));
+}
+
+/// Collective. The fewest ranks that hold the largest member: fewer to a member is always the more
+/// efficient. Throws InputError if all of them together do not.
+int ranks_to_hold(const Study& study, const Survey& found, const Communicator& ranks) {
+  const double each = memory_per_rank(ranks);
+  const double needed = std::max(1.0, std::ceil(found.largest_memory_bytes / each));
+  if (needed <= ranks.size()) return static_cast<int>(needed);
+  throw InputError("{} needs about {} of memory, and the nodes of this job have {}",
+                   study.is_sweep() ? study.describe(found.largest_member) : "the case",
+                   bytes_in_words(found.largest_memory_bytes), bytes_in_words(each * ranks.size()));
+}
+
+/// The work of one group of ranks.
+class GroupLoop {
+ public:
+  GroupLoop(const Study& study, Index pending, Dispatcher& dispatcher, MemberRunner& runner,
+            const Communicator& group, bool reports)
+      : study_(study),
+        pending_(pending),
+        dispatcher_(dispatcher),
+        runner_(runner),
+        group_(group),
+        progress_(reports) {}
+
+  /// Collective over the group.
+  Execution run() {
+    try {
+      return take_members();
+    } catch (const StorageError&) {
+      if (group_.is_root()) dispatcher_.close();
+      throw;
+    }
+  }
+
+ private:
+  Execution take_members() {
+    Execution execution;
+    for (bool first = true; !execution.stopped; first = false) {
+      const Index member =
+          group_.broadcast(group_.is_root() ? dispatcher_.next().value_or(-1) : -1);
+      if (member < 0) return execution;
+      // A job that is always short of time still gets somewhere.
+      const auto outcome =
+          !first && runner_.must_stop()
+              ? MemberRunner::Outcome::stopped
+              : runner_.run(member, [this](const Experiment& running) { report(running); });
+      execution.bad_input |= outcome == MemberRunner::Outcome::bad_input;
+      execution.stopped = outcome == MemberRunner::Outcome::stopped;
+    }
+    if (group_.is_root()) dispatcher_.close();
+    return execution;
+  }
+
+  void report(const Experiment& running) {
+    const Index finished = dispatcher_.finished();
+    const double fraction =
+        (static_cast<double>(finished) + running.fraction_done()) / static_cast<double>(pending_);
+    progress_.update(fraction, [&] {
+      return study_.is_sweep() ? fmt::format("{} of {} members", finished, pending_)
+                               : fmt::format("t = {:.4g}", running.time());
+    });
+  }
+
+  const Study& study_;
+  Index pending_;
+  Dispatcher& dispatcher_;
+  MemberRunner& runner_;
+  Communicator group_;
+  Progress progress_;
+};
+
+}  // namespace
+
+Execution execute(const Study& study, const std::filesystem::path& result,
+                  const ExecutionOptions& options, const Communicator& ranks) {
+  TargetCache targets;
+  const Survey found = survey(study, ranks, targets);
+  const int fewest_ranks = ranks_to_hold(study, found, ranks);
+
+  std::optional<WorkLock> lock;
+  std::optional<std::vector<Index>> members;
+  ranks.agree([&] {
+    if (!ranks.is_root()) return;
+    if (!result_is_final(result, found.identity, options.resume)) {
+      lock.emplace(work_directory_of(result), options.resume.shard);
+      members = admit(result, study, found.identity, options.resume);
+    }
+    if (!members) {
+      fmt::print(stderr, "{} already holds the result of this case.\n", result.string());
+    } else if (std::ssize(*members) < study.size() && !options.resume.shard) {
+      fmt::print(stderr, "Resuming: {} of {} members are left.\n", members->size(), study.size());
+    }
+  });
+  const Index pending = ranks.broadcast(members ? std::ssize(*members) : -1);
+  if (pending < 0) return {};
+
+  const int groups = static_cast<int>(std::clamp<Index>(
+      pending, 1,
+      ranks.size() / (options.ranks_per_member > 0 ? options.ranks_per_member : fewest_ranks)));
+  const Communicator group =
+      ranks.split(static_cast<int>(Index{ranks.rank()} * groups / ranks.size()));
+  MemberRunner runner(study, work_directory_of(result), group, targets, options.timing);
+  Execution execution;
+  {
+    Dispatcher dispatcher(ranks, members.value_or(std::vector<Index>()), groups);
+    ranks.agree([&] {
+      execution = GroupLoop(study, pending, dispatcher, runner, group, ranks.is_root()).run();
+    });
+  }
+  execution = {ranks.any(execution.stopped), ranks.any(execution.bad_input)};
+  if (!options.resume.shard) {
+    assemble_result(result, study, ranks, runner.interrupted(), execution.stopped);
+  }
+  return execution;
+}
+
+}  // namespace gaussgap

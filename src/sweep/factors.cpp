@@ -1,0 +1,196 @@
+#include "sweep/factors.hpp"
+
+#include <algorithm>
+#include <boost/random/sobol.hpp>
+#include <cmath>
+
+#include "input/csv.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// A key of a table, and the dotted key of the case that it varies.
+struct SweptEntry {
+  Table table;
+  std::string name;
+  std::string key;
+
+  const Value& value() const { return table.value(name); }
+};
+
+bool is_range(const Value& value) {
+  return value.find("from") != nullptr || value.find("to") != nullptr;
+}
+
+/// TOML reads an unquoted `time.end = [1, 2]` as nested tables.
+void collect_entries(const Table& table, const std::string& name, const std::string& key,
+                     std::vector<SweptEntry>& entries) {
+  const Value& value = table.value(name);
+  if (!value.is<Value::Entries>() || is_range(value) || value.as<Value::Entries>().empty()) {
+    entries.push_back({table, name, key});
+    return;
+  }
+  const Table inner = table.table(name);
+  for (const std::string& part : inner.keys()) {
+    collect_entries(inner, part, fmt::format("{}.{}", key, part), entries);
+  }
+}
+
+std::vector<SweptEntry> entries_of(const Table& table, const Keys& reserved = {}) {
+  std::vector<SweptEntry> entries;
+  for (const std::string& name : table.keys()) {
+    if (std::ranges::find(reserved, name) == reserved.end()) {
+      collect_entries(table, name, name, entries);
+    }
+  }
+  return entries;
+}
+
+class Interval {
+ public:
+  explicit Interval(const Table& range)
+      : logarithmic_(range.choice("spacing", {"linear", "log"}) == 1),
+        from_(range.real("from", logarithmic_ ? Reals::positive : Reals::finite)),
+        to_(range.real("to", logarithmic_ ? Reals::positive : Reals::finite)) {}
+
+  double at(double fraction) const {
+    if (fraction == 0 || fraction == 1) return fraction == 0 ? from_ : to_;
+    const double value =
+        logarithmic_ ? from_ * std::pow(to_ / from_, fraction) : std::lerp(from_, to_, fraction);
+    if (!logarithmic_ && std::abs(value) < 1e-15 * std::abs(to_ - from_)) return 0;
+    // So that a range of cells gives 64 and not 64.00000000000001.
+    return std::strtod(fmt::format("{:.15g}", value).c_str(), nullptr);
+  }
+
+ private:
+  bool logarithmic_;
+  double from_;
+  double to_;
+};
+
+SweptKey listed_values(const SweptEntry& entry) {
+  if (entry.value().is<Value::List>() && !entry.value().as<Value::List>().empty()) {
+    return {entry.key, entry.value().as<Value::List>()};
+  }
+  if (!is_range(entry.value())) {
+    throw entry.table.error(entry.name, "must be a list of values, or { from, to, count }");
+  }
+  const Table range = entry.table.table(entry.name, {"from", "to", "count", "spacing"});
+  const Interval interval(range);
+  const Index count = range.integer("count", 1, most_members);
+  SweptKey swept{entry.key};
+  for (Index k = 0; k < count; ++k) {
+    const double fraction =
+        static_cast<double>(k) / static_cast<double>(std::max<Index>(1, count - 1));
+    swept.values.push_back({interval.at(fraction), entry.value().origin});
+  }
+  return swept;
+}
+
+Factor together_factor(const Table& table) {
+  Factor factor;
+  for (const SweptEntry& entry : entries_of(table)) {
+    factor.push_back(listed_values(entry));
+    if (factor.back().values.size() != factor.front().values.size()) {
+      throw entry.table.error(entry.name,
+                              fmt::format("has {} values, but `{}`, which varies with it, has {}",
+                                          factor.back().values.size(), factor.front().key,
+                                          factor.front().values.size()));
+    }
+  }
+  if (factor.empty()) throw table.error("", "names no key");
+  return factor;
+}
+
+Factor sobol_factor(const Table& table) {
+  const Index count = table.integer("count", 1, most_members);
+  Factor factor;
+  std::vector<Interval> intervals;
+  for (const SweptEntry& entry : entries_of(table, {"count"})) {
+    factor.push_back({entry.key});
+    intervals.emplace_back(entry.table.table(entry.name, {"from", "to", "spacing"}));
+  }
+  if (factor.empty()) throw table.error("", "names no key");
+  const std::string origin = table.value("count").origin;
+  boost::random::sobol points(factor.size());
+  for (Index k = 0; k < count; ++k) {
+    for (std::size_t j = 0; j < factor.size(); ++j) {
+      // Boost leaves out the first point, the origin, without which 2^m points are not balanced.
+      const double fraction = k == 0 ? 0 : std::ldexp(static_cast<double>(points()), -64);
+      factor[j].values.push_back({intervals[j].at(fraction), origin});
+    }
+  }
+  return factor;
+}
+
+Factor csv_factor(const std::filesystem::path& path) {
+  const CsvTable table = CsvTable::read(path);
+  Factor factor;
+  for (Index column = 0; column < std::ssize(table.names()); ++column) {
+    SweptKey& swept = factor.emplace_back(SweptKey{table.names()[column]});
+    // Keys are in lower case, but a parameter's name is the user's.
+    const std::string lower = in_lower_case(swept.key);
+    constexpr std::string_view parameters = "target.parameters.";
+    swept.key = lower.starts_with(parameters)
+                    ? std::string(parameters) + swept.key.substr(parameters.size())
+                    : lower;
+    const std::vector<std::string> cells = table.text(column);
+    // Columns of numbers go through the CSV reader, which knows the file's decimal mark.
+    const bool numeric = std::ranges::all_of(cells, [](const std::string& cell) {
+      return cell.find_first_not_of("0123456789+-.,eE ") == std::string::npos;
+    });
+    const Matrix numbers = numeric ? table.numbers({column}) : Matrix();
+    for (Index row = 0; row < std::ssize(cells); ++row) {
+      const std::string origin =
+          fmt::format("{}, line {}", path.filename().string(), table.line(row));
+      if (cells[row].empty()) throw InputError("{}: the cell of `{}` is empty", origin, swept.key);
+      const std::string word = in_lower_case(cells[row]);
+      const bool is_flag = word == "true" || word == "false";
+      swept.values.push_back(numeric ? Value{numbers(row, 0), origin}
+                                     : parse_typed_value(is_flag ? word : cells[row], origin));
+    }
+  }
+  if (factor.empty() || factor[0].values.empty())
+    throw InputError("{} has no members", path.string());
+  return factor;
+}
+
+}  // namespace
+
+std::vector<Factor> read_factors(const Table& sweep) {
+  std::vector<Factor> factors;
+  for (const std::string& name : sweep.keys()) {
+    if (name == "csv") {
+      factors.push_back(csv_factor(sweep.file(name)));
+    } else if (name == "sobol") {
+      factors.push_back(sobol_factor(sweep.table(name)));
+    } else if (name.starts_with("together")) {
+      factors.push_back(together_factor(sweep.table(name)));
+    } else {
+      factors.push_back({listed_values({sweep, name, name})});
+    }
+  }
+  return factors;
+}
+
+void flatten_swept_keys(Document& document) {
+  const Table sweep = Table(document).table("sweep");
+  std::vector<SweptEntry> entries;
+  for (const std::string& name : sweep.keys()) {
+    if (name == "sobol" || name.starts_with("together")) {
+      entries.push_back({sweep, name, name});
+    } else {
+      collect_entries(sweep, name, name, entries);
+    }
+  }
+  // Nested tables group keys that the file may have interleaved.
+  std::ranges::stable_sort(entries, {}, [](const SweptEntry& entry) { return entry.value().line; });
+  Value flat{Value::Entries{}, document.root.find("sweep")->origin};
+  for (const SweptEntry& entry : entries) {
+    if (flat.find(entry.key) != nullptr) throw entry.table.error(entry.name, "is swept twice");
+    flat.put(entry.key, entry.value());
+  }
+  document.root.put("sweep", std::move(flat));
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "input/hdf5.hpp"
+#include "input/value.hpp"
+#include "output/record.hpp"
+
+namespace gaussgap {
+
+/// All that decides a result. Work is resumed or reused only under the same identity.
+struct Identity {
+  std::string case_text;
+  std::string petsc_options;
+  std::string input_files;  ///< a TOML table from each path to its size and checksum
+
+  void persist(State& state);
+  /// As attributes of the top group.
+  void write(const Group& top) const;
+  /// Nothing if the file is not a result of `gaussgap run`.
+  static std::optional<Identity> read(hid_t file);
+};
+
+/// The identity of a case that is about to run. It reads every file.
+Identity identify(const Value& filled_case, const std::set<std::filesystem::path>& files);
+
+/// What changed, one line each; empty if nothing did.
+std::string differences(const Identity& stored, const Identity& current);
+
+}  // namespace gaussgap

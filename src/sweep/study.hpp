@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "sweep/factors.hpp"
+
+namespace gaussgap {
+
+/// A case file as a list of members: one, unless it has a [sweep].
+class Study {
+ public:
+  /// Applies each override, KEY=VALUE. Relative paths start at `directory`. Throws InputError.
+  Study(Value root, const std::filesystem::path& directory,
+        const std::vector<std::string>& overrides = {});
+
+  /// Collective. Reads the file on the first rank.
+  static Study load(const std::filesystem::path& path, const std::vector<std::string>& overrides,
+                    const Communicator& ranks);
+
+  bool is_sweep() const { return !factors_.empty(); }
+  Index size() const { return size_; }
+  const Document& whole() const { return whole_; }
+  const std::vector<Factor>& factors() const { return factors_; }
+  /// Which value of a factor a member takes. The last factor varies fastest.
+  Index level(Index member, std::size_t factor) const;
+
+  Document member(Index index) const;
+  /// "member 3 (beta = 2.0)"
+  std::string describe(Index index) const;
+
+ private:
+  void check_swept_keys(const std::vector<std::string>& overridden) const;
+
+  Document whole_;
+  Document base_;  ///< without [sweep]
+  std::vector<Factor> factors_;
+  Index size_ = 1;
+};
+
+}  // namespace gaussgap

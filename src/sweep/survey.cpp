@@ -1,0 +1,135 @@
+#include "sweep/survey.hpp"
+
+#include <sstream>
+
+#include "experiment/experiment.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// Groups, scales and attributes, as measured on small members.
+constexpr double member_overhead_bytes = 12e3;
+
+std::unique_ptr<Experiment> checked_member(const Study& study, Index index, TargetCache& targets) {
+  try {
+    return std::make_unique<Experiment>(study.member(index), Communicator::self(), nullptr,
+                                        targets);
+  } catch (const InputError& error) {
+    if (!study.is_sweep()) throw;
+    throw InputError("{}\n  in {}", error.what(), study.describe(index));
+  }
+}
+
+/// The values that members' filled cases hold, and which of them differ between members. A sweep's
+/// own case keeps only the others: `record_every`, say, follows a swept `end`.
+class SharedValues {
+ public:
+  explicit SharedValues(Value first) : first_(std::move(first)) {
+    for_each_leaf(first_, [&](const std::string& key, const Value& value) {
+      keys_.push_back(key);
+      texts_.push_back(inline_toml(value));
+    });
+    varies_.resize(keys_.size());
+  }
+
+  void compare(const Value& other) {
+    std::map<std::string, std::string> texts;
+    for_each_leaf(other, [&](const std::string& key, const Value& value) {
+      texts[key] = inline_toml(value);
+    });
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      if (texts[keys_[i]] != texts_[i]) varies_[i] = 1;
+    }
+  }
+
+  /// Collective.
+  void fill_into(Value& root, const Communicator& ranks) {
+    ranks.max_in_place(varies_);
+    std::size_t i = 0;
+    for_each_leaf(first_, [&](const std::string& key, const Value& value) {
+      if (varies_[i++] != 0) return;
+      try {
+        root.put_dotted(key, value);
+      } catch (const InputError&) {
+        // A swept value gives this key another form than the case has, and brings it along.
+        return;
+      }
+    });
+  }
+
+ private:
+  Value first_;
+  std::vector<std::string> keys_;
+  std::vector<std::string> texts_;
+  std::vector<double> varies_;
+};
+
+/// Collective.
+void unite_files(std::set<std::filesystem::path>& files, const Communicator& ranks) {
+  // Members mostly read the same files, so a few rounds serve any number of ranks.
+  std::set<std::filesystem::path> unshared = files;
+  for (int next = 0;
+       (next = static_cast<int>(ranks.min(unshared.empty() ? ranks.size() : ranks.rank()))) <
+       ranks.size();) {
+    std::string names;
+    for (const auto& path : unshared) names += path.string() + '\0';
+    ranks.broadcast(names, next);
+    std::istringstream stream(names);
+    for (std::string name; std::getline(stream, name, '\0');) {
+      files.insert(name);
+      unshared.erase(name);
+    }
+  }
+}
+
+}  // namespace
+
+Survey survey(const Study& study, const Communicator& ranks, TargetCache& targets) {
+  Survey found;
+  std::optional<SharedValues> shared;
+  std::set<std::filesystem::path> files = study.whole().files;
+  Value filled_case;
+  ranks.agree([&] {
+    const auto first = checked_member(study, 0, targets);
+    shared.emplace(first->document().root);
+    filled_case = study.is_sweep() ? study.whole().root : first->document().root;
+    const Range mine = ranks.share(study.size());
+    for (Index index = mine.begin; index < mine.end; ++index) {
+      const auto later = index == 0 ? nullptr : checked_member(study, index, targets);
+      const Experiment& member = index == 0 ? *first : *later;
+      shared->compare(member.document().root);
+      files.insert(member.document().files.begin(), member.document().files.end());
+      const Footprint footprint = member.footprint();
+      found.output_bytes += footprint.output_bytes + member_overhead_bytes;
+      if (footprint.memory_bytes <= found.largest_memory_bytes) continue;
+      found.largest_memory_bytes = footprint.memory_bytes;
+      found.largest_member = index;
+    }
+  });
+
+  found.output_bytes = ranks.sum(found.output_bytes);
+  const double mine =
+      std::exchange(found.largest_memory_bytes, ranks.max(found.largest_memory_bytes));
+  found.largest_member = static_cast<Index>(
+      ranks.min(mine == found.largest_memory_bytes ? found.largest_member : study.size()));
+  unite_files(files, ranks);
+  if (study.is_sweep()) {
+    shared->fill_into(filled_case, ranks);
+    // Swept paths stay as they were written.
+    if (!files.empty()) filled_case.put("directory", {study.whole().directory.string(), ""});
+  }
+  ranks.agree([&] {
+    if (ranks.is_root()) found.identity = identify(filled_case, files);
+  });
+  return found;
+}
+
+std::string bytes_in_words(double bytes) {
+  for (const char* unit : {"kB", "MB", "GB"}) {
+    bytes /= 1000;
+    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+  }
+  return fmt::format("{:.3g} TB", bytes / 1000);
+}
+
+}  // namespace gaussgap

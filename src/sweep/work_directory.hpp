@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "output/log.hpp"
+#include "output/record.hpp"
+#include "sweep/identity.hpp"
+
+namespace gaussgap {
+
+/// A member that has run to its end or to a failure.
+struct FinishedMember {
+  Index index = 0;
+  bool failed = false;
+  Record record;
+
+  void persist(State& state);
+};
+
+/// Where a FinishedMember lies.
+struct JournalEntry {
+  std::size_t journal = 0;
+  Index offset = 0;
+  bool failed = false;
+};
+
+/// The members that the journals of a work directory hold at one moment. Needs no lock.
+class FinishedMembers {
+ public:
+  explicit FinishedMembers(const std::filesystem::path& directory);
+
+  const std::map<Index, JournalEntry>& entries() const { return entries_; }
+  FinishedMember read(const JournalEntry& entry) const;
+
+ private:
+  std::vector<std::filesystem::path> journals_;
+  std::map<Index, JournalEntry> entries_;
+};
+
+/// One group's finished members, each durable when append() returns.
+class Journal {
+ public:
+  explicit Journal(std::filesystem::path directory) : directory_(std::move(directory)) {}
+
+  void append(FinishedMember& member);
+
+ private:
+  std::filesystem::path directory_;
+  std::optional<LogWriter> log_;
+};
+
+/// OUT.h5.work, which holds all that a run has done until its result is whole.
+std::filesystem::path work_directory_of(const std::filesystem::path& result);
+
+/// Nothing if the directory has none yet.
+std::optional<Identity> stored_identity(const std::filesystem::path& directory);
+/// Stores an identity unless there is one, as there is when another shard came first.
+void offer_identity(const std::filesystem::path& directory, Identity identity);
+
+/// Whether the directory holds a finished member or a checkpoint.
+bool holds_progress(const std::filesystem::path& directory);
+double bytes_held(const std::filesystem::path& directory);
+/// Removes what this program put there, but for the lock.
+void discard_work(const std::filesystem::path& directory);
+
+}  // namespace gaussgap
