@@ -90,9 +90,8 @@ Integral standard_normal_integral(Index dimension, Index components, const Integ
 }
 
 Integral gaussian_integral(const Gaussian& law, Index components, const Integrand& integrand,
-                           IntegralOptions options) {
+                           const IntegralOptions& options) {
   const Matrix factor = smooth_factor(law);
-  for (double& place : options.breakpoints) place = (place - law.mean()[0]) / factor(0, 0);
   return standard_normal_integral(
       law.dimension(), components,
       [&](const PointsIn& nodes, const MatrixOut& values) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "gaussian/gaussian.hpp"
 
@@ -18,8 +17,6 @@ struct IntegralOptions {
   double relative = 1e-8;
   Vector absolute;     ///< one a component; empty for zeros
   bool kinks = false;  ///< whether the integrand may jump or bend sharply
-  /// In one dimension, the places of features too narrow to be found by sampling.
-  std::vector<double> breakpoints;
 };
 
 struct Integral {
@@ -35,6 +32,6 @@ Integral standard_normal_integral(Index dimension, Index components, const Integ
 
 /// E f(X) for X distributed by `law`, likewise.
 Integral gaussian_integral(const Gaussian& law, Index components, const Integrand& integrand,
-                           IntegralOptions options = {});
+                           const IntegralOptions& options = {});
 
 }  // namespace gaussgap

@@ -266,10 +266,6 @@ class NestedIntegral {
     constexpr double offset = 0.1372981;
     std::vector<double> edges;
     for (int i = 0; i <= panels; ++i) edges.push_back(offset + reach * (2.0 * i / panels - 1));
-    for (const double place : options_.breakpoints) {
-      if (alone && std::abs(place - offset) < reach) edges.push_back(place);
-    }
-    std::sort(edges.begin(), edges.end());
     return edges;
   }
 

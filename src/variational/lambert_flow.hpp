@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "variational/expectations.hpp"
 
@@ -13,6 +14,8 @@ struct LambertOptions {
   bool cubature = false;
   /// The dynamics' own time when the flow's clock reads 0.
   double clock_offset = 0;
+  /// The longest step under a drift that depends on time; by default a hundredth of the duration.
+  std::optional<double> longest_driven_step = {};
 };
 
 /// The Gaussian flow m' = -a, Sigma' = 2 E D - H Sigma - Sigma H', from time 0 to `duration`, with

@@ -2,7 +2,6 @@
 
 #include <complex>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "gaussian/linear_algebra.hpp"
@@ -37,7 +36,8 @@ class OdeSystem {
   /// `change.array() /= tolerance * (scale + state.array().abs())`.
   virtual void in_tolerances(const Vector& state, VectorOut change) const = 0;
 
-  /// Null for finite differences and dense LU, which suit up to about a hundred unknowns.
+  /// Called right after rate() at the same point. Null for finite differences and dense LU, which
+  /// suit up to about a hundred unknowns.
   virtual std::unique_ptr<Linearisation> linearise(double /*time*/, const Vector& /*state*/) {
     return nullptr;
   }
@@ -49,7 +49,7 @@ class OdeSystem {
 class OdeIntegrator {
  public:
   /// The system is never evaluated past `end_time`, and no step is longer than `longest_step`.
-  OdeIntegrator(OdeSystem& system, double start_time, Vector state, double end_time,
+  OdeIntegrator(OdeSystem& system, double start_time, const Vector& state, double end_time,
                 double longest_step = INFINITY);
   OdeIntegrator(OdeIntegrator&&) noexcept;
   ~OdeIntegrator();
@@ -75,15 +75,14 @@ class OdeIntegrator {
  private:
   class Collocation;
 
-  double first_step_size();
-  void accept(double size);
+  [[noreturn]] void give_up() const;
 
-  OdeSystem* system_;
-  double end_time_;
+  double end_time_ = 0;
   double longest_step_;
-  double step_begin_;
-  double step_end_;
+  double step_begin_ = 0;
+  double step_end_ = 0;
   double next_size_ = 0;
+  Index steps_ = 0;
   Vector begin_state_;
   Vector end_state_;
   Matrix increments_;  ///< of the last step's stages over begin_state_, one a column

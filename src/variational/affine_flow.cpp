@@ -1,0 +1,100 @@
+#include "variational/affine_flow.hpp"
+
+#include <cmath>
+
+#include "variational/vector_field.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// The integral of exp(rate s) over [0, time].
+double integrated_growth(double rate, double time) {
+  return rate * time == 0 ? time : std::expm1(rate * time) / rate;
+}
+
+}  // namespace
+
+bool AffineFlow::fits(const Dynamics& dynamics) {
+  return dynamics.regularity().degree.value_or(2) <= 1 && !dynamics.depends_on_time() &&
+         dynamics.constant_diffusion();
+}
+
+AffineFlow::AffineFlow(const Dynamics& dynamics, const Gaussian& start)
+    : start_(start.moments()), noise_(2 * dynamics.constant_diffusion().value()) {
+  const Index size = start.dimension();
+  const Matrix point = start.mean().transpose();
+  Matrix drift(1, size);
+  Matrix jacobian(1, size * size);
+  dynamics.drift(point, 0, drift);
+  dynamics.jacobian(point, 0, jacobian);
+  if (!drift.allFinite() || !jacobian.allFinite()) {
+    throw NonFiniteField(dynamics.potential() != nullptr, start.mean());
+  }
+  drift_ = drift.transpose();
+  jacobian.resize(size, size);
+  jacobian_ = jacobian.transpose();
+  if (dynamics.potential() != nullptr || jacobian_ == jacobian) modes_ = symmetric_eigen(jacobian_);
+}
+
+Moments AffineFlow::at(double time) const {
+  if (time == 0) return start_;
+  return modes_ ? by_modes(time, *modes_) : by_doubling(time);
+}
+
+Moments AffineFlow::velocity_at(double time) const {
+  const Moments now = at(time);
+  return {drift_ + jacobian_ * (now.mean - start_.mean),
+          noise_ + 2 * symmetric_part(jacobian_ * now.covariance)};
+}
+
+Moments AffineFlow::by_modes(double time, const SymmetricEigen& modes) const {
+  const Matrix& axes = modes.vectors;
+  Vector shift = axes.transpose() * drift_;
+  Matrix covariance = axes.transpose() * start_.covariance * axes;
+  const Matrix noise = axes.transpose() * noise_ * axes;
+  for (Index j = 0; j < shift.size(); ++j) {
+    shift[j] *= integrated_growth(modes.values[j], time);
+    for (Index i = 0; i < shift.size(); ++i) {
+      const double rate = modes.values[i] + modes.values[j];
+      covariance(i, j) *= std::exp(rate * time);
+      if (noise(i, j) != 0) covariance(i, j) += noise(i, j) * integrated_growth(rate, time);
+    }
+  }
+  return {start_.mean + axes * shift, axes * covariance * axes.transpose()};
+}
+
+Moments AffineFlow::by_doubling(double time) const {
+  const Index size = drift_.size();
+  const int doublings = std::max(0, std::ilogb(jacobian_.norm() * time) + 4);
+  const double step = std::ldexp(time, -doublings);
+  const Matrix scaled = step * jacobian_;
+
+  // Taylor's series over one short step. The exponential is kept less the identity, so that slow
+  // modes keep their digits beside fast ones.
+  Matrix growth_term = scaled;
+  Matrix added_term = step * noise_;
+  Vector shift_term = step * drift_;
+  Matrix growth = growth_term;
+  Matrix added = added_term;
+  Vector shift = shift_term;
+  for (int n = 2; n <= 12; ++n) {
+    growth += growth_term = scaled * growth_term / n;
+    added += added_term = 2 * symmetric_part(scaled * added_term) / n;
+    shift += shift_term = scaled * shift_term / n;
+  }
+  Matrix propagator = Matrix::Identity(size, size) + growth;
+  for (int i = 0; i < doublings; ++i) {
+    added += propagator * added * propagator.transpose();
+    shift += propagator * shift;
+    growth += propagator * growth;
+    // Once every mode has decayed, it is the difference from the identity that has no digits.
+    if (propagator.norm() < 0.5) {
+      propagator = propagator * propagator;
+    } else {
+      propagator = Matrix::Identity(size, size) + growth;
+    }
+  }
+  return {start_.mean + shift, propagator * start_.covariance * propagator.transpose() + added};
+}
+
+}  // namespace gaussgap

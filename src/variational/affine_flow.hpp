@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "target/dynamics.hpp"
+
+namespace gaussgap {
+
+/// The law of an Ornstein-Uhlenbeck process from a Gaussian start, in closed form.
+class AffineFlow {
+ public:
+  /// Whether the drift is affine, and it and the diffusion are constant in time.
+  static bool fits(const Dynamics& dynamics);
+
+  AffineFlow(const Dynamics& dynamics, const Gaussian& start);
+
+  /// The moments are not finite once an unstable flow overflows.
+  Moments at(double time) const;
+  Moments velocity_at(double time) const;
+
+ private:
+  Moments by_modes(double time, const SymmetricEigen& modes) const;
+  Moments by_doubling(double time) const;
+
+  Moments start_;
+  Vector drift_;  ///< at the starting mean
+  Matrix jacobian_;
+  Matrix noise_;                         ///< twice the diffusion
+  std::optional<SymmetricEigen> modes_;  ///< of the Jacobian, if it is symmetric
+};
+
+}  // namespace gaussgap

@@ -1,0 +1,149 @@
+#include "variational/expectations.hpp"
+
+#include <cmath>
+
+#include "gaussian/gaussian_integral.hpp"
+#include "variational/rule_fit.hpp"
+#include "variational/term_sum.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// grad V, or minus the drift at this time.
+VectorField field_of(const Dynamics& dynamics, double time) {
+  if (const Potential* potential = dynamics.potential()) {
+    return {[potential](const PointsIn& points, const MatrixOut& values) {
+              potential->gradient(points, values);
+            },
+            dynamics.regularity(), true};
+  }
+  return {[&dynamics, time](const PointsIn& points, MatrixOut values) {
+            dynamics.drift(points, time, values);
+            values = -values;
+          },
+          dynamics.regularity(), false};
+}
+
+/// The symmetric matrix that moves the covariance as `slope` does. It is the nearest one in the
+/// norm of fit_error, which the plain symmetric part is not when the variances differ.
+Matrix symmetrised_slope(const Matrix& slope, const SymmetricEigen& principal) {
+  if (slope == slope.transpose()) return slope;
+  const Matrix& axes = principal.vectors;
+  const Vector& variances = principal.values;
+  Matrix skew = 0.5 * (slope - slope.transpose());
+  skew = axes.transpose() * skew * axes;
+  for (Index j = 0; j < skew.cols(); ++j) {
+    for (Index i = 0; i < skew.rows(); ++i) {
+      skew(i, j) *= (variances[j] - variances[i]) / (variances[j] + variances[i]);
+    }
+  }
+  return symmetric_part(slope + axes * skew * axes.transpose());
+}
+
+Expectations expectations_from(const FieldFit& fit, const Gaussian& law, const Matrix& factor) {
+  Expectations result;
+  result.mean = fit.mean;
+  result.slope = unwhitened(fit.slope, factor);
+  result.fit_error = fit.fit_error;
+  result.statistical = fit.statistical;
+  result.converged = fit.converged;
+  if (fit.residual.size() == 0) return result;
+  const Matrix& axes = law.principal().vectors;
+  // Errors of sampling are independent; the others may all add up.
+  const Vector errors =
+      fit.statistical
+          ? quadratic_forms(2 * fit.residual_error.cwiseAbs2(), axes.cwiseAbs2()).cwiseSqrt().eval()
+          : quadratic_forms(fit.residual_error, axes.cwiseAbs());
+  set_residual(result, quadratic_forms(fit.residual, axes), errors);
+  return result;
+}
+
+/// Whether an exact rule for the whole field is too small for splitting it to pay.
+bool is_small_polynomial(const Dynamics& dynamics) {
+  const std::optional<int> degree = dynamics.regularity().degree;
+  return degree && (*degree <= 1 || std::pow(*degree + 1, dynamics.dimension()) <= 300);
+}
+
+}  // namespace
+
+class ExpectationSolver::Routes {
+ public:
+  Routes(const Dynamics& dynamics, Communicator ranks)
+      : dynamics_(dynamics), ranks_(std::move(ranks)) {
+    const Potential* potential = dynamics.potential();
+    if (potential == nullptr || is_small_polynomial(dynamics)) return;
+    const std::vector<PotentialTerm> terms = potential->terms();
+    if (!terms.empty()) terms_.emplace(terms, dynamics.dimension());
+  }
+
+  Expectations find(const Gaussian& law, double time, const ExpectationRequest& request) const {
+    const Potential* potential = dynamics_.potential();
+    if (potential == nullptr) return of_whole_field(law, time, request);
+    if (auto own = potential->expectations(law, request, ranks_)) return std::move(*own);
+    Expectations result = terms_ ? by_terms(law, request) : of_whole_field(law, time, request);
+    result.slope = symmetrised_slope(result.slope, law.principal());
+    return result;
+  }
+
+ private:
+  Expectations of_whole_field(const Gaussian& law, double time,
+                              const ExpectationRequest& request) const {
+    const Matrix factor = smooth_factor(law);
+    const FieldFit fit = fit_field(field_of(dynamics_, time), law.mean(), factor,
+                                   {request.tolerance, request.residual});
+    return expectations_from(fit, law, factor);
+  }
+
+  Expectations by_terms(const Gaussian& law, const ExpectationRequest& request) const {
+    TermSum::Result sum = (*terms_)(law, request);
+    const Index most_direct = dynamics_.regularity().kinks ? 2 : most_integral_dimensions;
+    const double square = sum.expectations.residual_squares.sum();
+    if (sum.overestimate > 100 * request.tolerance * square && law.dimension() <= most_direct) {
+      const Expectations whole = of_whole_field(law, 0, request);
+      // It may have missed a narrow feature that the term alone shows.
+      const double least = std::sqrt(std::max(square - 2 * sum.overestimate, 0.0));
+      const double most = std::sqrt(whole.residual_squares.sum()) + whole.residual_error;
+      if (whole.converged && most >= least - sum.expectations.residual_error) {
+        sum.expectations.residual_squares = whole.residual_squares;
+        sum.expectations.residual_error = whole.residual_error;
+      }
+    }
+    return std::move(sum.expectations);
+  }
+
+  const Dynamics& dynamics_;
+  Communicator ranks_;
+  std::optional<TermSum> terms_;
+};
+
+ExpectationSolver::ExpectationSolver(const Dynamics& dynamics, Communicator ranks)
+    : routes_(std::make_unique<Routes>(dynamics, std::move(ranks))) {}
+ExpectationSolver::ExpectationSolver(ExpectationSolver&&) noexcept = default;
+ExpectationSolver::~ExpectationSolver() = default;
+
+Expectations ExpectationSolver::operator()(const Gaussian& law, double time,
+                                           const ExpectationRequest& request) const {
+  return routes_->find(law, time, request);
+}
+
+Expectations cubature_expectations(const Dynamics& dynamics, const Gaussian& law, double time) {
+  const Matrix factor = smooth_factor(law);
+  const QuadratureRule rule = cubature_rule(law.dimension());
+  return expectations_from(fit_by_rule(field_of(dynamics, time), law.mean(), factor, rule, {}), law,
+                           factor);
+}
+
+Matrix mean_diffusion(const Dynamics& dynamics, const Gaussian& law, double time,
+                      double tolerance) {
+  if (std::optional<Matrix> constant = dynamics.constant_diffusion()) return std::move(*constant);
+  const VectorField diagonal{[&](const PointsIn& points, const MatrixOut& values) {
+                               dynamics.diffusion(points, time, values);
+                             },
+                             {},
+                             false};
+  const Vector mean = fit_field(diagonal, law.mean(), smooth_factor(law), {tolerance}).mean;
+  if (mean.minCoeff() < 0) throw ComputeError("the diffusion is negative");
+  return mean.asDiagonal();
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,164 @@
+#include "variational/lambert_system.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "gaussian/quadrature_rules.hpp"
+#include "variational/vector_field.hpp"
+
+namespace gaussgap {
+namespace {
+
+template <class Packed>
+void unpack_triangle(const Packed& packed, Matrix& matrix) {
+  const Index size = matrix.rows();
+  for (Index j = 0, k = size; j < size; ++j) {
+    for (Index i = j; i < size; ++i) matrix(i, j) = matrix(j, i) = packed[k++];
+  }
+}
+
+template <class Packed>
+void pack_triangle(const Matrix& matrix, Packed& packed) {
+  const Index size = matrix.rows();
+  for (Index j = 0, k = size; j < size; ++j) {
+    for (Index i = j; i < size; ++i) packed[k++] = matrix(i, j);
+  }
+}
+
+/// The flow's Jacobian with the slope H held fixed. It is diagonal in H's eigenvectors, so a solve
+/// costs d^3 where the full Jacobian's would cost d^6.
+class FrozenSlope final : public Linearisation {
+ public:
+  explicit FrozenSlope(const Matrix& slope) : modes_(symmetric_eigen(symmetric_part(slope))) {}
+
+  void factor(std::span<const std::complex<double>> shifts) override {
+    shifts_.assign(shifts.begin(), shifts.end());
+  }
+
+  void solve(Index shift, std::span<std::complex<double>> vector) const override {
+    const Index size = modes_.values.size();
+    const Eigen::Map<Eigen::VectorXcd> packed(vector.data(), static_cast<Index>(vector.size()));
+    const bool is_complex = shifts_[shift].imag() != 0;
+    Moments real = rotated(unpack_moments(packed.real(), size), modes_.vectors.transpose());
+    Moments imaginary = unpack_moments(packed.imag(), size);
+    if (is_complex) imaginary = rotated(imaginary, modes_.vectors.transpose());
+    const auto divide = [&](double& real_part, double& imaginary_part, double rate) {
+      const std::complex<double> divisor = shifts_[shift] + rate;
+      const std::complex<double> quotient =
+          std::complex(real_part, imaginary_part) * std::conj(divisor) / std::norm(divisor);
+      real_part = quotient.real();
+      imaginary_part = quotient.imag();
+    };
+    for (Index j = 0; j < size; ++j) {
+      divide(real.mean[j], imaginary.mean[j], modes_.values[j]);
+      for (Index i = 0; i < size; ++i) {
+        divide(real.covariance(i, j), imaginary.covariance(i, j),
+               modes_.values[i] + modes_.values[j]);
+      }
+    }
+    const Vector real_parts = pack_moments(rotated(real, modes_.vectors));
+    const Vector imaginary_parts =
+        pack_moments(is_complex ? rotated(imaginary, modes_.vectors) : imaginary);
+    for (Index k = 0; k < real_parts.size(); ++k) vector[k] = {real_parts[k], imaginary_parts[k]};
+  }
+
+ private:
+  static Moments rotated(const Moments& moments, const Matrix& rotation) {
+    return {rotation * moments.mean, rotation * moments.covariance * rotation.transpose()};
+  }
+
+  SymmetricEigen modes_;
+  std::vector<std::complex<double>> shifts_;
+};
+
+}  // namespace
+
+Vector pack_moments(const Moments& moments) {
+  const Index size = moments.mean.size();
+  Vector packed(size * (size + 3) / 2);
+  packed.head(size) = moments.mean;
+  pack_triangle(moments.covariance, packed);
+  return packed;
+}
+
+Moments unpack_moments(const Vector& packed, Index dimension) {
+  Moments moments{packed.head(dimension), Matrix(dimension, dimension)};
+  unpack_triangle(packed, moments.covariance);
+  return moments;
+}
+
+LambertSystem::LambertSystem(const Dynamics& dynamics, const LambertOptions& options,
+                             const Communicator& ranks)
+    : dynamics_(dynamics),
+      options_(options),
+      solver_(dynamics, ranks),
+      diffusion_(dynamics.constant_diffusion()),
+      square_(dynamics.dimension(), dynamics.dimension()) {}
+
+double LambertSystem::step_tolerance() const { return options_.tolerance / 20; }
+
+Expectations LambertSystem::expectations(const Gaussian& law, double time, bool residual) const {
+  return solver_(law, options_.clock_offset + time, {step_tolerance() / 5, residual});
+}
+
+Moments LambertSystem::velocity(const Gaussian& law, double time, const Expectations& field) const {
+  Moments velocity{-field.mean, diffusion_
+                                    ? *diffusion_
+                                    : mean_diffusion(dynamics_, law, options_.clock_offset + time,
+                                                     step_tolerance() / 5)};
+  Matrix& change = velocity.covariance;
+  change.noalias() -= field.slope * law.covariance();
+  for (Index j = 0; j < change.cols(); ++j) {
+    for (Index i = j; i < change.rows(); ++i)
+      change(i, j) = change(j, i) = change(i, j) + change(j, i);
+  }
+  return velocity;
+}
+
+void LambertSystem::rate(double time, const Vector& state, Vector& rate) {
+  unpack_triangle(state, square_);
+  const Gaussian law(state.head(square_.rows()), square_);
+  latest_ = options_.cubature ? cubature_expectations(dynamics_, law, options_.clock_offset + time)
+                              : expectations(law, time, false);
+  rate = pack_moments(velocity(law, time, latest_));
+}
+
+void LambertSystem::begin_step(const Vector& state) {
+  const Index size = square_.rows();
+  unpack_triangle(state, square_);
+  const Gaussian law(state.head(size), square_);
+  whitener_ = unwhitened(Matrix::Identity(size, size), smooth_factor(law));
+  // Rounding limits what can be asked of a law that is far from the origin or nearly singular.
+  const Matrix magnitudes = whitener_.cwiseAbs();
+  const double remoteness = (magnitudes * law.mean().cwiseAbs()).maxCoeff();
+  const double thinness = (magnitudes * square_.diagonal().cwiseSqrt()).maxCoeff();
+  const double rounding =
+      64 * std::numeric_limits<double>::epsilon() * (remoteness + thinness * thinness);
+  tolerance_ = step_tolerance() + std::min(rounding, 1e-3);
+}
+
+void LambertSystem::in_tolerances(const Vector& /*state*/, VectorOut change) const {
+  const Index size = square_.rows();
+  unpack_triangle(change, square_);
+  product_.noalias() = whitener_ * square_;
+  square_.noalias() = product_ * whitener_.transpose();
+  pack_triangle(square_, change);
+  product_.col(0).noalias() = whitener_ * change.head(size);
+  change.head(size) = product_.col(0);
+  change /= tolerance_;
+}
+
+std::unique_ptr<Linearisation> LambertSystem::linearise(double /*time*/, const Vector& state) {
+  // Steps gain nothing from being more accurate than the quadrature could be made.
+  if (latest_.statistical || !latest_.converged) {
+    unpack_triangle(state, square_);
+    const double spread = std::sqrt((latest_.slope * square_).cwiseProduct(latest_.slope).sum());
+    tolerance_ += std::min(0.1 * latest_.fit_error / (spread + 1e-300), 1e-3);
+  }
+  // The stand-in leaves out a drift's rotation, so differences pay for longer there.
+  const Index most_differenced = dynamics_.potential() != nullptr ? 4 : 10;
+  if (square_.rows() <= most_differenced) return nullptr;
+  return std::make_unique<FrozenSlope>(latest_.slope);
+}
+
+}  // namespace gaussgap

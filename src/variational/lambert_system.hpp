@@ -1,0 +1,40 @@
+#pragma once
+
+#include "variational/lambert_flow.hpp"
+#include "variational/ode_integrator.hpp"
+
+namespace gaussgap {
+
+/// The mean, followed by the columns of the covariance's lower triangle.
+Vector pack_moments(const Moments& moments);
+Moments unpack_moments(const Vector& packed, Index dimension);
+
+/// The equation of the Gaussian flow, on packed moments.
+class LambertSystem final : public OdeSystem {
+ public:
+  LambertSystem(const Dynamics& dynamics, const LambertOptions& options, const Communicator& ranks);
+
+  Expectations expectations(const Gaussian& law, double time, bool residual) const;
+  Moments velocity(const Gaussian& law, double time, const Expectations& field) const;
+
+  void rate(double time, const Vector& state, Vector& rate) override;
+  void begin_step(const Vector& state) override;
+  /// Changes count in standard deviations, so that a step within the tolerance keeps the covariance
+  /// positive definite at any scale.
+  void in_tolerances(const Vector& state, VectorOut change) const override;
+  std::unique_ptr<Linearisation> linearise(double time, const Vector& state) override;
+
+ private:
+  double step_tolerance() const;
+
+  const Dynamics& dynamics_;
+  LambertOptions options_;
+  ExpectationSolver solver_;
+  std::optional<Matrix> diffusion_;
+  Expectations latest_;  ///< of the last rate
+  Matrix whitener_;      ///< at the start of the step
+  double tolerance_ = 0;
+  mutable Matrix square_, product_;
+};
+
+}  // namespace gaussgap

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gaussian/quadrature_rules.hpp"
+#include "variational/vector_field.hpp"
+
+// Fits of a vector field by rules that are fixed in advance.
+namespace gaussgap {
+
+/// The smaller of the product and sparse rules that are exact up to a total degree; null if both
+/// are too large to use at every step of a flow.
+const QuadratureRule* exact_rule(int degree, Index dimension);
+
+/// Reports no errors. `factor` has one column an axis of the rule.
+FieldFit fit_by_rule(const VectorField& field, const Vector& mean, const Matrix& factor,
+                     const QuadratureRule& rule, const FitRequest& request);
+
+/// By randomised quasi-Monte Carlo. The errors are three standard errors.
+FieldFit fit_by_sampling(const VectorField& field, const Vector& mean, const Matrix& factor,
+                         const FitRequest& request);
+
+}  // namespace gaussgap

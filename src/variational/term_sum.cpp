@@ -1,0 +1,316 @@
+#include "variational/term_sum.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gaussian/quadrature_rules.hpp"
+#include "variational/hermite_basis.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// An orthonormal basis of the rows' span.
+Matrix row_basis(const Matrix& rows) {
+  Matrix basis(rows.rows(), rows.cols());
+  Index rank = 0;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    Vector direction = rows.row(i).transpose();
+    for (int pass = 0; pass < 2; ++pass) {
+      for (Index k = 0; k < rank; ++k) {
+        direction -= basis.row(k).dot(direction) * basis.row(k).transpose();
+      }
+    }
+    if (direction.norm() > 1e-14 * rows.row(i).norm()) basis.row(rank++) = direction.normalized();
+  }
+  return basis.topRows(rank);
+}
+
+/// The highest Hermite order whose tensors are still small.
+int affordable_hermite_order(Index dimension, const Regularity& regularity) {
+  if (regularity.degree && std::pow(dimension, *regularity.degree) <= 1000) {
+    return *regularity.degree;
+  }
+  if (dimension == 1) return 24;
+  return dimension == 2 ? 6 : dimension == 3 ? 4 : dimension <= 6 ? 2 : 1;
+}
+
+/// Applies `map` to every index of a tensor, whose columns are outputs; returns it transposed.
+Matrix map_tensor(Matrix tensor, const Matrix& map, int order) {
+  const Index outputs = tensor.cols();
+  for (int i = 0; i < order; ++i) {
+    const Eigen::Map<const Matrix> leading(tensor.data(), map.cols(), tensor.size() / map.cols());
+    tensor = Matrix((map * leading).transpose());
+  }
+  return Eigen::Map<const Matrix>(tensor.data(), outputs, tensor.size() / outputs);
+}
+
+/// A group's residual, order by order.
+struct ResidualExpansion {
+  FieldFit fit;
+  std::vector<Matrix> tensors;  ///< by order, from 2
+  std::vector<double> tails;    ///< by order, from 1: the norm of all beyond it
+
+  ResidualExpansion(FieldFit field_fit, int order, bool complete)
+      : fit(std::move(field_fit)), tensors(order + 1), tails(order + 1) {
+    const HermiteBasis& basis = HermiteBasis::get(fit.mean.size(), order);
+    double left = fit.residual.trace() + fit.residual_error.trace();
+    left += 2 * std::sqrt(std::max(left, 0.0)) * fit.hermite_error;
+    for (int n = 1; n <= order; ++n) {
+      if (n > 1) tensors[n] = basis.tensor(fit.hermite, n);
+      left -= tensors[n].squaredNorm();
+      tails[n] = std::sqrt(std::max(left, 0.0));
+    }
+    if (complete) tails[order] = 0;
+  }
+
+  int order() const { return static_cast<int>(tails.size()) - 1; }
+};
+
+}  // namespace
+
+/// One evaluation.
+class TermSum::Pass {
+ public:
+  Pass(const TermSum& sum, const Gaussian& law, const ExpectationRequest& request)
+      : sum_(sum), law_(law), request_(request), covariances_(sum.bases_ * law.covariance()) {}
+
+  Result run() {
+    add_quadratics();
+    for (const Group& group : sum_.groups_) {
+      const Gaussian marginal(group.basis * law_.mean(),
+                              rows_of(covariances_, group) * group.basis.transpose());
+      factors_.push_back(smooth_factor(marginal));
+    }
+    if (request_.residual) find_correlations();
+    for (std::size_t k = 0; k < factors_.size(); ++k) add_group(sum_.groups_[k], factors_[k]);
+    if (request_.residual) add_residuals();
+    return std::move(result_);
+  }
+
+ private:
+  static Matrix rows_of(const Matrix& matrix, const Group& group) {
+    return matrix.middleRows(group.first_row, group.size());
+  }
+
+  void add_quadratics() {
+    Expectations& total = result_.expectations;
+    total.slope = sum_.quadratic_hessian_;
+    total.mean.setZero(law_.dimension());
+    for (const PotentialTerm& term : sum_.quadratics_) {
+      const Matrix point = (term.projection * law_.mean()).transpose();
+      Matrix gradient(1, point.cols());
+      term.part->gradient(point, gradient);
+      total.mean += (gradient * term.projection).transpose();
+    }
+  }
+
+  /// Between the whitened coordinates of different groups.
+  void find_correlations() {
+    Matrix whitened = sum_.bases_.transpose();
+    for (std::size_t k = 0; k < factors_.size(); ++k) {
+      const Group& group = sum_.groups_[k];
+      whitened.middleCols(group.first_row, group.size()) =
+          solve(factors_[k], group.basis).transpose();
+    }
+    correlations_ = whitened.transpose() * law_.covariance() * whitened;
+    for (const Group& group : sum_.groups_) {
+      correlations_.block(group.first_row, group.first_row, group.size(), group.size()).setZero();
+    }
+  }
+
+  /// The product of two parts of order n falls like the n-th power of their correlation.
+  int hermite_order(const Group& group) const {
+    if (!request_.residual) return 1;
+    int order = 1;
+    for (const Group& other : sum_.groups_) {
+      const double strength = correlation(group, other);
+      const int shared = std::min(affordable_hermite_order(group.size(), group.regularity),
+                                  affordable_hermite_order(other.size(), other.regularity));
+      while (order < shared && std::pow(strength, order + 1) > request_.tolerance) ++order;
+    }
+    return order;
+  }
+
+  /// At least the largest correlation between a direction of each.
+  double correlation(const Group& first, const Group& second) const {
+    return std::min(
+        1.0,
+        correlations_.block(first.first_row, second.first_row, first.size(), second.size()).norm());
+  }
+
+  void add_group(const Group& group, const Matrix& factor) {
+    Expectations& total = result_.expectations;
+    FitRequest request{request_.tolerance, request_.residual, hermite_order(group)};
+    // On a line a term is held to its own size, which costs little and lets the far tail of a
+    // narrow bump lead the quadrature to it.
+    if (group.size() > 1 && !group.regularity.degree) {
+      const Matrix slope = group.basis * total.slope;
+      request.company =
+          quadratic_forms(law_.covariance(), slope.transpose()).cwiseAbs().cwiseSqrt();
+    }
+    FieldFit fit = fit_group(group, factor, request);
+    const Matrix mapped = unwhitened(fit.slope, factor) * group.basis;
+    for (Index i = 0; i < group.size(); ++i) {
+      for (Index j = 0; j < law_.dimension(); ++j) {
+        if (group.basis(i, j) == 0) continue;
+        total.mean[j] += group.basis(i, j) * fit.mean[i];
+        total.slope.row(j) += group.basis(i, j) * mapped.row(i);
+      }
+    }
+    total.fit_error += fit.fit_error;
+    total.statistical = total.statistical || fit.statistical;
+    total.converged = total.converged && fit.converged;
+    if (!request_.residual) return;
+    const bool complete = group.regularity.degree == request.hermite_order;
+    expansions_.emplace_back(std::move(fit), request.hermite_order, complete);
+  }
+
+  FieldFit fit_group(const Group& group, const Matrix& factor, const FitRequest& request) const {
+    const VectorField field{
+        [&](const PointsIn& points, const MatrixOut& values) { group.gradient(points, values); },
+        group.regularity, true};
+    const Vector mean = group.basis * law_.mean();
+    try {
+      return fit_field(field, mean, factor, request);
+    } catch (const NonFiniteField& error) {
+      throw NonFiniteField(true, law_.mean() + group.basis.transpose() * (error.point - mean));
+    }
+  }
+
+  void add_residuals() {
+    const Index rows = sum_.bases_.rows();
+    const auto count = static_cast<Index>(expansions_.size());
+    const Matrix axes = sum_.bases_ * law_.principal().vectors;
+    Matrix products = Matrix::Zero(rows, rows);
+    Matrix errors = Matrix::Zero(count, count);
+    Matrix left_out = Matrix::Zero(count, count);
+    Matrix reach(count, law_.dimension());  // of each group along each principal axis
+    Vector own_errors = Vector::Zero(law_.dimension());
+    for (Index k = 0; k < count; ++k) {
+      const Group& group = sum_.groups_[k];
+      const ResidualExpansion& own = expansions_[k];
+      const Matrix own_axes = rows_of(axes, group);
+      products.block(group.first_row, group.first_row, group.size(), group.size()) =
+          own.fit.residual;
+      own_errors += quadratic_forms(own.fit.residual_error, own_axes.cwiseAbs());
+      reach.row(k) = own_axes.colwise().norm();
+      for (Index l = 0; l < k; ++l) {
+        const ResidualExpansion& other = expansions_[l];
+        const double strength = correlation(group, sum_.groups_[l]);
+        if (strength == 0) continue;
+        const int order = std::min(own.order(), other.order());
+        add_products(k, l, order, products);
+        left_out(k, l) = 2 * std::pow(strength, order + 1) * own.tails[order] * other.tails[order];
+        errors(k, l) =
+            2 * strength * strength *
+            (own.fit.hermite_error * other.tails[1] + other.fit.hermite_error * own.tails[1]);
+      }
+    }
+    const Vector overestimates = quadratic_forms(left_out, reach);
+    result_.overestimate = overestimates.sum();
+    set_residual(result_.expectations, quadratic_forms(products, axes) + overestimates,
+                 own_errors + quadratic_forms(errors, reach));
+  }
+
+  /// Twice E r_k r_l' up to `order`, by Mehler's formula.
+  void add_products(Index k, Index l, int order, Matrix& products) const {
+    const Group& first = sum_.groups_[k];
+    const Group& second = sum_.groups_[l];
+    if (first.size() == 1 && second.size() == 1) {
+      const double strength = correlations_(first.first_row, second.first_row);
+      double sum = 0;
+      for (int n = order; n >= 2; --n) {
+        sum = strength * sum + expansions_[k].tensors[n](0, 0) * expansions_[l].tensors[n](0, 0);
+      }
+      products(first.first_row, second.first_row) = 2 * strength * strength * sum;
+      return;
+    }
+    const Matrix map =
+        correlations_.block(first.first_row, second.first_row, first.size(), second.size());
+    for (int n = 2; n <= order; ++n) {
+      const Matrix product =
+          map_tensor(expansions_[l].tensors[n], map, n) * expansions_[k].tensors[n];
+      products.block(first.first_row, second.first_row, first.size(), second.size()) +=
+          2 * product.transpose();
+    }
+  }
+
+  const TermSum& sum_;
+  const Gaussian& law_;
+  const ExpectationRequest& request_;
+  Matrix covariances_;  ///< of the groups' coordinates with x
+  std::vector<Matrix> factors_;
+  Matrix correlations_;
+  std::vector<ResidualExpansion> expansions_;
+  Result result_;
+};
+
+TermSum::TermSum(const std::vector<PotentialTerm>& terms, Index dimension)
+    : quadratic_hessian_(Matrix::Zero(dimension, dimension)) {
+  for (const PotentialTerm& term : terms) {
+    if (term.part->regularity().degree.value_or(2) > 1) {
+      add_to_group(term);
+      continue;
+    }
+    const Index size = term.projection.rows();
+    Matrix hessian(1, size * size);
+    term.part->hessian(Matrix::Zero(1, size), hessian);
+    hessian.resize(size, size);
+    quadratic_hessian_ += term.projection.transpose() * hessian * term.projection;
+    quadratics_.push_back(term);
+  }
+  std::stable_partition(groups_.begin(), groups_.end(),
+                        [](const Group& group) { return group.regularity.degree.has_value(); });
+  Index rows = 0;
+  for (Group& group : groups_) group.first_row = std::exchange(rows, rows + group.size());
+  bases_.resize(rows, dimension);
+  for (const Group& group : groups_) bases_.middleRows(group.first_row, group.size()) = group.basis;
+}
+
+void TermSum::add_to_group(const PotentialTerm& term) {
+  const Matrix basis = row_basis(term.projection);
+  if (basis.rows() == 0) return;
+  const Regularity regularity = term.part->regularity();
+  // Polynomials stay apart from other terms: they have exact rules and finite expansions.
+  auto group = std::find_if(groups_.begin(), groups_.end(), [&](const Group& candidate) {
+    return candidate.size() == basis.rows() &&
+           candidate.regularity.degree.has_value() == regularity.degree.has_value() &&
+           (basis - basis * candidate.basis.transpose() * candidate.basis).norm() < 1e-14;
+  });
+  if (group == groups_.end()) group = groups_.insert(group, {0, basis, {}, regularity});
+  group->members.push_back({term.projection * group->basis.transpose(), term.part});
+  group->regularity.degree = std::max(group->regularity.degree, regularity.degree);
+  group->regularity.kinks = group->regularity.kinks || regularity.kinks;
+}
+
+void TermSum::Group::gradient(const PointsIn& points, MatrixOut gradients) const {
+  const Matrix& first = members[0].projection;
+  if (members.size() == 1 && first.rows() == size() && first.isIdentity(0)) {
+    members[0].part->gradient(points, gradients);
+    return;
+  }
+  gradients.setZero();
+  for (const PotentialTerm& member : members) {
+    const Index inputs = member.projection.rows();
+    Matrix own(points.rows(), inputs);
+    member.part->gradient(place_nodes(points, Vector::Zero(inputs), member.projection), own);
+    gradients += place_nodes(own, Vector::Zero(size()), member.projection.transpose());
+  }
+}
+
+TermSum::Result TermSum::operator()(const Gaussian& law, const ExpectationRequest& request) const {
+  return Pass(*this, law, request).run();
+}
+
+void set_residual(Expectations& expectations, const Vector& squares, const Vector& errors) {
+  expectations.residual_squares = squares.cwiseMax(0.0);
+  const Vector& kept = expectations.residual_squares;
+  expectations.residual_error = ((kept + errors).cwiseSqrt() - kept.cwiseSqrt()).norm();
+}
+
+Vector quadratic_forms(const Matrix& matrix, const Matrix& directions) {
+  const Matrix mapped = matrix * directions;
+  return mapped.cwiseProduct(directions).colwise().sum().transpose();
+}
+
+}  // namespace gaussgap
