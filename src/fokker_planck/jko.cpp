@@ -93,7 +93,7 @@ double temperature(const Grid& grid, const std::vector<double>& log_target,
       std::min(feature_variance(grid, log_target), feature_variance(grid, floored_logs(start)));
   // Under a narrower blur, a drift of z = diffusion rise / variance acts as sinh z.
   const double unbiased = diffusion * std::max(2.0, 10 * typical_rise(grid, log_target, start));
-  const double wanted = std::min(20 * diffusion, std::max(smooth(*finest), features / 10));
+  const double wanted = std::min(100 * diffusion, std::max(smooth(*finest), features / 10));
   const double resolving = std::min(smooth(*coarsest), std::max(unbiased, wanted));
   return std::max(resolving, std::min(diffusion / 8, 0.03 * features));
 }
