@@ -42,8 +42,11 @@ gaussgap_folder(sweep STATIC experiment)
 target_link_libraries(gaussgap_sweep PRIVATE Threads::Threads)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-if(cli_sources)
-  add_executable(gaussgap ${cli_sources})
-  target_link_libraries(gaussgap PRIVATE gaussgap_sweep gaussgap_methods CLI11::CLI11)
-  set_target_properties(gaussgap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-endif()
+add_executable(gaussgap ${cli_sources})
+target_link_libraries(gaussgap PRIVATE gaussgap_sweep gaussgap_methods CLI11::CLI11)
+set_target_properties(gaussgap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# These folders only read, write and steer. Optimising them fully would double their compilation.
+foreach(target gaussgap_output gaussgap_methods gaussgap_experiment gaussgap_sweep gaussgap)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()

@@ -12,7 +12,7 @@
 
 namespace gaussgap {
 
-struct Field;
+class Field;
 
 /// What `gaussgap check` prints of a method, over all ranks together.
 struct Footprint {
