@@ -1,0 +1,142 @@
+#include "gaussian/products.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "parallel/vector_math.hpp"
+
+namespace gaussgap {
+namespace {
+
+constexpr Index quad_width = 4;
+using Quad [[gnu::vector_size(quad_width * sizeof(double)), gnu::aligned(8), gnu::may_alias]] =
+    double;
+
+// The tiles below keep as many sums as fit sixteen vector registers.
+
+template <int Columns>
+[[gnu::always_inline]] inline void multiply_columns(const PointsIn& tall, const double* right,
+                                                    Index right_stride, double* product,
+                                                    Index product_stride) {
+  Index row = 0;
+  for (; row + 2 * quad_width <= tall.rows(); row += 2 * quad_width) {
+    Quad sums[Columns][2] = {};
+    const double* entries = tall.data() + row;
+    for (Index k = 0; k < tall.cols(); ++k, entries += tall.outerStride()) {
+      const Quad upper = reinterpret_cast<const Quad*>(entries)[0];
+      const Quad lower = reinterpret_cast<const Quad*>(entries)[1];
+#pragma GCC unroll 4
+      for (int j = 0; j < Columns; ++j) {
+        sums[j][0] += upper * right[k + j * right_stride];
+        sums[j][1] += lower * right[k + j * right_stride];
+      }
+    }
+#pragma GCC unroll 4
+    for (int j = 0; j < Columns; ++j) {
+      reinterpret_cast<Quad*>(product + row + j * product_stride)[0] = sums[j][0];
+      reinterpret_cast<Quad*>(product + row + j * product_stride)[1] = sums[j][1];
+    }
+  }
+  for (; row < tall.rows(); ++row) {
+    for (int j = 0; j < Columns; ++j) {
+      double sum = 0;
+      for (Index k = 0; k < tall.cols(); ++k) sum += tall(row, k) * right[k + j * right_stride];
+      product[row + j * product_stride] = sum;
+    }
+  }
+}
+
+template <int Lefts, int Rights>
+[[gnu::always_inline]] inline void add_cross_tile(const PointsIn& left, Index first_left,
+                                                  const PointsIn& right, Index first_right,
+                                                  MatrixOut& sums) {
+  const Index left_stride = left.outerStride();
+  const Index right_stride = right.outerStride();
+  const double* const a = left.data() + first_left * left_stride;
+  const double* const b = right.data() + first_right * right_stride;
+  const Index whole = left.rows() - left.rows() % quad_width;
+  Quad tile[Lefts][Rights] = {};
+  for (Index row = 0; row < whole; row += quad_width) {
+#pragma GCC unroll 3
+    for (int j = 0; j < Rights; ++j) {
+      const Quad entries = *reinterpret_cast<const Quad*>(b + row + j * right_stride);
+#pragma GCC unroll 3
+      for (int i = 0; i < Lefts; ++i) {
+        tile[i][j] += *reinterpret_cast<const Quad*>(a + row + i * left_stride) * entries;
+      }
+    }
+  }
+#pragma GCC unroll 3
+  for (int j = 0; j < Rights; ++j) {
+#pragma GCC unroll 3
+    for (int i = 0; i < Lefts; ++i) {
+      double sum = (tile[i][j][0] + tile[i][j][2]) + (tile[i][j][1] + tile[i][j][3]);
+      for (Index row = whole; row < left.rows(); ++row) {
+        sum += a[row + i * left_stride] * b[row + j * right_stride];
+      }
+      sums(first_left + i, first_right + j) += sum;
+    }
+  }
+}
+
+template <int Rights>
+[[gnu::always_inline]] inline void add_cross_columns(const PointsIn& left, const PointsIn& right,
+                                                     Index first_right, MatrixOut& sums) {
+  Index i = 0;
+  for (; i + 3 <= left.cols(); i += 3) add_cross_tile<3, Rights>(left, i, right, first_right, sums);
+  if (left.cols() - i == 2) add_cross_tile<2, Rights>(left, i, right, first_right, sums);
+  if (left.cols() - i == 1) add_cross_tile<1, Rights>(left, i, right, first_right, sums);
+}
+
+}  // namespace
+
+GAUSSGAP_VECTORISED void multiply_rows(const PointsIn& tall, const PointsIn& right,
+                                       MatrixOut product) {
+  const Index stride = right.outerStride();
+  const Index product_stride = product.outerStride();
+  Index j = 0;
+  for (; j + 4 <= right.cols(); j += 4) {
+    multiply_columns<4>(tall, right.data() + j * stride, stride,
+                        product.data() + j * product_stride, product_stride);
+  }
+  for (; j < right.cols(); ++j) {
+    multiply_columns<1>(tall, right.data() + j * stride, stride,
+                        product.data() + j * product_stride, product_stride);
+  }
+}
+
+GAUSSGAP_VECTORISED void add_cross_products(const PointsIn& left, const PointsIn& right,
+                                            MatrixOut sums) {
+  Index j = 0;
+  for (; j + 3 <= right.cols(); j += 3) add_cross_columns<3>(left, right, j, sums);
+  if (right.cols() - j == 2) add_cross_columns<2>(left, right, j, sums);
+  if (right.cols() - j == 1) add_cross_columns<1>(left, right, j, sums);
+}
+
+GAUSSGAP_VECTORISED void scale_rows(const PointsIn& rows, const Eigen::Ref<const Vector>& weights,
+                                    MatrixOut scaled) {
+  const Index count = rows.rows();
+  const double* const factors = weights.data();
+  for (Index j = 0; j < rows.cols(); ++j) {
+    const double* const from = rows.data() + j * rows.outerStride();
+    double* const to = scaled.data() + j * scaled.outerStride();
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) to[i] = from[i] * factors[i];
+  }
+}
+
+void add_weighted_squares(const PointsIn& rows, const Eigen::Ref<const Vector>& weights,
+                          MatrixOut sums) {
+  const Index size = rows.cols();
+  Matrix scaled(rows.rows(), 3);
+  for_blocks({0, size}, scaled.cols(), [&](Index first, Index count) {
+    scale_rows(rows.middleCols(first, count), weights, scaled.leftCols(count));
+    add_cross_products(rows.rightCols(size - first), scaled.leftCols(count),
+                       sums.block(first, first, size - first, count));
+  });
+  for (Index j = 1; j < size; ++j) {
+    for (Index i = 0; i < j; ++i) sums(i, j) = sums(j, i);
+  }
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "target/regression/row_loss.hpp"
+
+// Whether a design determines its coefficients.
+namespace gaussgap {
+
+/// The upper triangular R with R'R = X' diag(weights) X + ridge I, found without forming that
+/// product, whose condition is the square of X's.
+Matrix triangular_root(const Matrix& design, const Vector& weights, double ridge);
+
+/// The inverse of an upper triangular matrix.
+Matrix invert_upper(const Matrix& upper);
+
+/// Given the root of X'X: a direction u with X u = 0 up to rounding, if there is one.
+std::optional<Vector> collinear_direction(const Matrix& root);
+
+/// A direction along which no row's loss rises, if there is one. The design has full rank and the
+/// root `root`; logistic rows are signed so that every response is 0.
+std::optional<Vector> separating_direction(Family family, const Matrix& design,
+                                           const Vector& responses, const Matrix& root);
+
+}  // namespace gaussgap

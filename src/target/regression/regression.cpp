@@ -1,0 +1,184 @@
+#include "target/regression/regression.hpp"
+
+#include <cmath>
+
+#include "gaussian/products.hpp"
+#include "parallel/errors.hpp"
+#include "target/regression/design.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// The names of the coefficients that take part in a direction, whose columns have these lengths.
+std::string coefficients_along(const Vector& direction, const Vector& lengths,
+                               const std::vector<std::string>& names) {
+  const Vector parts = direction.cwiseProduct(lengths).cwiseAbs();
+  std::string list;
+  for (Index j = 0; j < parts.size(); ++j) {
+    if (direction[j] == 0 || parts[j] < 1e-7 * parts.maxCoeff()) continue;
+    list += fmt::format("{}\"{}\"", list.empty() ? "" : ", ", names[j]);
+  }
+  return list;
+}
+
+}  // namespace
+
+Regression::Regression(Family family, Matrix design, Vector responses, double prior_precision,
+                       std::vector<std::string> names)
+    : family_(family),
+      design_(std::move(design)),
+      responses_(std::move(responses)),
+      prior_precision_(prior_precision),
+      names_(std::move(names)) {
+  if (family_ == Family::logistic) {
+    // l(t) - t = l(-t), which loses no digits where a row is well predicted.
+    scale_rows(design_, Vector(1 - 2 * responses_.array()), design_);
+    responses_.setZero();
+  }
+  if (prior_precision_ == 0) require_proper();
+}
+
+void Regression::require_proper() const {
+  const Matrix root = triangular_root(design_, Vector::Ones(rows()), 0);
+  const Vector lengths = root.colwise().norm();
+  if (const auto direction = collinear_direction(root)) {
+    throw InputError(
+        "the posterior is improper under a flat prior: the columns are collinear, since a "
+        "combination of {} is zero in every row; drop a predictor or give a finite prior_sd",
+        coefficients_along(*direction, lengths, names_));
+  }
+  if (const auto direction = separating_direction(family_, design_, responses_, root)) {
+    throw InputError(
+        "the posterior is improper under a flat prior: the data are separated, since a combination "
+        "of {} {}; drop a predictor or give a finite prior_sd",
+        coefficients_along(*direction, lengths, names_),
+        family_ == Family::logistic
+            ? "is never negative where the response is 1 and never positive where it is 0"
+            : "is zero wherever the count is positive and has one sign elsewhere");
+  }
+}
+
+void Regression::evaluate(const PointsIn& points, VectorOut* values, MatrixOut* gradients) const {
+  constexpr Index points_at_once = 12;
+  Matrix slopes(cached_rows, points_at_once);
+  Matrix coefficients;  // one point a column
+  Matrix sums;
+  for_blocks({0, points.rows()}, points_at_once, [&](Index first_point, Index point_count) {
+    coefficients = points.middleRows(first_point, point_count).transpose();
+    sums = prior_precision_ * coefficients;
+    for (Index p = 0; values != nullptr && p < point_count; ++p) {
+      double& value = (*values)[first_point + p] = 0;
+      for (Index j = 0; j < dimension(); ++j) value += sums(j, p) * coefficients(j, p) / 2;
+    }
+    for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
+      const PointsIn block = design_.middleRows(first, count);
+      multiply_rows(block, coefficients, slopes.topLeftCorner(count, point_count));
+      for (Index p = 0; p < point_count; ++p) {
+        const double loss = loss_and_slopes(family_, {&slopes(0, p), std::size_t(count)},
+                                            responses_.data() + first, values != nullptr);
+        if (values != nullptr) (*values)[first_point + p] += loss;
+      }
+      if (gradients != nullptr) {
+        add_cross_products(block, slopes.topLeftCorner(count, point_count), sums);
+      }
+    });
+    if (gradients != nullptr) gradients->middleRows(first_point, point_count) = sums.transpose();
+  });
+}
+
+void Regression::value(const PointsIn& points, VectorOut values) const {
+  evaluate(points, &values, nullptr);
+}
+
+void Regression::gradient(const PointsIn& points, MatrixOut gradients) const {
+  evaluate(points, nullptr, &gradients);
+}
+
+void Regression::value_and_gradient(const PointsIn& points, VectorOut values,
+                                    MatrixOut gradients) const {
+  evaluate(points, &values, &gradients);
+}
+
+void Regression::hessian(const PointsIn& points, MatrixOut hessians) const {
+  Vector curvatures;
+  for (Index p = 0; p < points.rows(); ++p) {
+    const Vector point = points.row(p);
+    Matrix sums = prior_precision_ * Matrix::Identity(dimension(), dimension());
+    for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
+      curvatures.resize(count);
+      multiply_rows(design_.middleRows(first, count), point, curvatures);
+      loss_curvatures(family_, as_span(curvatures));
+      add_weighted_squares(design_.middleRows(first, count), curvatures, sums);
+    });
+    for (Index k = 0; k < sums.size(); ++k) hessians(p, k) = sums(k);
+  }
+}
+
+// The first step of iteratively reweighted least squares, from the responses themselves.
+FactoredGaussian Regression::first_guess() const {
+  const bool logistic = family_ == Family::logistic;
+  const Vector weights =
+      logistic ? Vector(Vector::Constant(rows(), 0.25)) : Vector(responses_.array() + 0.5);
+  FactoredGaussian guess{Vector::Zero(dimension()),
+                         invert_upper(triangular_root(design_, weights, prior_precision_))};
+  if (logistic) return guess;
+  Vector pull = Vector::Zero(dimension());
+  add_cross_products(design_, Vector(weights.array() * weights.array().log()), pull);
+  guess.mean = guess.factor * (guess.factor.transpose() * pull);
+  // A row with little weight may be fitted so far above every count that its rate overflows.
+  const double highest = (design_ * guess.mean).maxCoeff();
+  const double ceiling = std::log(weights.maxCoeff()) + 3;
+  if (highest > ceiling) guess.mean *= ceiling / highest;
+  return guess;
+}
+
+std::pair<Vector, Vector> Regression::approach_mode() const {
+  Matrix point = first_guess().mean.transpose();
+  Matrix slope(1, dimension());
+  Matrix curvature(1, dimension() * dimension());
+  Vector height(1);
+  Vector trial_height(1);
+  value_and_gradient(point, height, slope);
+  for (int iteration = 0; iteration < 50; ++iteration) {
+    hessian(point, curvature);
+    Matrix step =
+        solve(Eigen::Map<Matrix>(curvature.data(), dimension(), dimension()), slope.transpose())
+            .transpose();
+    for (int halving = 0; halving < 30; ++halving, step /= 2) {
+      value(Matrix(point - step), trial_height);
+      if (trial_height[0] <= height[0]) break;
+    }
+    if (!(trial_height[0] < height[0])) break;
+    point -= step;
+    value_and_gradient(point, height, slope);
+  }
+  return {slope.transpose(), point.transpose()};
+}
+
+const Constants& Regression::constants() const {
+  if (constants_) return *constants_;
+  Constants& known = constants_.emplace();
+  // The likelihood's curvature vanishes far away, so only the prior's holds everywhere.
+  const double alpha = prior_precision_;
+  known.alpha = alpha;
+  if (family_ == Family::logistic) {
+    Matrix gram = Matrix::Zero(dimension(), dimension());
+    for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
+      add_weighted_squares(design_.middleRows(first, count), Vector::Ones(count), gram);
+    });
+    known.smoothness = alpha + symmetric_eigenvalues(gram).maxCoeff() / 4;
+  } else {
+    known.why_missing = "the curvature of a Poisson likelihood has no upper limit";
+  }
+  if (alpha > 0) {
+    // This holds about any centre, and is best about the mode.
+    const std::pair<Vector, Vector> mode = approach_mode();
+    known.center = mode.second;
+    known.moment_profile = [alpha, pull = mode.first.norm()](double z) {
+      return alpha * z - pull * std::sqrt(z);
+    };
+  }
+  return known;
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "target/potential.hpp"
+#include "target/regression/row_loss.hpp"
+#include "target/whitened.hpp"
+
+namespace gaussgap {
+
+/// A certificate costs rows x coefficients^3 / 3 operations.
+inline constexpr Index most_coefficients = 500;
+
+/// Some consecutive rows as a FactoredGaussian sees them: x . theta = centre + spread u . Z.
+struct WhitenedRows {
+  Index first = 0;
+  Vector centres;
+  Vector spreads;
+  Matrix directions;  ///< the unit vectors u, one a row; zero where the spread is
+};
+
+/// The negative log posterior of a generalised linear model, V = sum of l(x . theta) - y x . theta
+/// over the rows, plus prior_precision |theta|^2 / 2. Every rank holds all rows; the collective
+/// functions divide them.
+class Regression final : public Potential {
+ public:
+  /// Responses are 0 or 1, or counts. Throws InputError if the posterior is improper.
+  Regression(Family family, Matrix design, Vector responses, double prior_precision,
+             std::vector<std::string> names);
+
+  Index dimension() const override { return design_.cols(); }
+  void value(const PointsIn& points, VectorOut values) const override;
+  void gradient(const PointsIn& points, MatrixOut gradients) const override;
+  void hessian(const PointsIn& points, MatrixOut hessians) const override;
+  void value_and_gradient(const PointsIn& points, VectorOut values,
+                          MatrixOut gradients) const override;
+  const Constants& constants() const override;
+  std::vector<std::string> coordinate_names() const override { return names_; }
+  std::optional<Expectations> expectations(const Gaussian& law, const ExpectationRequest& request,
+                                           const Communicator& ranks) const override;
+
+  Family family() const { return family_; }
+  Index rows() const { return design_.rows(); }
+  double prior_precision() const { return prior_precision_; }
+
+  /// A rough fit at beta = 1, narrow enough that no expectation under it overflows.
+  FactoredGaussian first_guess() const;
+  /// Collective. Throws ComputeError, naming the row, if an expectation overflows.
+  WhitenedFit fit(const FactoredGaussian& law, const Communicator& ranks) const;
+  /// Visits this rank's rows, a block at a time.
+  void for_rows(const FactoredGaussian& law, const Communicator& ranks,
+                const std::function<void(const WhitenedRows&)>& visit) const;
+
+ private:
+  void require_proper() const;
+  void evaluate(const PointsIn& points, VectorOut* values, MatrixOut* gradients) const;
+  /// The gradient at a point near the mode, and that point.
+  std::pair<Vector, Vector> approach_mode() const;
+  /// Collective. Bounds on E r_i^2 for the residual r of the whitened gradient.
+  Vector whitened_residual_squares(const FactoredGaussian& law, const Communicator& ranks) const;
+
+  Family family_;
+  Matrix design_;  ///< logistic rows with the response 1 are negated, and their response is 0
+  Vector responses_;
+  double prior_precision_;
+  std::vector<std::string> names_;
+  mutable std::optional<Constants> constants_;  ///< found when first asked for
+};
+
+}  // namespace gaussgap

@@ -1,0 +1,189 @@
+#include "target/regression/regression.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "gaussian/quadrature_rules.hpp"
+#include "parallel/errors.hpp"
+
+namespace gaussgap::regression_test {
+namespace {
+
+using ::testing::HasSubstr;
+
+Regression make_model(Family family, const Matrix& design, const Vector& responses,
+                      double precision) {
+  std::vector<std::string> names;
+  for (Index j = 0; j < design.cols(); ++j) names.emplace_back(1, static_cast<char>('a' + j));
+  return {family, design, responses, precision, names};
+}
+
+Regression random_model(Family family, Index rows, Index columns) {
+  std::srand(3);
+  Vector responses(rows);
+  for (Index i = 0; i < rows; ++i) responses[i] = double(i % (family == Family::logistic ? 2 : 4));
+  return make_model(family, Matrix::Random(rows, columns), responses, 0.3);
+}
+
+std::string flat_prior_fault(Family family, const Matrix& design, const Vector& responses) {
+  try {
+    make_model(family, design, responses, 0);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "proper";
+}
+
+TEST(Regression, DoesNotOverflow) {
+  const Regression model = make_model(Family::logistic, Matrix{{1000}, {-1000}}, Vector{{1, 0}}, 1);
+  Vector value(1);
+  Matrix slope(1, 1);
+  model.value_and_gradient(Matrix{{-1}}, value, slope);
+  EXPECT_DOUBLE_EQ(value[0], 2000.5);
+  EXPECT_DOUBLE_EQ(slope(0, 0), -2001);
+}
+
+TEST(Regression, DerivativesMatchDifferences) {
+  for (const Family family : {Family::logistic, Family::poisson}) {
+    const Regression model = random_model(family, 301, 3);
+    constexpr double h = 1e-5;
+    Matrix points = Matrix::Constant(7, 3, 0.4);
+    points.topRows(3).diagonal().array() += h;
+    points.middleRows(3, 3).diagonal().array() -= h;
+    Vector values(7);
+    Matrix gradients(7, 3);
+    Matrix hessians(7, 9);
+    model.value_and_gradient(points, values, gradients);
+    model.hessian(points, hessians);
+    for (Index i = 0; i < 3; ++i) {
+      EXPECT_NEAR(gradients(6, i), (values[i] - values[3 + i]) / (2 * h), 1e-7);
+      for (Index j = 0; j < 3; ++j) {
+        EXPECT_NEAR(hessians(6, 3 * i + j), (gradients(i, j) - gradients(3 + i, j)) / (2 * h),
+                    1e-7);
+      }
+    }
+  }
+}
+
+TEST(RowLoss, LogisticExpansionsMatchAFineRuleAtAnySpread) {
+  for (const double spread : {0.0, 0.01, 0.12, 0.3, 0.31, 1.0, 1.01, 7.0, 300.0}) {
+    for (const double centre : {0.0, -1.3, 2 * spread + 4}) {
+      const int order = sufficient_row_order(spread);
+      const RowExpansions series =
+          expand_rows(Family::logistic, Vector{{centre}}, Vector{{spread}}, order);
+      long double slope = 0;
+      std::vector<long double> curvature(order);
+      const double width = 0.1 / std::max(1.0, spread);
+      for (int node = -int(12 / width); node * width < 12; ++node) {
+        const double z = node * width;
+        const double weight = width * std::exp(-z * z / 2) / std::sqrt(2 * M_PI);
+        const double t = centre + spread * z;
+        slope += weight / (1 + std::exp(-t));
+        double before = 0;
+        double hermite = weight / (2 + 2 * std::cosh(t));
+        for (int k = 0; k < order; ++k) {
+          curvature[k] += hermite;
+          before = std::exchange(hermite, (z * hermite - std::sqrt(k) * before) / std::sqrt(k + 1));
+        }
+      }
+      EXPECT_NEAR(series.slope[0], double(slope), 1e-14) << spread;
+      EXPECT_NEAR(series.curvature(0, 0), double(curvature[0]), 1e-13) << spread;
+      // An error in a high coefficient meets only that coefficient's own small size.
+      for (int k = 1; k < order; ++k) {
+        EXPECT_LT(std::abs((series.curvature(0, k) - curvature[k]) * curvature[k]), 1e-13)
+            << spread << " order " << k;
+      }
+    }
+  }
+}
+
+Expectations by_product_rule(const Regression& model, const Gaussian& law, int order) {
+  const QuadratureRule& rule = gauss_hermite(order, law.dimension());
+  Matrix gradients(rule.nodes.rows(), law.dimension());
+  model.gradient(place_nodes(rule.nodes, law.mean(), law.factor()), gradients);
+  const Matrix weighted = (rule.weights.asDiagonal() * gradients).transpose();
+  Expectations field;
+  field.mean = weighted.rowwise().sum();
+  const Matrix cross = weighted * rule.nodes;
+  field.slope = solve(law.factor().transpose(), cross.transpose());
+  gradients -= place_nodes(rule.nodes, field.mean, cross);
+  field.residual_squares =
+      Matrix(Matrix(gradients * law.principal().vectors).cwiseAbs2().transpose()) * rule.weights;
+  return field;
+}
+
+TEST(RegressionParallel, ExpectationsMatchAProductRuleAndResidualsCoverIt) {
+  struct Case {
+    Index columns;
+    double variance;
+    int order;
+    double slack;
+  };
+  for (const Family family : {Family::logistic, Family::poisson}) {
+    for (const Case& c : {Case{1, 2.0, 100, 1e-4},
+                          {2, 0.002, 12, 1e-8},
+                          {3, 0.2, 24, 1e-6},
+                          {2, 9.0, 300, 0.2},
+                          {7, 0.001, 5, 1e-2}}) {
+      const Regression model = random_model(family, 41, c.columns);
+      const Matrix root =
+          Matrix::Identity(c.columns, c.columns) + 0.3 * Matrix::Random(c.columns, c.columns);
+      const Gaussian law(Vector::Random(c.columns), c.variance * root * Matrix(root.transpose()));
+      const Expectations found = *model.expectations(law, {}, Communicator::world());
+      const Expectations expected = by_product_rule(model, law, c.order);
+      EXPECT_LT((found.mean - expected.mean).norm(), 1e-9 * expected.mean.norm());
+      EXPECT_LT((found.slope - expected.slope).norm(), 1e-8 * expected.slope.norm());
+      for (Index i = 0; i < c.columns; ++i) {
+        const double ratio = found.residual_squares[i] / expected.residual_squares[i];
+        EXPECT_GT(ratio, 1 - 1e-4 * c.slack - 1e-9) << c.columns;
+        EXPECT_LT(ratio, 1 + c.slack) << c.columns;
+      }
+    }
+  }
+}
+
+TEST(Regression, ResidualOfAVeryWideGaussianIsThatOfAStep) {
+  // sigma(1e4 Z) - 1/2 is half the sign of Z, whose residual has the mean square (1 - 2 / pi) / 4.
+  const Regression model = make_model(Family::logistic, Matrix{{1}}, Vector{{0.0}}, 1);
+  const Gaussian law(Vector{{0.0}}, Matrix{{1e8}});
+  EXPECT_NEAR(model.expectations(law, {}, Communicator::self())->residual_squares[0],
+              (1 - 2 / M_PI) / 4, 1e-4);
+}
+
+TEST(Regression, NamesWhyAFlatPriorIsImproper) {
+  const Matrix design{{1, -2, 0}, {1, -1, 0}, {1, 1, 0}, {1, 2, 0}, {1, 3, 1e-4}};
+  EXPECT_THAT(flat_prior_fault(Family::logistic, design.leftCols(2), Vector{{0, 0, 1, 1, 1}}),
+              HasSubstr("separated"));
+  EXPECT_EQ(flat_prior_fault(Family::logistic, design.leftCols(2), Vector{{0, 1, 0, 1, 1}}),
+            "proper");
+  EXPECT_THAT(flat_prior_fault(Family::logistic, design, Vector{{0, 1, 0, 1, 1}}),
+              HasSubstr("separated, since a combination of \"c\" is"));
+  EXPECT_THAT(flat_prior_fault(Family::poisson, design, Vector{{3, 0, 2, 1, 0}}),
+              HasSubstr("separated, since a combination of \"c\" is"));
+  EXPECT_EQ(flat_prior_fault(Family::poisson, design, Vector{{0, 2, 0, 0, 1}}), "proper");
+  Matrix collinear = design;
+  collinear.col(2) = 1e6 * design.col(1);
+  EXPECT_THAT(flat_prior_fault(Family::poisson, collinear, Vector::Ones(5)),
+              HasSubstr("collinear, since a combination of \"b\", \"c\" is"));
+  EXPECT_THAT(flat_prior_fault(Family::poisson, design.topRows(1), Vector::Ones(1)),
+              HasSubstr("collinear"));
+}
+
+// Cover's theorem: 2 d points in general position with random labels are separable half the time.
+TEST(Regression, FindsSeparationAsOftenAsItOccurs) {
+  std::mt19937 generator(5);
+  std::normal_distribution<double> normal;
+  int separated = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    Matrix design(16, 8);
+    for (Index k = 0; k < design.size(); ++k) design(k) = normal(generator) * std::pow(10, k / 16);
+    const std::string fault = flat_prior_fault(Family::logistic, design, Vector::Zero(16));
+    separated += fault.find("are separated") != std::string::npos ? 1 : 0;
+  }
+  EXPECT_NEAR(separated, 200, 30);
+}
+
+}  // namespace
+}  // namespace gaussgap::regression_test
