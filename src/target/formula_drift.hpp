@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "target/dynamics.hpp"
+#include "target/formula/formula.hpp"
+
+namespace gaussgap {
+
+/// x0, x1, ... and then t: the variables of a drift's formulas.
+std::vector<std::string> drift_symbols(Index dimension);
+
+/// An Ito equation whose drift is one formula an axis.
+class FormulaDrift final : public Dynamics {
+ public:
+  /// `diffusion` is D itself, or one formula an axis for its diagonal. The constants hold for the
+  /// times from 0 to `horizon`.
+  FormulaDrift(Formula drift, std::variant<Matrix, Formula> diffusion, double horizon = INFINITY);
+
+  Index dimension() const override { return drift_.outputs(); }
+  void drift(const PointsIn& points, double time, MatrixOut drifts) const override;
+  void jacobian(const PointsIn& points, double time, MatrixOut jacobians) const override;
+  std::optional<Matrix> constant_diffusion() const override;
+  /// An entry that is negative comes out as NaN, since no equation has such a diffusion.
+  void diffusion(const PointsIn& points, double time, MatrixOut diagonals) const override;
+  bool depends_on_time() const override { return depends_on_time_; }
+  const Constants& constants() const override;
+  Regularity regularity() const override { return regularity_; }
+
+ private:
+  Formula drift_;
+  std::variant<Matrix, Formula> diffusion_;
+  double horizon_;
+  bool depends_on_time_;
+  Regularity regularity_;
+  // Made on first use, since many runs never ask for them.
+  mutable std::optional<Formula> jacobian_;
+  mutable std::optional<Constants> constants_;
+};
+
+}  // namespace gaussgap

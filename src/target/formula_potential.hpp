@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "target/formula/formula.hpp"
+#include "target/potential.hpp"
+
+namespace gaussgap {
+
+/// A potential written as a formula, with exact derivatives.
+class FormulaPotential final : public Potential {
+ public:
+  /// Throws InputError if the text does not parse, or if V may jump.
+  FormulaPotential(const std::string& text, Index dimension,
+                   const std::map<std::string, double>& parameters = {});
+  explicit FormulaPotential(Formula formula);
+
+  Index dimension() const override { return value_.variables(); }
+  void value(const PointsIn& points, VectorOut values) const override;
+  void gradient(const PointsIn& points, MatrixOut gradients) const override;
+  void hessian(const PointsIn& points, MatrixOut hessians) const override;
+  void value_and_gradient(const PointsIn& points, VectorOut values,
+                          MatrixOut gradients) const override;
+  const Constants& constants() const override;
+  Regularity regularity() const override { return regularity_; }
+
+ private:
+  Formula value_;
+  Formula gradient_;
+  Regularity regularity_;
+  // Made on first use, since many runs never ask for them.
+  mutable std::optional<Formula> value_and_gradient_;
+  mutable std::optional<Formula> hessian_;
+  mutable std::optional<Constants> constants_;
+};
+
+/// What a quadrature rule may assume of a field with these components, in its first `axes`
+/// variables.
+Regularity regularity_of(const Formula& field, Index axes);
+
+/// The thesis's (5.5): V = sqrt(|x - m|^2 + y' inv(covariance) y), where y is x - m with
+/// bend ((x0 - m0)^2 - covariance_00) taken from its second coordinate. Needs two or more axes.
+Formula banana_formula(const Gaussian& shape, double bend);
+
+}  // namespace gaussgap

@@ -1,0 +1,60 @@
+#include "target/gaussian_potential.hpp"
+
+namespace gaussgap {
+
+GaussianPotential::GaussianPotential(const Gaussian& law)
+    : mean_(law.mean()), precision_(symmetric_part(law.precision())) {
+  const double alpha = 1 / law.principal().values(dimension() - 1);
+  constants_.alpha = alpha;
+  constants_.smoothness = 1 / law.principal().values(0);
+  constants_.profile = constants_.moment_profile = [alpha](double z) { return alpha * z; };
+  constants_.center = mean_;
+}
+
+void GaussianPotential::value(const PointsIn& points, VectorOut values) const {
+  Matrix gradients(points.rows(), dimension());
+  value_and_gradient(points, values, gradients);
+}
+
+// Column by column: a matrix product would round a point according to its place in the batch.
+void GaussianPotential::gradient(const PointsIn& points, MatrixOut gradients) const {
+  constexpr Index block = 256;
+  for (Index begin = 0; begin < points.rows(); begin += block) {
+    const Index count = std::min(block, points.rows() - begin);
+    for (Index i = 0; i < dimension(); ++i) {
+      auto component = gradients.col(i).segment(begin, count).array();
+      component = 0;
+      for (Index j = 0; j < dimension(); ++j) {
+        if (precision_(j, i) == 0) continue;
+        component += precision_(j, i) * (points.col(j).segment(begin, count).array() - mean_(j));
+      }
+    }
+  }
+}
+
+void GaussianPotential::hessian(const PointsIn& /*points*/, MatrixOut hessians) const {
+  for (Index entry = 0; entry < precision_.size(); ++entry) {
+    hessians.col(entry).setConstant(precision_(entry));
+  }
+}
+
+void GaussianPotential::value_and_gradient(const PointsIn& points, VectorOut values,
+                                           MatrixOut gradients) const {
+  gradient(points, gradients);
+  values.setZero();
+  for (Index i = 0; i < dimension(); ++i) {
+    values.array() += 0.5 * (points.col(i).array() - mean_(i)) * gradients.col(i).array();
+  }
+}
+
+std::optional<Expectations> GaussianPotential::expectations(const Gaussian& law,
+                                                            const ExpectationRequest& request,
+                                                            const Communicator& /*ranks*/) const {
+  Expectations exact;
+  exact.mean = precision_ * (law.mean() - mean_);
+  exact.slope = precision_;
+  if (request.residual) exact.residual_squares = Vector::Zero(dimension());
+  return exact;
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "target/gaussian_potential.hpp"
+
+namespace gaussgap {
+
+/// V = -log of a mixture's density.
+class MixturePotential final : public Potential {
+ public:
+  /// The weights are positive, and need not sum to 1.
+  MixturePotential(const Vector& weights, const std::vector<Gaussian>& components);
+
+  Index dimension() const override { return components_.front().dimension(); }
+  void value(const PointsIn& points, VectorOut values) const override;
+  void gradient(const PointsIn& points, MatrixOut gradients) const override;
+  void hessian(const PointsIn& points, MatrixOut hessians) const override;
+  void value_and_gradient(const PointsIn& points, VectorOut values,
+                          MatrixOut gradients) const override;
+  const Constants& constants() const override;
+
+ private:
+  /// The mixture at a block of points.
+  struct Blend {
+    Vector value;
+    Matrix gradient;
+    Matrix shares;  ///< of the density, one column a component
+    std::vector<Matrix> component_gradients;
+  };
+
+  Blend blend(const PointsIn& points) const;
+
+  std::vector<GaussianPotential> components_;
+  Vector log_heights_;  ///< of each weighted component's density at its mean
+  mutable std::optional<Constants> constants_;
+};
+
+}  // namespace gaussgap
