@@ -91,6 +91,7 @@ Moments LambertFlow::velocity_at(double time) const {
   return unpack_moments(path_->integrator.derivative_at(time), dynamics().dimension());
 }
 
+double LambertFlow::duration() const { return path_->duration; }
 bool LambertFlow::is_exact() const { return path_->affine.has_value(); }
 const LambertOptions& LambertFlow::options() const { return path_->options; }
 const Dynamics& LambertFlow::dynamics() const { return path_->dynamics; }

@@ -34,6 +34,7 @@ class LambertFlow {
   Gaussian advance_to(double time);
   double step_begin() const;
   double step_end() const;
+  double duration() const;
 
   /// The Gaussian at a time within the last step.
   Gaussian at(double time) const;

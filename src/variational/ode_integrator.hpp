@@ -60,6 +60,8 @@ class OdeIntegrator {
   Vector advance_to(double time);
   /// Goes on from another state, or with a changed system, trying the present step size first.
   void restart(double start_time, const Vector& state, double end_time);
+  /// The size that the next step tries first.
+  void propose_step(double size) { next_size_ = size; }
 
   /// The last step; before the first, both are the starting time.
   double step_begin() const { return step_begin_; }

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bounds/panel_bounds.hpp"
+
+namespace gaussgap {
+
+/// What is known of the law from which the exact flow starts.
+struct ExactStart {
+  double distance = INFINITY;  ///< at least its W2 to the Gaussian start
+  std::optional<Moments> moments;
+
+  static ExactStart gaussian(const Moments& exact, const Gaussian& start);
+  /// Any law with these moments, by the independent coupling.
+  static ExactStart with_moments(const Moments& exact, const Gaussian& start);
+};
+
+/// Upper bounds on W2 between the Gaussian flow and the exact flow; infinite where one does not
+/// apply, or has overflowed.
+struct Bounds {
+  double gronwall;
+  double profile;
+  double stein;
+  double moment;
+  double upper;        ///< the least, restarted from each other as they go
+  double statistical;  ///< the same, if sampled expectations are trusted
+  double residual;     ///< b
+};
+
+/// A Gaussian flow with its bounds. They are solved over each of the flow's own steps, so no value
+/// depends on which times are asked for. Collective; the dynamics and hypotheses must outlive it.
+class BoundedFlow {
+ public:
+  BoundedFlow(LambertFlow flow, const Hypotheses& hypotheses, const ExactStart& exact);
+
+  /// Steps until `time` is covered. Times must not fall.
+  void reach(double time);
+  const LambertFlow& flow() const { return flow_; }
+  /// At a time just reached, where the flow is at `law`.
+  Bounds bounds(double time, const Gaussian& law) const;
+
+  /// Whether any expectation so far was sampled.
+  bool sampled() const { return sampled_; }
+  /// The largest relative error so far of a quadrature that could not meet the tolerance, or 0.
+  double shortfall() const { return shortfall_; }
+
+  void persist(State& state);
+
+ private:
+  void bound_last_step();
+
+  LambertFlow flow_;
+  const Hypotheses& hypotheses_;
+  BoundState at_step_begin_;
+  std::vector<PanelBounds> panels_;
+  bool sampled_ = false;
+  double shortfall_ = 0;
+};
+
+}  // namespace gaussgap

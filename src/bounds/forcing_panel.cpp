@@ -1,0 +1,154 @@
+#include "bounds/forcing_panel.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gaussian/chebyshev.hpp"
+
+namespace gaussgap {
+namespace {
+
+constexpr int panel_degree = 10;
+constexpr int most_halvings = 4;
+
+enum Quantity : Index {
+  residual_square,
+  uncancelled,
+  uncancelled_square,
+  noise_square,
+  curvature,
+  cubature_misfit_square,
+  offset_square,
+  covariance_trace,
+  quantity_count
+};
+
+double interpolate(const ForcingPanel& panel, Quantity quantity, double elapsed) {
+  const std::span<const double> series(&panel.coefficients(0, quantity), panel.coefficients.rows());
+  return std::max(chebyshev_sum(series, 2 * elapsed / panel.length - 1), 0.0);
+}
+
+Moments difference(const Moments& first, const Moments& second) {
+  return {first.mean - second.mean, first.covariance - second.covariance};
+}
+
+class PanelSampler {
+ public:
+  PanelSampler(const LambertFlow& flow, const Hypotheses& hypotheses, double begin, double end)
+      : flow_(flow), hypotheses_(hypotheses), samples_(panel_degree + 1, quantity_count) {
+    static const Vector nodes = chebyshev_nodes(panel_degree);
+    static const Matrix transform = chebyshev_transform(panel_degree);
+    panel.begin = begin;
+    panel.length = end - begin;
+    for (Index j = 0; j <= panel_degree; ++j)
+      sample(j, begin + 0.5 * (1 + nodes[j]) * panel.length);
+    panel.coefficients = transform * samples_;
+    // Enough for a quantity with a kink, and far more than a smooth one needs.
+    panel.margins = 3 * panel.coefficients.bottomRows(2).cwiseAbs().colwise().sum().transpose();
+  }
+
+  bool resolved() const {
+    if (panel.statistical || panel.shortfall > 0) return true;
+    const double tolerance = flow_.options().tolerance;
+    const double least = samples_.col(residual_square).minCoeff();
+    const double noise = 10 * panel.residual_error + 0.01 * tolerance * spread_;
+    const double floor = noise * (2 * std::sqrt(samples_.col(residual_square).maxCoeff()) + noise);
+    // The others only shape the Stein correction, and have kinks where variances cross.
+    const double loose = std::max(3e-4, tolerance);
+    const auto within = [&](Quantity quantity, double allowed) {
+      return panel.margins[quantity] <= allowed;
+    };
+    return within(residual_square, 8 * tolerance * least + floor) &&
+           within(uncancelled, loose * least + floor) &&
+           within(uncancelled_square, loose * least + floor) &&
+           within(cubature_misfit_square,
+                  loose * (least + samples_.col(cubature_misfit_square).minCoeff()) + floor) &&
+           within(noise_square, loose * samples_.col(noise_square).maxCoeff() +
+                                    floor * samples_.col(covariance_trace).maxCoeff()) &&
+           within(curvature, loose * (samples_.col(curvature).maxCoeff() + 1 / hypotheses_.beta()));
+  }
+
+  ForcingPanel panel;
+
+ private:
+  void sample(Index row, double time) {
+    const Gaussian law = flow_.at(time);
+    const Expectations field = flow_.expectations(law, time, true);
+    const Forcing forcing = forcing_of(law, field, hypotheses_);
+    const Moments exact = flow_.rate(law, time, field);
+    // Any path of Gaussians is the flow of some affine drift, so the defect of the computed one
+    // accounts for all the error of integration. It peaks at the start of a step, which is sampled.
+    double cubature_misfit = 0;
+    Moments intended = exact;
+    if (flow_.options().cubature) {
+      const double clock = flow_.options().clock_offset + time;
+      intended = flow_.rate(law, time, cubature_expectations(flow_.dynamics(), law, clock));
+      cubature_misfit = bures_speed(law, difference(intended, exact));
+    }
+    const double defect = bures_speed(law, difference(flow_.velocity_at(time), intended));
+
+    samples_.row(row) << forcing.residual_square, forcing.uncancelled, forcing.uncancelled_square,
+        forcing.noise_square, forcing.curvature, cubature_misfit * cubature_misfit,
+        (law.mean() - hypotheses_.center()).squaredNorm(), law.covariance().trace();
+    panel.misfit = std::max(panel.misfit, 1.5 * defect + forcing.misfit);
+    panel.residual_error = std::max(panel.residual_error, forcing.residual_error);
+    panel.statistical = panel.statistical || field.statistical;
+    const double spread =
+        std::sqrt(forcing.residual_square +
+                  std::abs((field.slope * law.covariance()).cwiseProduct(field.slope).sum()));
+    spread_ = std::max(spread_, spread);
+    if ((field.statistical || !field.converged) && spread > 0) {
+      panel.shortfall = std::max(panel.shortfall, field.fit_error / spread);
+    }
+  }
+
+  const LambertFlow& flow_;
+  const Hypotheses& hypotheses_;
+  Matrix samples_;
+  double spread_ = 0;
+};
+
+void cover(const LambertFlow& flow, const Hypotheses& hypotheses, double begin, double end,
+           int halvings, std::vector<ForcingPanel>& panels) {
+  PanelSampler sampler(flow, hypotheses, begin, end);
+  const double middle = 0.5 * (begin + end);
+  if (halvings == most_halvings || middle <= begin || middle >= end || sampler.resolved()) {
+    panels.push_back(std::move(sampler.panel));
+    return;
+  }
+  cover(flow, hypotheses, begin, middle, halvings + 1, panels);
+  cover(flow, hypotheses, middle, end, halvings + 1, panels);
+}
+
+}  // namespace
+
+Forcing ForcingPanel::forcing(double elapsed) const {
+  const auto upper = [&](Quantity quantity) {
+    return margins[quantity] + interpolate(*this, quantity, elapsed);
+  };
+  return {
+      upper(residual_square), upper(uncancelled), upper(uncancelled_square),
+      upper(noise_square),    upper(curvature),   misfit + std::sqrt(upper(cubature_misfit_square)),
+      residual_error};
+}
+
+double ForcingPanel::residual(double elapsed) const {
+  return std::sqrt(interpolate(*this, residual_square, elapsed));
+}
+
+double ForcingPanel::rough_moment_bound(double second_moment, double elapsed) const {
+  const double reach =
+      std::sqrt(second_moment) + std::sqrt(interpolate(*this, offset_square, elapsed));
+  return std::sqrt(reach * reach + interpolate(*this, covariance_trace, elapsed));
+}
+
+std::vector<ForcingPanel> sample_last_step(const LambertFlow& flow, const Hypotheses& hypotheses) {
+  if (flow.is_exact()) {
+    return {{0, flow.step_end(), Matrix::Zero(1, quantity_count), Vector::Zero(quantity_count)}};
+  }
+  std::vector<ForcingPanel> panels;
+  cover(flow, hypotheses, flow.step_begin(), flow.step_end(), 0, panels);
+  return panels;
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "bounds/forcing.hpp"
+#include "variational/lambert_flow.hpp"
+
+namespace gaussgap {
+
+/// The Forcing over part of one step of a flow, as polynomials in the time since `begin`.
+struct ForcingPanel {
+  double begin = 0;
+  double length = 0;
+  Matrix coefficients;  ///< Chebyshev's, one column a quantity
+  Vector margins;       ///< the estimated errors of those polynomials
+  double misfit = 0;    ///< the largest sampled, of integration and quadrature together
+  double residual_error = 0;
+  bool statistical = false;
+  /// The largest error, relative to the field's spread, of a quadrature that missed its tolerance.
+  double shortfall = 0;
+
+  /// With all margins added.
+  Forcing forcing(double elapsed) const;
+  /// The best estimate of b.
+  double residual(double elapsed) const;
+  /// Nearly Hypotheses::moment_bound for the Gaussian at that time.
+  double rough_moment_bound(double second_moment, double elapsed) const;
+};
+
+/// Collective. Covers the flow's last step with as many panels as resolve the forcing.
+std::vector<ForcingPanel> sample_last_step(const LambertFlow& flow, const Hypotheses& hypotheses);
+
+}  // namespace gaussgap

@@ -1,0 +1,88 @@
+#include "bounds/hypotheses.hpp"
+
+#include <cmath>
+
+namespace gaussgap {
+namespace {
+
+Vector drift_at(const Dynamics& dynamics, const Vector& point) {
+  Matrix drift(1, point.size());
+  dynamics.drift(point.transpose(), 0, drift);
+  return drift.transpose();
+}
+
+/// Damped Newton steps towards a zero of the drift. Any point will do, so there is no failing.
+Vector seek_rest_point(const Dynamics& dynamics, Vector point) {
+  const Index size = point.size();
+  Vector drift = drift_at(dynamics, point);
+  const double enough = 1e-12 * drift.norm();
+  for (int iteration = 0; iteration < 60 && drift.norm() > enough; ++iteration) {
+    Matrix jacobian(1, size * size);
+    dynamics.jacobian(point.transpose(), 0, jacobian);
+    jacobian.resize(size, size);
+    Vector step = solve(jacobian.transpose(), drift);
+    int halvings_left = 20;
+    while (halvings_left > 0 && !(drift_at(dynamics, point - step).norm() < drift.norm())) {
+      step /= 2;
+      --halvings_left;
+    }
+    if (halvings_left == 0) break;
+    point -= step;
+    drift = drift_at(dynamics, point);
+  }
+  return point;
+}
+
+}  // namespace
+
+Hypotheses::Hypotheses(const Dynamics& dynamics, const Vector& guess)
+    : center_(Vector::Zero(guess.size())),
+      is_gradient_(dynamics.potential() != nullptr),
+      beta_(dynamics.beta()) {
+  // Every proof shares the noise between two processes, or counts on its size.
+  const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
+  if (!diffusion) return;
+  diffusion_trace_ = diffusion->trace();
+  const Constants& constants = dynamics.constants();
+  alpha_ = constants.alpha;
+  profile_ = constants.profile;
+  moment_profile_ = constants.moment_profile;
+  if (constants.center.size() > 0) center_ = constants.center;
+  if (!moment_profile_ && profile() && !dynamics.depends_on_time()) {
+    derive_moment_profile(dynamics, guess);
+  }
+}
+
+void Hypotheses::derive_moment_profile(const Dynamics& dynamics, const Vector& guess) {
+  // <g(x), x - c> >= phi(|x - c|^2) - |g(c)| |x - c| at any c, and that is convex in the square.
+  center_ = seek_rest_point(dynamics, guess);
+  const double pull = drift_at(dynamics, center_).norm();
+  if (!std::isfinite(pull)) return;
+  moment_profile_ = [known = *this, pull](double square) {
+    return known.phi(square) - pull * std::sqrt(square);
+  };
+}
+
+double Hypotheses::phi(double square) const {
+  const double linear = alpha_ ? *alpha_ * square : -INFINITY;
+  return profile_ ? std::fmax(profile_(square), linear) : linear;
+}
+
+double Hypotheses::contraction(double distance) const {
+  return phi(distance * distance) / distance;
+}
+
+double Hypotheses::second_moment(const Moments& law) const {
+  return (law.mean - center_).squaredNorm() + law.covariance.trace();
+}
+
+double Hypotheses::second_moment_rate(double second_moment) const {
+  return 2 * (diffusion_trace_ - moment_profile_(second_moment));
+}
+
+double Hypotheses::moment_bound(double second_moment, const Moments& law) const {
+  return std::hypot(std::sqrt(second_moment) + (law.mean - center_).norm(),
+                    std::sqrt(law.covariance.trace()));
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "target/dynamics.hpp"
+
+namespace gaussgap {
+
+/// What the theorems of docs/bounds.md may assume of one Dynamics. Local to a rank.
+class Hypotheses {
+ public:
+  /// If no moment profile is known, one is derived at a rest point sought from `guess`.
+  Hypotheses(const Dynamics& dynamics, const Vector& guess);
+
+  /// Which bounds apply.
+  bool gronwall() const { return alpha_.has_value(); }
+  bool profile() const { return alpha_ || profile_; }
+  bool stein() const { return alpha_ && is_gradient_; }
+  bool moment() const { return static_cast<bool>(moment_profile_); }
+  /// Whether the profile says more than alpha does.
+  bool has_own_profile() const { return static_cast<bool>(profile_); }
+
+  const std::optional<double>& alpha() const { return alpha_; }
+  double beta() const { return beta_; }
+  /// phi(u^2) / u, the least rate at which the drift pulls together laws that are u > 0 apart.
+  double contraction(double distance) const;
+
+  /// E|X - center|^2.
+  double second_moment(const Moments& law) const;
+  /// The most that it can grow at this value.
+  double second_moment_rate(double second_moment) const;
+  /// W2 from `law` to any law with at most this second moment.
+  double moment_bound(double second_moment, const Moments& law) const;
+  const Vector& center() const { return center_; }
+
+ private:
+  double phi(double square) const;
+  void derive_moment_profile(const Dynamics& dynamics, const Vector& guess);
+
+  std::optional<double> alpha_;
+  std::function<double(double)> profile_;
+  std::function<double(double)> moment_profile_;
+  Vector center_;
+  bool is_gradient_;
+  double beta_;
+  double diffusion_trace_ = 0;
+};
+
+}  // namespace gaussgap
