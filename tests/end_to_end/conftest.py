@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -51,6 +52,18 @@ class Gaussgap:
         assert process.returncode == status, process.stdout + process.stderr
         return process
 
+    def spawn(self, *arguments, ranks=1):
+        """Starts a command, and returns the running process."""
+        return subprocess.Popen(
+            self.command(*arguments, ranks=ranks),
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
     def case(self, text):
         """Saves the text of a case and returns its path. A path is returned as it is."""
         if isinstance(text, Path):
@@ -81,6 +94,22 @@ class Gaussgap:
             self(*command, "--wall-time", "0", ranks=count, status=3)
         self(*command, ranks=ranks[-1])
         return h5py.File(output)
+
+
+def datasets_of(group):
+    found = {}
+    group.visititems(lambda path, item: found.update({path: item}))
+    return {path: item for path, item in found.items() if isinstance(item, h5py.Dataset)}
+
+
+def assert_same_datasets(actual, expected, rtol=0, atol=0):
+    """All but the timings."""
+    assert datasets_of(actual).keys() == datasets_of(expected).keys()
+    for path, dataset in datasets_of(expected).items():
+        if dataset.dtype.kind != "f":
+            np.testing.assert_array_equal(actual[path][()], dataset[()], path)
+        elif path != "summary/seconds":
+            np.testing.assert_allclose(actual[path][()], dataset[()], rtol, atol, err_msg=path)
 
 
 @pytest.fixture
