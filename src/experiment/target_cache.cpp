@@ -32,7 +32,8 @@ std::shared_ptr<const Dynamics> read_target(const Table& root) {
 
 std::shared_ptr<const Dynamics> TargetCache::target_of(Document& document) {
   Document part{.directory = document.directory};
-  for (const char* key : {"beta", "target"}) {
+  // The constants of a drift need hold only up to time.end.
+  for (const char* key : {"beta", "target", "time"}) {
     if (const Value* value = document.root.find(key)) part.root.put(key, *value);
   }
   std::string as_written = inline_toml(part.root);

@@ -1,0 +1,143 @@
+"""Kills, signals, damage and full disks: nothing finished is lost, and nothing is wrong."""
+
+import contextlib
+import csv
+import io
+import os
+import random
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import pytest
+from conftest import assert_same_datasets
+
+RUN = """
+target = { kind = "formula", dimension = 2, potential = "(x0^2 + x1^2)/2 + x0^4/10" }
+start = { mean = [1, 0], covariance = 0.5 }
+time = { end = 1, record_every = 0.05 }
+w2 = { every = 0.25 }
+fokker_planck = { lower = -6, upper = 6, cells = 32, save_every = 0.05 }
+"""
+SWEEP = RUN + "sweep = { beta = { from = 1, to = 2, count = 24 } }\n"
+
+
+def await_true(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def journal_bytes(gaussgap):
+    return sum(path.stat().st_size for path in gaussgap.folder.glob("out.h5.work/members-*"))
+
+
+def finished_seconds(gaussgap):
+    """Each finished member's time, which a second computation would not repeat."""
+    rows = csv.DictReader(io.StringIO(gaussgap("show", "out.h5", "--csv").stdout))
+    return {row["member"]: row["seconds"] for row in rows if row["status"] == "complete"}
+
+
+def kill_with_its_ranks(process):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    for pid in [*map(int, children), process.pid]:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    process.communicate()
+
+
+def assert_as_if_uninterrupted(gaussgap, case):
+    with h5py.File(gaussgap.folder / "out.h5") as result:
+        assert result.attrs["status"] == "complete"
+        assert_same_datasets(result, gaussgap.run(case), rtol=1e-7, atol=1e-10)
+    assert not (gaussgap.folder / "out.h5.work").exists()
+
+
+def test_a_sweep_survives_kills_at_random_moments(gaussgap):
+    command = ("run", gaussgap.case(SWEEP), "-o", "out.h5", "--checkpoint-every", "0.005")
+    moments = random.Random(4)
+    finished = {}
+    for ranks in (2, 1, 3, 1):
+        before = journal_bytes(gaussgap)
+        process = gaussgap.spawn(*command, ranks=ranks)
+        await_true(lambda before=before: journal_bytes(gaussgap) > before)
+        time.sleep(moments.uniform(0, 0.03))
+        kill_with_its_ranks(process)
+        assert h5py.File(gaussgap.folder / "out.h5").attrs["status"] == "partial"
+        earlier, finished = finished, finished_seconds(gaussgap)
+        assert earlier.items() <= finished.items()
+    assert 0 < len(finished) < 24
+    gaussgap(*command, ranks=2)
+    assert finished.items() <= finished_seconds(gaussgap).items()
+    assert_as_if_uninterrupted(gaussgap, SWEEP)
+
+
+def test_a_sweep_survives_a_kill_between_any_two_writes(gaussgap):
+    """A kill leaves some prefix of each log, so the logs are cut at seeded places."""
+    case = SWEEP.replace("24", "6")
+    command = ("run", gaussgap.case(case), "-o", "out.h5")
+    places = random.Random(5)
+    for pattern in ("members-*", "fields-*", "members-*"):
+        gaussgap(*command, "--shard", "0/1")
+        for log in sorted(gaussgap.folder.glob(f"out.h5.work/{pattern}")):
+            os.truncate(log, places.randrange(log.stat().st_size + 1))
+        assert len(finished_seconds(gaussgap)) < 6
+    gaussgap(*command, ranks=3)
+    assert_as_if_uninterrupted(gaussgap, case)
+
+
+def test_a_signal_stops_cleanly_and_a_rival_is_refused(gaussgap):
+    case = SWEEP.replace("24", "2000")
+    command = ("run", gaussgap.case(case), "-o", "out.h5")
+    process = gaussgap.spawn(*command, ranks=2)
+    try:
+        await_true(lambda: journal_bytes(gaussgap) > 0)
+        assert "another process is writing out.h5" in gaussgap(*command, status=2).stderr
+        assert finished_seconds(gaussgap)
+    finally:
+        process.send_signal(signal.SIGUSR1)
+        _, errors = process.communicate()
+    assert process.returncode == 3 and "resumes" in errors
+    with h5py.File(gaussgap.folder / "out.h5") as result:
+        assert result.attrs["status"] == "partial"
+        assert {"complete", "pending"} == set(result["summary/status"].asstr())
+    assert "time.end: was 1.0" in gaussgap(*command, "--set", "time.end=2", status=2).stderr
+
+
+@pytest.mark.parametrize("victim", ["state.log", "fields-*"])
+def test_a_damaged_checkpoint_gives_way_to_the_previous_one(gaussgap, victim):
+    command = ("run", gaussgap.case(RUN), "-o", "out.h5")
+    for ranks in (1, 2):
+        gaussgap(*command, "--wall-time", "0", ranks=ranks, status=3)
+    newest = max(gaussgap.folder.glob(f"out.h5.work/checkpoint-*/*/{victim}"))
+    os.truncate(newest, newest.stat().st_size // 2)
+    log = gaussgap(*command, ranks=3).stderr
+    assert log.count("using the previous one") == 1 and "Resuming from the checkpoint" in log
+    assert_as_if_uninterrupted(gaussgap, RUN)
+
+
+@pytest.mark.parametrize("share_of_result", [0.3, 0.99])
+def test_a_full_disk_damages_nothing(gaussgap, share_of_result):
+    """A limit on file size fails writes as a quota does: in the logs, or in the result."""
+    case = SWEEP.replace("24", "6")
+    size = int(share_of_result * Path(gaussgap.run(case).filename).stat().st_size)
+    command = ("run", gaussgap.case(case), "-o", "out.h5")
+    process = subprocess.run(
+        gaussgap.command(*command),
+        cwd=gaussgap.folder,
+        env=gaussgap.environment,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+    )
+    assert process.returncode == 1 and "cannot write" in process.stderr
+    assert "File too large" in process.stderr
+    finished = finished_seconds(gaussgap)
+    assert finished
+    gaussgap(*command)
+    assert finished.items() <= finished_seconds(gaussgap).items()
+    assert_as_if_uninterrupted(gaussgap, case)

@@ -1,0 +1,79 @@
+#include "input/table.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace gaussgap {
+namespace {
+
+Document document_of(const std::string& text) { return {parse_toml(text, "case.toml")}; }
+
+auto refusal_saying(const std::string& words) {
+  return testing::ThrowsMessage<InputError>(testing::HasSubstr(words));
+}
+
+TEST(Table, NamesTheLineOfAnUnknownKeyAndTheNearestKnownOne) {
+  Document document = document_of("[start]\nmean = 1\ncov = 2\n");
+  const auto read = [&] { Table(document).table("start", {"mean", "covariance"}); };
+  EXPECT_THAT(read,
+              refusal_saying("line 3: `start.cov` is an unknown key. Did you mean `covariance`"));
+}
+
+TEST(Table, ReadsTheThreeFormsOfACovarianceAlike) {
+  Document document = document_of("a = 2\nb = [2, 2.0]\nc = [[2, 0], [0, 2]]\n");
+  for (const char* key : {"a", "b", "c"}) {
+    EXPECT_EQ(Table(document).covariance(key, 2), Matrix({{2, 0}, {0, 2}}));
+  }
+}
+
+TEST(Table, RefusesWhatIsNoCovariance) {
+  for (const auto& [text, cause] :
+       std::vector<std::pair<std::string, std::string>>{{"[[1, 2], [2, 1]]", "positive definite"},
+                                                        {"[[1, 0.5], [0, 1]]", "symmetric"},
+                                                        {"[1, 2, 3]", "a list of 2"},
+                                                        {"[[1, 0], [0]]", "row 2 has 1"},
+                                                        {"nan", "a number"},
+                                                        {"0", "positive definite"}}) {
+    Document document = document_of("c = " + text);
+    EXPECT_THAT([&] { Table(document).covariance("c", 2); }, refusal_saying(cause));
+  }
+}
+
+TEST(Table, WritesDefaultsIntoTheDocument) {
+  Document document = document_of("[flow]\ncells = 1e2\n");
+  const Table flow = Table(document).table("flow");
+  EXPECT_EQ(flow.integer("cells", 5, 1, 1000), 100);
+  EXPECT_EQ(flow.real("tolerance", 1e-9), 1e-9);
+  EXPECT_EQ(flow.choice("rates", {"first", "second"}), 0);
+  EXPECT_EQ(toml_document(document.root),
+            "\n[flow]\ncells = 100.0\ntolerance = 1e-09\nrates = \"first\"\n");
+}
+
+TEST(Value, RealsAndTextsSurviveWritingAndReading) {
+  std::mt19937_64 random(1);
+  for (int trial = 0; trial < 300; ++trial) {
+    const double real = std::ldexp(std::normal_distribution()(random), trial * 6 - 900);
+    std::string text(trial % 12, ' ');
+    for (char& letter : text) letter = static_cast<char>(1 + random() % 127);
+    Value written;
+    written.put("real", {real});
+    written.put("k." + text, {text + "é"});
+    const Value read = parse_toml(toml_document(written), "text");
+    EXPECT_EQ(read.find("real")->as<double>(), real);
+    EXPECT_EQ(read.find("k." + text)->as<std::string>(), text + "é");
+  }
+}
+
+TEST(Value, DottedKeysReachIntoTablesAndLists) {
+  Value root = parse_toml("[target]\nmeans = [[0, 1], [2, 3]]", "text");
+  root.put_dotted("target.means[1][0]", {7.5});
+  root.put_dotted("sweep.\"time.end\"", parse_typed_value("[1]", "--set"));
+  EXPECT_EQ(inline_toml(root),
+            "{ target = { means = [[0, 1], [7.5, 3]] }, sweep = { \"time.end\" = [1] } }");
+  EXPECT_THAT([&] { root.put_dotted("target.means[2]", {}); }, refusal_saying("no such list item"));
+  EXPECT_THAT([&] { root.put_dotted("target..kind", {}); }, refusal_saying("is empty"));
+}
+
+}  // namespace
+}  // namespace gaussgap
