@@ -5,17 +5,6 @@
 
 namespace gaussgap {
 
-ExactStart ExactStart::gaussian(const Moments& exact, const Gaussian& start) {
-  constexpr double rounding = 1e-14;
-  return {(1 + rounding) * bures_distance(exact, start.moments()), exact};
-}
-
-ExactStart ExactStart::with_moments(const Moments& exact, const Gaussian& start) {
-  return {std::sqrt((exact.mean - start.mean()).squaredNorm() + exact.covariance.trace() +
-                    start.covariance().trace()),
-          exact};
-}
-
 BoundedFlow::BoundedFlow(LambertFlow flow, const Hypotheses& hypotheses, const ExactStart& exact)
     : flow_(std::move(flow)), hypotheses_(hypotheses) {
   BoundState& start = at_step_begin_;
@@ -23,8 +12,10 @@ BoundedFlow::BoundedFlow(LambertFlow flow, const Hypotheses& hypotheses, const E
   if (hypotheses.gronwall()) start.gronwall = exact.distance;
   if (hypotheses.profile()) start.profile = exact.distance;
   if (hypotheses.stein()) start.stein = exact.distance;
-  if (hypotheses.moment() && exact.moments) {
-    start.second_moment = hypotheses.second_moment(*exact.moments);
+  if (hypotheses.moment()) {
+    const double own = hypotheses.second_moment(flow_.at(0).moments());
+    start.second_moment = exact.moments ? hypotheses.second_moment(*exact.moments)
+                                        : std::pow(std::sqrt(own) + exact.distance, 2);
   }
   flow_.step();
   bound_last_step();

@@ -1,21 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
+#include "bounds/exact_start.hpp"
 #include "bounds/panel_bounds.hpp"
 
 namespace gaussgap {
-
-/// What is known of the law from which the exact flow starts.
-struct ExactStart {
-  double distance = INFINITY;  ///< at least its W2 to the Gaussian start
-  std::optional<Moments> moments;
-
-  static ExactStart gaussian(const Moments& exact, const Gaussian& start);
-  /// Any law with these moments, by the independent coupling.
-  static ExactStart with_moments(const Moments& exact, const Gaussian& start);
-};
 
 /// Upper bounds on W2 between the Gaussian flow and the exact flow; infinite where one does not
 /// apply, or has overflowed.

@@ -109,6 +109,8 @@ PanelBounds::PanelBounds(ForcingPanel panel, const BoundState& start, const Lamb
     : panel_(std::move(panel)) {
   const Solver solver(panel_, flow, hypotheses);
   if (hypotheses.moment()) second_moment_ = solver.second_moment(start.second_moment);
+  // Then the two flows are one, whatever is known of the constants.
+  if (flow.is_exact() && start.restarted == 0) restarted_ = UpperCurve::zero(0, panel_.length);
   if (!hypotheses.profile()) return;
   if (!panel_.statistical) {
     if (hypotheses.gronwall()) gronwall_ = solver.gronwall(start.gronwall);

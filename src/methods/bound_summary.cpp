@@ -29,7 +29,7 @@ std::string why_unbounded(const Dynamics& dynamics, const Hypotheses& hypotheses
   }
   if (std::isinf(start.distance)) {
     return "no distance from [start] to the `start` of [fokker_planck] is proved. Give that as a "
-           "Gaussian, a uniform box or a point";
+           "Gaussian, a uniform box, a point or a strongly convex potential";
   }
   if (sampled) {
     return "the expectations are sampled, which no proved bound may use. Declare a "

@@ -4,15 +4,31 @@
 
 #include "gaussian/gaussian_integral.hpp"
 #include "methods/bound_summary.hpp"
-#include "methods/case_basics.hpp"
+#include "methods/fokker_planck.hpp"
 #include "variational/vector_field.hpp"
 
 namespace gaussgap {
 namespace {
 
 ExactStart exact_start_for_bounds(const Context& context) {
-  const std::optional<Gaussian> exact = gaussian_start_of_exact_flow(context);
-  return exact ? ExactStart::gaussian(exact->moments(), *context.start) : ExactStart{};
+  namespace fp = fokker_planck;
+  const Gaussian& start = *context.start;
+  const auto* exact_flow = context.find<FokkerPlanckMethod>();
+  if (exact_flow == nullptr) return ExactStart::gaussian(start.moments(), start);
+  const fp::Start& initial = exact_flow->initial();
+  if (const auto* law = std::get_if<Gaussian>(&initial)) {
+    return ExactStart::gaussian(law->moments(), start);
+  }
+  if (const auto* point = std::get_if<fp::PointStart>(&initial)) {
+    return ExactStart::uniform(point->position, point->position, start);
+  }
+  if (const auto* box = std::get_if<fp::UniformStart>(&initial)) {
+    return ExactStart::uniform(box->lower, box->upper, start);
+  }
+  if (const auto* density = std::get_if<fp::DensityStart>(&initial)) {
+    return ExactStart::density(density->potential, start, context.ranks);
+  }
+  return {};
 }
 
 std::unique_ptr<Method> make_gaussian_flow(const Table& table, Context& context) {
@@ -41,7 +57,6 @@ GaussianFlowMethod::GaussianFlowMethod(const Table& table, Context& context)
     : context_(context),
       least_speed_(table.optional_real("stop_below_speed", Reals::positive)),
       largest_bound_(table.optional_real("stop_above_bound", Reals::non_negative)),
-      exact_start_(exact_start_for_bounds(context)),
       flow_output_(context.output.group("gaussian_flow")),
       bound_output_(context.output.group("bound")),
       gaussian_(*context.start) {
@@ -63,6 +78,7 @@ Footprint GaussianFlowMethod::footprint() const {
 
 void GaussianFlowMethod::start() {
   const Dynamics& dynamics = *context_.dynamics;
+  exact_start_ = exact_start_for_bounds(context_);
   hypotheses_.emplace(dynamics, gaussian_.mean());
   flow_.emplace(LambertFlow(dynamics, gaussian_, context_.schedule.end(), options_, context_.ranks),
                 *hypotheses_, exact_start_);

@@ -43,10 +43,10 @@ class GaussianFlowMethod final : public Method {
   LambertOptions options_;
   std::optional<double> least_speed_;
   std::optional<double> largest_bound_;
-  ExactStart exact_start_;
   Group flow_output_;
   Group bound_output_;
 
+  ExactStart exact_start_;
   std::optional<Hypotheses> hypotheses_;
   std::optional<BoundedFlow> flow_;
   double time_ = 0;

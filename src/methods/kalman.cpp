@@ -5,7 +5,8 @@
 #include "input/csv.hpp"
 #include "methods/bound_summary.hpp"
 #include "methods/gaussian_flow.hpp"
-#include "target/formula/formula.hpp"
+#include "methods/targets/formula_keys.hpp"
+#include "target/formula_drift.hpp"
 #include "variational/kalman_update.hpp"
 #include "variational/vector_field.hpp"
 
@@ -57,21 +58,12 @@ class KalmanObservations {
 
  private:
   static Formula read_formulas(const Table& table, const Context& context) {
-    Symbols symbols{coordinate_symbols(context.dynamics->dimension())};
-    symbols.variables.emplace_back("t");
-    for (const Table& owner : {context.root.table("target"), table}) {
-      if (!owner.has("parameters")) continue;
-      const Table parameters = owner.table("parameters");
-      for (const std::string& name : parameters.keys())
-        symbols.parameters[name] = parameters.real(name);
-    }
-    const std::vector<std::string> texts = table.texts("observation");
-    if (texts.empty()) throw table.error("observation", "must hold at least one formula");
-    try {
-      return {texts, symbols};
-    } catch (const InputError& error) {
-      throw table.error("observation", fmt::format("is not valid: {}", error.what()));
-    }
+    Symbols symbols{drift_symbols(context.dynamics->dimension())};
+    symbols.parameters = read_parameters(table);
+    symbols.parameters.merge(read_parameters(context.root.table("target")));
+    const auto count = static_cast<Index>(table.texts("observation").size());
+    if (count == 0) throw table.error("observation", "must hold at least one formula");
+    return read_formula(table, "observation", symbols, count);
   }
 
   Formula formulas_;
