@@ -1,0 +1,224 @@
+// [ula], [mala] and [svgd].
+#include <cmath>
+
+#include "bounds/posterior/certificate.hpp"
+#include "methods/method.hpp"
+#include "particles/mala.hpp"
+#include "particles/svgd.hpp"
+#include "particles/ula.hpp"
+#include "variational/optimal_gaussian.hpp"
+
+namespace gaussgap::particles_adapter {
+namespace {
+
+constexpr Index most_particles = 1'000'000'000;
+/// A step costs the square of their number.
+constexpr Index most_svgd_particles = 1'000'000;
+
+/// What the three methods share: their keys, their clock and their datasets.
+template <class Sampler>
+class ParticleMethod : public Method {
+ public:
+  ParticleMethod(const Table& table, Context& context, const std::string& name, Index usual,
+                 Index most)
+      : context_(context),
+        output_(context.output.group(name)),
+        options_{table.integer("particles", usual, 2, most), context.schedule.step(table),
+                 static_cast<std::uint64_t>(table.integer("seed", 0, 0, Index{1} << 53)),
+                 context.schedule.end()},
+        name_(name) {
+    if (table.has("save_every")) {
+      snapshots_ = context.schedule.cadence(table, "save_every", options_.step);
+    }
+  }
+
+  Footprint footprint() const override {
+    const double cloud = 8.0 * double(options_.particles) * double(context_.dynamics->dimension());
+    return {3 * cloud, cloud * double(1 + (snapshots_ ? snapshots_->count() : 0)),
+            fmt::format("{} particles, {} steps", options_.particles,
+                        steps_until(options_.end, options_.step))};
+  }
+
+  void start() override {
+    sampler_.emplace(*context_.dynamics, *context_.start, options_, context_.ranks);
+  }
+
+  double next_stop(double now) const override {
+    return snapshots_ ? snapshots_->next_after(now) : never;
+  }
+
+  void advance(double time) override {
+    try {
+      sampler_->advance_to(steps_until(time, options_.step));
+    } catch (const ComputeError& error) {
+      throw ComputeError("[{}]: {}", name_, error.what());
+    }
+  }
+
+  void observe(const Instant& instant) override {
+    const Cloud& cloud = sampler_->cloud();
+    if (instant.recorded) {
+      const Moments moments = cloud.moments();
+      output_.append("mean", moments.mean);
+      output_.append("covariance", moments.covariance);
+    }
+    if (snapshots_ && snapshots_->due(instant)) {
+      output_.append("snapshot_time", instant.time, "snapshot_time");
+      output_.append_field("snapshots", cloud.row_major(), cloud.block(),
+                           {"snapshot_time", "particle", coordinate_axis});
+    }
+  }
+
+  void finish() override {
+    const Cloud& cloud = sampler_->cloud();
+    output_.set_field("particles", cloud.row_major(), cloud.block(), {"particle", coordinate_axis});
+  }
+
+  void persist(State& state) override { sampler_->persist(state); }
+
+  std::optional<Law> law() const override {
+    Law law;
+    law.particles = &sampler_->cloud().positions();
+    return law;
+  }
+
+ protected:
+  Context& context_;
+  Group output_;
+  ParticleOptions options_;
+  std::optional<Sampler> sampler_;
+
+ private:
+  std::string name_;
+  std::optional<Cadence> snapshots_;
+};
+
+class UlaMethod final : public ParticleMethod<Ula> {
+ public:
+  UlaMethod(const Table& table, Context& context)
+      : ParticleMethod(table, context, "ula", 10'000, most_particles),
+        accuracy_(table.optional_real("accuracy", Reals::positive)) {
+    if (!accuracy_) return;
+    if (const std::string missing = missing_hypothesis(); !missing.empty()) {
+      throw table.error("accuracy", "rests on ULA's bound, which needs " + missing);
+    }
+  }
+
+  void start() override {
+    ParticleMethod::start();
+    if (!missing_hypothesis().empty()) return;
+    const Dynamics& dynamics = *context_.dynamics;
+    const Constants& constants = dynamics.constants();
+    const FactoredGaussian optimum = optimal_gaussian(dynamics, std::nullopt, context_.ranks);
+    const Certificate of_start =
+        certify_beside(dynamics, *context_.start, optimum,
+                       certify(dynamics, optimum, context_.ranks), context_.ranks);
+    bound_ = {*constants.alpha, *constants.smoothness, dynamics.beta(), dynamics.dimension(),
+              of_start.upper.euclidean};
+  }
+
+  void observe(const Instant& instant) override {
+    ParticleMethod::observe(instant);
+    if (!instant.recorded) return;
+    const auto steps = static_cast<double>(steps_until(instant.time, options_.step));
+    last_upper_ = bound_ ? bound_->after(steps, options_.step) : INFINITY;
+    output_.append("upper", last_upper_);
+  }
+
+  void finish() override {
+    ParticleMethod::finish();
+    if (!bound_) return output_.note("ULA has no bound: it needs " + missing_hypothesis() + ".");
+    const char* const constants = context_.dynamics->constants().declared ? "declared" : "proved";
+    output_.attribute("upper", "constants", constants);
+    output_.note(std::isfinite(last_upper_)
+                     ? fmt::format("ULA's law is within W2 <= {:.4g} of the target ({} constants).",
+                                   last_upper_, constants)
+                     : fmt::format("ULA has no bound: it needs a step of at most 1 / L = {:.4g}.",
+                                   1 / bound_->smoothness));
+    if (!accuracy_) return;
+    output_.set("step_for_accuracy", bound_->step_for(*accuracy_));
+    output_.set("iterations_for_accuracy", bound_->steps_for(*accuracy_));
+    output_.note(
+        fmt::format("For W2 <= {:g}, {:.0f} iterations of ULA with the step {:.4g} suffice.",
+                    *accuracy_, bound_->steps_for(*accuracy_), bound_->step_for(*accuracy_)));
+  }
+
+  void persist(State& state) override {
+    ParticleMethod::persist(state);
+    state.keep(last_upper_);
+  }
+
+ private:
+  std::string missing_hypothesis() const {
+    if (context_.dynamics->potential() == nullptr) return "a target with a potential";
+    const Constants& constants = context_.dynamics->constants();
+    if (constants.alpha.value_or(0) <= 0) return "a positive alpha, proved or declared";
+    return constants.smoothness ? "" : "an upper limit L on the curvature (`target.smoothness`)";
+  }
+
+  std::optional<double> accuracy_;
+  std::optional<UlaBound> bound_;
+  double last_upper_ = INFINITY;
+};
+
+class MalaMethod final : public ParticleMethod<Mala> {
+ public:
+  MalaMethod(const Table& table, Context& context)
+      : ParticleMethod(table, context, "mala", 10'000, most_particles) {
+    context.potential_for(table);
+  }
+
+  void observe(const Instant& instant) override {
+    ParticleMethod::observe(instant);
+    if (!instant.recorded) return;
+    const double rate = sampler_->acceptance_rate();
+    output_.append("acceptance_rate", rate);
+    // MALA cannot diverge. With too long a step it stands still.
+    const auto proposals = double(steps_until(instant.time, options_.step) * options_.particles);
+    if (instant.last && rate < 0.01 && proposals >= 100) {
+      throw ComputeError(
+          "[mala]: at t = {:g} only {:.2g} % of the proposals have been accepted: the step {:g} is "
+          "past the stable range; use a smaller step",
+          instant.time, 100 * rate, options_.step);
+    }
+  }
+
+  void finish() override {
+    ParticleMethod::finish();
+    const Index unmoved = sampler_->unmoved();
+    output_.set("unmoved", static_cast<double>(unmoved));
+    output_.mark_whole_numbers("unmoved");
+    std::string note =
+        fmt::format("MALA accepted {:.1f} % of its proposals.", 100 * sampler_->acceptance_rate());
+    if (unmoved > 0) {
+      note += fmt::format(" {} particles never left their start; use a smaller step.", unmoved);
+    }
+    output_.note(note);
+  }
+};
+
+class SvgdMethod final : public ParticleMethod<Svgd> {
+ public:
+  SvgdMethod(const Table& table, Context& context)
+      : ParticleMethod(table, context, "svgd", 500, most_svgd_particles) {
+    context.potential_for(table);
+  }
+
+  Footprint footprint() const override {
+    Footprint footprint = ParticleMethod::footprint();
+    const auto dimension = static_cast<double>(context_.dynamics->dimension());
+    footprint.memory_bytes =
+        8 * double(options_.particles) * (9 * dimension + 40) * context_.ranks.size();
+    return footprint;
+  }
+};
+
+const Keys keys{"particles", "step", "seed", "save_every"};
+const Registration ula(MethodKind{.name = "ula",
+                                  .keys = {"particles", "step", "seed", "save_every", "accuracy"},
+                                  .make = make_adapter<UlaMethod>});
+const Registration mala(MethodKind{.name = "mala", .keys = keys, .make = make_adapter<MalaMethod>});
+const Registration svgd(MethodKind{.name = "svgd", .keys = keys, .make = make_adapter<SvgdMethod>});
+
+}  // namespace
+}  // namespace gaussgap::particles_adapter

@@ -1,0 +1,120 @@
+#include "particles/cloud.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gaussian/products.hpp"
+#include "gaussian/quadrature_rules.hpp"
+#include "parallel/errors.hpp"
+#include "parallel/vector_math.hpp"
+
+namespace gaussgap {
+namespace {
+
+using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// Small enough to stay in the cache and to give a small cloud to several ranks.
+Index particles_in_a_block(Index count, Index dimension) {
+  const Index wanted = std::min({cached_rows, count / 16, 8192 / dimension});
+  return std::max<Index>(1, wanted / particle_alignment) * particle_alignment;
+}
+
+}  // namespace
+
+Cloud::Cloud(const Gaussian& law, Index count, std::uint64_t seed, Communicator ranks)
+    : ranks_(std::move(ranks)),
+      count_(count),
+      block_size_(particles_in_a_block(count, law.dimension())) {
+  const Range blocks = ranks_.share((count + block_size_ - 1) / block_size_);
+  owned_ = {std::min(count, blocks.begin * block_size_), std::min(count, blocks.end * block_size_)};
+  positions_.resize(owned_.size(), law.dimension());
+
+  const RandomStream stream(seed, RandomStream::Use::start);
+  const Matrix factor = smooth_factor(law).transpose();
+  Matrix normals;
+  for_each_block([&](Index row, Index rows) {
+    normals.resize(rows, dimension());
+    stream.normals(0, owned_.begin + row, normals);
+    multiply_rows(normals, factor, positions_.middleRows(row, rows));
+  });
+  positions_.rowwise() += law.mean().transpose();
+}
+
+void Cloud::for_each_block(const std::function<void(Index, Index)>& visit) const {
+  for_blocks({0, owned_.size()}, block_size_, visit);
+}
+
+Block Cloud::block() const {
+  return {{count_, dimension()}, {owned_.begin, 0}, {owned_.size(), dimension()}};
+}
+
+std::vector<double> Cloud::row_major() const {
+  std::vector<double> values(positions_.size());
+  Eigen::Map<RowMajorMatrix>(values.data(), positions_.rows(), dimension()) = positions_;
+  return values;
+}
+
+Moments Cloud::moments() const {
+  Moments moments{positions_.colwise().sum(), Matrix::Zero(dimension(), dimension())};
+  ranks_.sum_in_place(as_span(moments.mean));
+  moments.mean /= static_cast<double>(count_);
+  const Vector weights = Vector::Constant(cached_rows, 1 / static_cast<double>(count_ - 1));
+  Matrix centred;
+  for_blocks({0, owned_.size()}, cached_rows, [&](Index row, Index rows) {
+    centred = positions_.middleRows(row, rows).rowwise() - moments.mean.transpose();
+    add_weighted_squares(centred, weights.head(rows), moments.covariance);
+  });
+  ranks_.sum_in_place(as_span(moments.covariance));
+  return moments;
+}
+
+Matrix Cloud::gather() const {
+  std::vector<double> all = ranks_.concatenate(row_major());
+  return Eigen::Map<RowMajorMatrix>(all.data(), count_, dimension());
+}
+
+void Cloud::persist(State& state) {
+  std::vector<double> values = row_major();
+  state.keep(values, block());
+  positions_ = Eigen::Map<RowMajorMatrix>(values.data(), positions_.rows(), dimension());
+}
+
+GAUSSGAP_VECTORISED Index first_lost_row(const PointsIn& positions) {
+  const Index rows = positions.rows();
+  Index first = rows;
+  for (Index j = 0; j < positions.cols(); ++j) {
+    const double* const column = positions.data() + j * positions.outerStride();
+    Index lost = 0;
+    for (Index i = 0; i < rows; ++i) lost += std::abs(column[i]) < farthest_particle ? 0 : 1;
+    for (Index i = 0; lost > 0 && i < first; ++i) {
+      if (!(std::abs(column[i]) < farthest_particle)) first = i;
+    }
+  }
+  return first == rows ? -1 : first;
+}
+
+void EarliestFault::report(Index step, std::string message) {
+  if (!message_.empty() && step >= step_) return;
+  step_ = step;
+  message_ = std::move(message);
+}
+
+void EarliestFault::raise(const Communicator& ranks) const {
+  const double own = message_.empty() ? INFINITY : static_cast<double>(step_);
+  const double earliest = ranks.min(own);
+  if (std::isinf(earliest)) return;
+  ranks.agree([&] {
+    if (own == earliest) throw ComputeError("{}", message_);
+  });
+}
+
+std::string describe_particle(const PointsIn& positions, Index row) {
+  constexpr Index most_shown = 6;
+  std::string text;
+  for (Index j = 0; j < std::min(most_shown, positions.cols()); ++j) {
+    text += fmt::format("{}{:.6g}", j == 0 ? "(" : ", ", positions(row, j));
+  }
+  return text + (positions.cols() > most_shown ? ", ...)" : ")");
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,232 @@
+#include "particles/coupling.hpp"
+
+#include <algorithm>
+
+#include "gaussian/products.hpp"
+#include "parallel/errors.hpp"
+#include "particles/paired_sample.hpp"
+
+namespace gaussgap {
+namespace {
+
+// Limits on the coarse step times a rate of the drift. Heun's bias is a quarter of that product's
+// square, so the halved steps leave under 1 %; his scheme is stable up to 2.
+constexpr double typical_rate_limit = 0.3;
+constexpr double extreme_rate_limit = 1.0;
+constexpr double most_coupling_steps = 1e7;
+
+/// Heun's scheme, of weak order 2 under additive noise. `drift(points, at_end, drifts)`. Leaves the
+/// predictor's move and the change of the drift over it.
+struct HeunStep {
+  Matrix move;
+  Matrix change;
+
+  template <class Drift>
+  void take(Drift drift, double step, const Matrix& kicks, Matrix& positions) {
+    before_.resize(positions.rows(), positions.cols());
+    change.resize(positions.rows(), positions.cols());
+    drift(positions, false, before_);
+    move = step * before_ + kicks;
+    positions += move;
+    drift(positions, true, change);
+    change -= before_;
+    positions += step / 2 * change;
+  }
+
+ private:
+  Matrix before_;
+};
+
+void apply_affine(Matrix& points, const Vector& from, const Matrix& slope, const Vector& to) {
+  const Matrix centred = points.rowwise() - from.transpose();
+  multiply_rows(centred, slope, points);
+  points.rowwise() += to.transpose();
+}
+
+}  // namespace
+
+/// velocity + (y - mean) slope, for a row y.
+struct Coupling::AffineDrift {
+  Vector mean;
+  Vector velocity;
+  Matrix slope;
+  double spread;  ///< the Gaussian's total variance
+};
+
+/// Of the squared rates |f(x') - f(x)|^2 / |x' - x|^2 that the particles met.
+struct Coupling::Stiffness {
+  double sum = 0;
+  double largest = 0;
+};
+
+Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const StartMap& to_exact_start,
+                   const CouplingOptions& options, const Communicator& ranks)
+    : dynamics_(&dynamics),
+      options_(options),
+      noise_(dynamics),
+      flow_(dynamics, start, options.end, options.flow, ranks),
+      fine_([&] {
+        const Cloud draws(start, options.particles, options.seed, ranks);
+        Pairs pairs{draws, draws};
+        to_exact_start(pairs.exact);
+        return pairs;
+      }()),
+      coarse_(fine_),
+      next_fine_(fine_),
+      next_coarse_(fine_),
+      next_step_(options.end) {}
+
+// Any F with F Sigma + Sigma F' = Sigma' - 2 D gives Y the flow's law, however the flow was
+// computed. For a gradient F is symmetric and so unique; otherwise it starts from the drift's
+// slope.
+Coupling::AffineDrift Coupling::gaussian_drift(double time) const {
+  const Gaussian law = flow_.at(time);
+  const Moments velocity = flow_.velocity_at(time);
+  Matrix slope = Matrix::Zero(law.dimension(), law.dimension());
+  if (dynamics_->potential() == nullptr) {
+    fine_.exact.ranks().agree([&] { slope -= cubature_expectations(*dynamics_, law, time).slope; });
+  }
+  const SymmetricEigen& axes = law.principal();
+  const Matrix to_axes = axes.vectors.transpose();
+  Matrix rest = velocity.covariance - 2 * *dynamics_->constant_diffusion() -
+                2 * symmetric_part(slope * law.covariance());
+  rest = Matrix(to_axes * rest) * axes.vectors;
+  for (Index j = 0; j < rest.cols(); ++j)
+    rest.col(j).array() /= axes.values.array() + axes.values[j];
+  slope += Matrix(axes.vectors * rest) * to_axes;
+  return {law.mean(), velocity.mean, slope.transpose(), axes.values.sum()};
+}
+
+void Coupling::step_block(Index row, Index count, double step,
+                          const std::array<AffineDrift, 3>& drifts, Stiffness& stiffness) {
+  const RandomStream stream(options_.seed, RandomStream::Use::noise);
+  std::array<Matrix, 2> kicks;
+  for (int half = 0; half < 2; ++half) {
+    kicks[half].resize(count, dynamics_->dimension());
+    stream.normals(2 * steps_ + half, fine_.exact.owned().begin + row, kicks[half]);
+    noise_.scale(kicks[half], time_, step / 2, kicks[half]);
+  }
+
+  HeunStep heun;
+  // From one of the step's three times to another.
+  const auto advance = [&](const Pairs& pairs, Pairs& next, int from, int to, const Matrix& kick) {
+    Matrix positions = pairs.gaussian.positions().middleRows(row, count);
+    heun.take(
+        [&](const Matrix& points, bool at_end, Matrix& values) {
+          const AffineDrift& drift = drifts[at_end ? to : from];
+          apply_affine(values = points, drift.mean, drift.slope, drift.velocity);
+        },
+        (to - from) * step / 2, kick, positions);
+    next.gaussian.positions().middleRows(row, count) = positions;
+    positions = pairs.exact.positions().middleRows(row, count);
+    heun.take(
+        [&](const Matrix& points, bool at_end, Matrix& values) {
+          dynamics_->drift(points, time_ + (at_end ? to : from) * step / 2, values);
+        },
+        (to - from) * step / 2, kick, positions);
+    next.exact.positions().middleRows(row, count) = positions;
+    if (first_lost_row(positions) >= 0) stiffness.largest = INFINITY;
+  };
+  advance(fine_, next_fine_, 0, 1, kicks[0]);
+  advance(next_fine_, next_fine_, 1, 2, kicks[1]);
+  advance(coarse_, next_coarse_, 0, 2, kicks[0] + kicks[1]);
+
+  // A move that happens to be tiny must not make a kink, or a change in time, look stiff.
+  const double least_move =
+      step * dynamics_->constant_diffusion()->trace() / 10 + 1e-6 * drifts[0].spread;
+  const Vector rates = heun.change.rowwise().squaredNorm().array() /
+                       (heun.move.rowwise().squaredNorm().array() + least_move);
+  stiffness.sum += rates.sum();
+  stiffness.largest = std::max(stiffness.largest, rates.allFinite() ? rates.maxCoeff() : INFINITY);
+}
+
+bool Coupling::try_step(double step) {
+  const std::array drifts{gaussian_drift(time_), gaussian_drift(time_ + step / 2),
+                          gaussian_drift(std::min(time_ + step, flow_.step_end()))};
+  const Communicator& ranks = fine_.exact.ranks();
+  Stiffness stiffness;
+  ranks.agree([&] {
+    fine_.exact.for_each_block(
+        [&](Index row, Index count) { step_block(row, count, step, drifts, stiffness); });
+  });
+  const double largest = ranks.max(stiffness.largest);
+  double longest = 0;
+  if (std::isfinite(largest)) {
+    const Matrix& slope = drifts[2].slope;
+    const double typical =
+        std::max(ranks.sum(stiffness.sum) / static_cast<double>(options_.particles),
+                 symmetric_eigenvalues(slope * Matrix(slope.transpose())).maxCoeff());
+    longest =
+        std::min(typical_rate_limit / std::sqrt(typical), extreme_rate_limit / std::sqrt(largest));
+  }
+  // The slack keeps rejections rare, since they select on the noise.
+  const bool kept = step <= 1.8 * longest;
+  next_step_ =
+      kept ? std::min(longest, 2 * std::max(step, next_step_)) : std::max(longest, step / 8);
+  return kept;
+}
+
+void Coupling::require_progress() const {
+  if (next_step_ < 1e-13 * time_ || next_step_ < 1e-40 * options_.end) {
+    throw ComputeError(
+        "at t = {:g} no step of the coupling keeps every particle finite: the process explodes, or "
+        "the target is undefined where it goes",
+        time_);
+  }
+  if (steps_ % 2000 == 1999 && options_.end - time_ > most_coupling_steps * next_step_) {
+    throw ComputeError(
+        "at t = {:g} the coupling needs steps of {:.2g}, and more than {:g} of them remain; "
+        "shorten "
+        "the run or rescale the target",
+        time_, next_step_, most_coupling_steps);
+  }
+}
+
+void Coupling::advance_to(double time) {
+  while (time_ < time) {
+    // A step stays within one of the flow's, which is known only there.
+    while (flow_.step_end() <= time_) flow_.step();
+    const double stop = std::min(time, flow_.step_end());
+    const double longest = std::min({next_step_, options_.longest_step, options_.end / 100});
+    const double parts = std::max(1.0, std::ceil((stop - time_) / longest - 1e-6));
+    const double step = (stop - time_) / parts;
+    if (try_step(step)) {
+      std::swap(fine_, next_fine_);
+      std::swap(coarse_, next_coarse_);
+      time_ = parts == 1 ? stop : time_ + step;
+      ++steps_;
+    }
+    require_progress();
+  }
+}
+
+CouplingBounds Coupling::bounds() const {
+  const PairedSample fine = summarise_pairs(fine_.exact, fine_.gaussian, options_.confidence);
+  const PairedSample coarse = summarise_pairs(coarse_.exact, coarse_.gaussian, options_.confidence);
+  const double upper_bias = std::abs(fine.distance - coarse.distance);
+  const double lower_bias = std::abs(fine.gelbrich - coarse.gelbrich);
+  return {fine.upper + upper_bias, std::max(0.0, fine.lower - lower_bias), fine.distance,
+          std::max(upper_bias, lower_bias)};
+}
+
+void Coupling::persist(State& state) {
+  state.keep(time_);
+  state.keep(next_step_);
+  state.keep(steps_);
+  flow_.persist(state);
+  for (Pairs* pairs : {&fine_, &coarse_}) {
+    pairs->exact.persist(state);
+    pairs->gaussian.persist(state);
+  }
+}
+
+// With factors A and B, and the rotation Q nearest to B'A, the map takes A z to B Q z.
+Coupling::StartMap optimal_map(const Gaussian& from, const Gaussian& to) {
+  if (from.mean() == to.mean() && from.covariance() == to.covariance()) return [](Cloud&) {};
+  const Matrix image =
+      to.factor() * nearest_orthogonal(Matrix(to.factor().transpose()) * from.factor());
+  const Matrix slope = solve(from.factor().transpose(), image.transpose());
+  return [=](Cloud& cloud) { apply_affine(cloud.positions(), from.mean(), slope, to.mean()); };
+}
+
+}  // namespace gaussgap

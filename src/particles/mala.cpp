@@ -1,0 +1,106 @@
+#include "particles/mala.hpp"
+
+#include <cmath>
+
+#include "parallel/errors.hpp"
+
+namespace gaussgap {
+namespace {
+
+struct Chains {
+  Matrix positions;
+  Vector values;
+  Matrix gradients;
+
+  explicit Chains(const PointsIn& points)
+      : positions(points), values(points.rows()), gradients(points.rows(), points.cols()) {}
+};
+
+}  // namespace
+
+Mala::Mala(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
+           const Communicator& ranks)
+    : dynamics_(&dynamics),
+      start_(start),
+      options_(options),
+      cloud_(start, options.particles, options.seed, ranks) {}
+
+void Mala::advance_to(Index steps) {
+  if (steps <= steps_) return;
+  Index accepted = 0;
+  cloud_.ranks().agree([&] {
+    cloud_.for_each_block(
+        [&](Index row, Index count) { accepted += advance_block(row, count, steps); });
+  });
+  accepted_ += cloud_.ranks().sum(static_cast<double>(accepted));
+  steps_ = steps;
+}
+
+Index Mala::advance_block(Index row, Index count, Index steps) {
+  const Potential& potential = *dynamics_->potential();
+  const Index first = cloud_.owned().begin + row;
+  const double step = options_.step;
+  const double beta = dynamics_->beta();
+  Chains now(cloud_.positions().middleRows(row, count));
+  potential.value_and_gradient(now.positions, now.values, now.gradients);
+  for (Index i = 0; i < count; ++i) {
+    if (std::isfinite(now.values[i]) && now.gradients.row(i).allFinite()) continue;
+    throw ComputeError("at t = {:g} the potential is not finite at particle {}, which is at {}",
+                       static_cast<double>(steps_) * step, first + i,
+                       describe_particle(now.positions, i));
+  }
+
+  const RandomStream noise(options_.seed, RandomStream::Use::noise);
+  const RandomStream acceptance(options_.seed, RandomStream::Use::acceptance);
+  Chains proposed = now;
+  Matrix kicks(count, cloud_.dimension());
+  Vector log_ratios(count);
+  Vector thresholds(count);
+  Index accepted = 0;
+  for (Index k = steps_; k < steps; ++k) {
+    noise.normals(k, first, kicks);
+    kicks *= std::sqrt(2 * step / beta);
+    proposed.positions = now.positions - step * now.gradients + kicks;
+    potential.value_and_gradient(proposed.positions, proposed.values, proposed.gradients);
+    // With s the sum of the two gradients, the way back needs the kick step s - kick.
+    log_ratios = now.values - proposed.values;
+    for (Index j = 0; j < kicks.cols(); ++j) {
+      const auto sums = (now.gradients.col(j) + proposed.gradients.col(j)).array();
+      log_ratios.array() += sums * (0.5 * kicks.col(j).array() - step / 4 * sums);
+    }
+    acceptance.log_uniforms(k, first, thresholds);
+    for (Index i = 0; i < count; ++i) {
+      if (thresholds[i] < beta * log_ratios[i] && std::isfinite(log_ratios[i])) {
+        ++accepted;
+        continue;
+      }
+      proposed.positions.row(i) = now.positions.row(i);
+      proposed.gradients.row(i) = now.gradients.row(i);
+      proposed.values[i] = now.values[i];
+    }
+    std::swap(now, proposed);
+  }
+  cloud_.positions().middleRows(row, count) = now.positions;
+  return accepted;
+}
+
+double Mala::acceptance_rate() const {
+  return steps_ == 0 ? 1 : accepted_ / (double(steps_) * double(cloud_.count()));
+}
+
+Index Mala::unmoved() const {
+  const Cloud first(start_, options_.particles, options_.seed, cloud_.ranks());
+  double count = 0;
+  for (Index i = 0; i < cloud_.owned().size(); ++i) {
+    if (first.positions().row(i) == cloud_.positions().row(i)) ++count;
+  }
+  return static_cast<Index>(cloud_.ranks().sum(count));
+}
+
+void Mala::persist(State& state) {
+  state.keep(steps_);
+  state.keep(accepted_);
+  cloud_.persist(state);
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "particles/cloud.hpp"
+#include "target/dynamics.hpp"
+
+namespace gaussgap {
+
+/// The Metropolis-adjusted Langevin algorithm, one chain a particle. Its particles are the same,
+/// bit for bit, on any number of ranks. The dynamics must have a potential, and outlive it.
+class Mala {
+ public:
+  Mala(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
+       const Communicator& ranks);
+
+  /// Collective. A proposal where V is undefined is rejected; a start there is a ComputeError.
+  void advance_to(Index steps);
+  const Cloud& cloud() const { return cloud_; }
+  /// Of all proposals so far; 1 before the first.
+  double acceptance_rate() const;
+  /// Collective. How many particles have accepted no proposal.
+  Index unmoved() const;
+  void persist(State& state);
+
+ private:
+  /// Returns how many proposals were accepted.
+  Index advance_block(Index row, Index count, Index steps);
+
+  const Dynamics* dynamics_;
+  Gaussian start_;
+  ParticleOptions options_;
+  Cloud cloud_;
+  Index steps_ = 0;
+  double accepted_ = 0;
+};
+
+}  // namespace gaussgap

@@ -1,0 +1,163 @@
+#include "particles/pair_distances.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "gaussian/products.hpp"
+#include "parallel/vector_math.hpp"
+
+namespace gaussgap {
+namespace {
+
+constexpr Index tile_rows = 96;
+constexpr Index tile_columns = 24;
+
+GAUSSGAP_VECTORISED void clear_negatives(double* values, Index count) {
+  for (Index i = 0; i < count; ++i) values[i] = values[i] < 0 ? 0 : values[i];
+}
+
+/// Returns how many values are below `lower`, and appends those in [lower, upper) to `inside`.
+GAUSSGAP_VECTORISED Index sift_values(const double* values, Index count, double lower, double upper,
+                                      std::vector<double>& inside) {
+  // Few values are inside, so whole groups are passed over by their counts.
+  constexpr Index group = 16;
+  Index below = 0;
+  Index first = 0;
+  const auto sift_one_by_one = [&](Index end) __attribute__((always_inline)) {
+    for (Index i = first; i < end; ++i) {
+      if ((values[i] >= lower) & (values[i] < upper)) inside.push_back(values[i]);
+    }
+  };
+  for (Index i = 0; i < count; ++i) below += values[i] < lower ? 1 : 0;
+  for (; first + group <= count; first += group) {
+    Index found = 0;
+#pragma omp simd reduction(| : found)
+    for (Index i = first; i < first + group; ++i) {
+      found |= (values[i] >= lower) & (values[i] < upper) ? 1 : 0;
+    }
+    if (found != 0) sift_one_by_one(first + group);
+  }
+  sift_one_by_one(count);
+  return below;
+}
+
+/// Halfway in the order of the floating-point numbers, so that 64 halvings isolate any of them.
+double halfway_in_bits(double lower, double upper) {
+  return std::bit_cast<double>(
+      (std::bit_cast<std::uint64_t>(lower) + std::bit_cast<std::uint64_t>(upper)) / 2);
+}
+
+}  // namespace
+
+struct PairDistances::Window {
+  double below = 0;
+  double inside = 0;
+  std::vector<double> values;  ///< those inside, unless there are more than the capacity
+};
+
+PairDistances::PairDistances(const Matrix& points, Communicator ranks)
+    : ranks_(std::move(ranks)),
+      left_(points.rows(), points.cols() + 2),
+      right_(points.cols() + 2, points.rows()) {
+  const Vector squares = points.rowwise().squaredNorm();
+  const Vector ones = Vector::Ones(points.rows());
+  left_ << points, squares, ones;
+  right_ << -2 * points.transpose(), ones.transpose(), squares.transpose();
+}
+
+double PairDistances::pair_count() const {
+  return static_cast<double>(left_.rows()) * static_cast<double>(left_.rows() - 1) / 2;
+}
+
+void PairDistances::for_each_tile(const Visit& visit) const {
+  Matrix tile;
+  Index turn = 0;
+  for_blocks({0, left_.rows()}, tile_rows, [&](Index first_row, Index rows) {
+    for_blocks({0, first_row + rows - 1}, tile_columns, [&](Index first_column, Index columns) {
+      if (turn++ % ranks_.size() != ranks_.rank()) return;
+      tile.resize(rows, columns);
+      multiply_rows(left_.middleRows(first_row, rows), right_.middleCols(first_column, columns),
+                    tile);
+      clear_negatives(tile.data(), tile.size());
+      for (Index j = std::max<Index>(0, first_row - first_column); j < columns; ++j) {
+        tile.col(j).head(first_column + j - first_row + 1).setConstant(INFINITY);
+      }
+      visit(first_row, first_column, tile);
+    });
+  });
+}
+
+PairDistances::Window PairDistances::collect(double lower, double upper,
+                                             std::size_t capacity) const {
+  Window window;
+  for_each_tile([&](Index, Index, Matrix& tile) {
+    window.below += double(sift_values(tile.data(), tile.size(), lower, upper, window.values));
+    if (window.values.size() <= capacity) return;
+    window.inside += static_cast<double>(window.values.size());
+    window.values.clear();
+  });
+  window.below = ranks_.sum(window.below);
+  window.inside = ranks_.sum(window.inside + static_cast<double>(window.values.size()));
+  if (window.inside <= double(capacity)) window.values = ranks_.concatenate(window.values);
+  return window;
+}
+
+// Each pass counts the values below a trial window and keeps those in it. The counts narrow a
+// bracket, in which the next window is placed by interpolation.
+std::pair<double, std::optional<double>> PairDistances::select(double rank, double guess) const {
+  const auto capacity = static_cast<std::size_t>(16 * left_.rows() + 4096);
+  const double wanted = static_cast<double>(capacity) / 8;
+  double low = 0;
+  double high = 5 * left_.col(left_.cols() - 2).maxCoeff() + std::numeric_limits<double>::min();
+  double below_low = 0;
+  double below_high = pair_count();
+  // Squared distances spread over about their own size, over the root of the dimension.
+  double density = 0.3 * pair_count() * std::sqrt(double(left_.cols() - 2)) / guess;
+  for (int pass = 0; std::nextafter(low, high) < high; ++pass) {
+    double lower = std::max(low, guess - wanted / density / 2);
+    double upper = std::min(high, guess + wanted / density / 2);
+    if (below_high - below_low <= static_cast<double>(capacity)) {
+      lower = low;
+      upper = high;
+    } else if (pass >= 8 || !(lower < upper)) {
+      lower = low;
+      upper = halfway_in_bits(low, high);
+    }
+    Window window = collect(lower, upper, capacity);
+    const double place = rank - window.below;
+    const bool holds = place >= 0 && place < window.inside;
+    if (holds && window.inside <= static_cast<double>(capacity)) {
+      const auto found = window.values.begin() + static_cast<Index>(place);
+      std::nth_element(window.values.begin(), found, window.values.end());
+      if (found + 1 == window.values.end()) return {*found, std::nullopt};
+      return {*found, *std::min_element(found + 1, window.values.end())};
+    }
+    if (place >= 0) {
+      low = holds ? lower : upper;
+      below_low = window.below + (holds ? 0 : window.inside);
+    }
+    if (place < window.inside) {
+      high = holds ? upper : lower;
+      below_high = window.below + (holds ? window.inside : 0);
+    }
+    density = window.inside / (upper - lower);
+    guess = lower + place / density;
+    if (!(guess >= low && guess < high)) {
+      density = (below_high - below_low) / (high - low);
+      guess = low + (rank - below_low) / density;
+    }
+  }
+  return {low, std::nullopt};
+}
+
+double PairDistances::median(double guess) const {
+  const double middle = (pair_count() - 1) / 2;
+  const auto [first, next] = select(std::floor(middle), guess * guess);
+  if (middle == std::floor(middle)) return std::sqrt(first);
+  return (std::sqrt(first) + std::sqrt(next ? *next : select(std::ceil(middle), first).first)) / 2;
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,65 @@
+#include "particles/paired_sample.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "gaussian/products.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// The z that a standard normal exceeds with this probability, which is below one half.
+double upper_normal_quantile(double probability) {
+  double low = 0;
+  double high = 40;
+  for (int halving = 0; halving < 60; ++halving) {
+    const double middle = (low + high) / 2;
+    (std::erfc(middle / std::numbers::sqrt2) / 2 > probability ? low : high) = middle;
+  }
+  return high;
+}
+
+Vector mahalanobis_squares(const Cloud& cloud, const Moments& moments) {
+  const SymmetricEigen axes = symmetric_eigen(moments.covariance);
+  const double least = 1e-14 * axes.values.maxCoeff();
+  const Matrix whitening = axes.with_values(axes.values.unaryExpr(
+      [&](double value) { return value > least ? 1 / std::sqrt(value) : 0; }));
+  const Matrix centred = cloud.positions().rowwise() - moments.mean.transpose();
+  Matrix whitened(centred.rows(), centred.cols());
+  multiply_rows(centred, whitening, whitened);
+  return whitened.rowwise().squaredNorm();
+}
+
+}  // namespace
+
+PairedSample summarise_pairs(const Cloud& first, const Cloud& second, double confidence) {
+  const auto count = static_cast<double>(first.count());
+  const auto mean = [&](const Vector& values) { return first.ranks().sum(values.sum()) / count; };
+  Matrix gaps = first.positions() - second.positions();
+  const Vector squares = gaps.rowwise().squaredNorm();
+  const double mean_square = mean(squares);
+  if (mean_square == 0) return {};
+
+  // The margin is taken on the logarithm: squares are skewed, and a sample that misses their tail
+  // underestimates their spread too.
+  const double spread = mean((squares.array() / mean_square - 1).square());
+  PairedSample sample;
+  sample.distance = std::sqrt(mean_square);
+  sample.upper = sample.distance * std::exp(upper_normal_quantile(1 - confidence) *
+                                            std::sqrt(spread / (count - 1)) / 2);
+
+  // Comparing two samples cancels the noise that they share. What is left, of the displacement
+  // between their means and factors, has a mean square of about E |gap|^2 (1 + |z|^2) / N. The norm
+  // of a normal vector exceeds a multiple of its root mean square most often in one dimension.
+  const Moments first_moments = first.moments();
+  const Moments second_moments = second.moments();
+  gaps.rowwise() -= (first_moments.mean - second_moments.mean).transpose();
+  const Vector leverage = mahalanobis_squares(first, first_moments)
+                              .cwiseMax(mahalanobis_squares(second, second_moments));
+  const double noise = mean(gaps.rowwise().squaredNorm().array() * (1 + leverage.array())) / count;
+  sample.gelbrich = bures_distance(first_moments, second_moments);
+  sample.lower = sample.gelbrich - upper_normal_quantile((1 - confidence) / 2) * std::sqrt(noise);
+  return sample;
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,130 @@
+#include "particles/svgd.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "gaussian/products.hpp"
+#include "parallel/errors.hpp"
+#include "parallel/vector_math.hpp"
+#include "particles/pair_distances.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// K loads, for the symmetric kernel matrix K. Collective.
+Matrix apply_kernel(const PairDistances& pairs, double bandwidth, const Matrix& loads,
+                    const Communicator& ranks) {
+  Matrix sums = Matrix::Zero(loads.rows(), loads.cols());
+  Matrix product;
+  pairs.for_each_tile([&](Index first_row, Index first_column, Matrix& tile) {
+    // Far pairs get a negligible weight and not a subnormal one, which is slow.
+    tile = (tile * (-1 / bandwidth)).cwiseMax(-300);
+    vector_math::exp(as_span(tile));
+    product.resize(tile.rows(), loads.cols());
+    multiply_rows(tile, loads.middleRows(first_column, tile.cols()), product);
+    sums.middleRows(first_row, tile.rows()) += product;
+    add_cross_products(tile, loads.middleRows(first_row, tile.rows()),
+                       sums.middleRows(first_column, tile.cols()));
+  });
+  ranks.sum_in_place(as_span(sums));
+  return sums + loads;
+}
+
+}  // namespace
+
+Svgd::Svgd(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
+           const Communicator& ranks)
+    : dynamics_(&dynamics),
+      options_(options),
+      cloud_(start, options.particles, options.seed, ranks),
+      median_(std::sqrt(1.5 * start.covariance().trace())),
+      earlier_median_(median_) {}
+
+void Svgd::advance_to(Index steps) {
+  for (; steps_ < steps; ++steps_) {
+    const Matrix all = velocities();
+    watch_for_oscillation(all);
+    Matrix& positions = cloud_.positions();
+    positions += options_.step * all.middleRows(cloud_.owned().begin, positions.rows());
+    cloud_.ranks().agree([&] {
+      const Index lost = first_lost_row(positions);
+      if (lost < 0) return;
+      throw ComputeError(
+          "at t = {:g} particle {} is not finite: the step {:g} is past the stable range",
+          time() + options_.step, cloud_.owned().begin + lost, options_.step);
+    });
+  }
+}
+
+Matrix Svgd::gather_drifts() const {
+  Cloud drifts = cloud_;
+  cloud_.ranks().agree([&] {
+    cloud_.for_each_block([&](Index row, Index count) {
+      dynamics_->drift(cloud_.positions().middleRows(row, count), 0,
+                       drifts.positions().middleRows(row, count));
+    });
+    const Index lost = first_lost_row(drifts.positions());
+    if (lost < 0) return;
+    throw ComputeError(
+        "at t = {:g} the gradient is not finite at particle {}, which is at {}: the target is "
+        "undefined there, or the step {:g} is past the stable range",
+        time(), cloud_.owned().begin + lost, describe_particle(cloud_.positions(), lost),
+        options_.step);
+  });
+  return drifts.gather();
+}
+
+// With c = 2 / (beta w), N times the velocity of particle i is
+// sum_j K_ij (f_j - c x_j) + c x_i sum_j K_ij.
+Matrix Svgd::velocities() {
+  Matrix points = cloud_.gather();
+  const Vector centre = points.colwise().mean();
+  points.rowwise() -= centre.transpose();
+  const PairDistances pairs(points, cloud_.ranks());
+  earlier_median_ = std::exchange(median_, pairs.median(median_ * median_ / earlier_median_));
+  const auto count = static_cast<double>(cloud_.count());
+  const double bandwidth = median_ * median_ / std::log(count);
+  if (!std::isnormal(bandwidth)) {
+    throw ComputeError("at t = {:g} most particles coincide, so the kernel has no width", time());
+  }
+
+  const Index size = cloud_.dimension();
+  points *= 2 / (dynamics_->beta() * bandwidth);
+  Matrix loads = Matrix::Ones(points.rows(), size + 1);
+  loads.leftCols(size) = gather_drifts() - points;
+  const Matrix sums = apply_kernel(pairs, bandwidth, loads, cloud_.ranks());
+  scale_rows(points, sums.col(size), points);
+  return (sums.leftCols(size) + points) / count;
+}
+
+// The bandwidth grows with the cloud, so an unstable run often swings for ever and never overflows.
+void Svgd::watch_for_oscillation(const Matrix& velocities) {
+  const double speed = velocities.norm();
+  const double last_speed = last_velocities_.norm();
+  const bool moving = options_.step * speed > 1e-4 * median_ * std::sqrt(double(cloud_.count()));
+  const bool reversed = steps_ > 0 && moving &&
+                        velocities.cwiseProduct(last_velocities_).sum() < -0.5 * speed * last_speed;
+  if (reversed && reversals_ == 0) speed_before_ = last_speed;
+  reversals_ = reversed ? reversals_ + 1 : 0;
+  last_velocities_ = velocities;
+  const bool undamped = reversals_ % 4 == 0 && speed > 0.99 * speed_before_;
+  if (reversed && (undamped || speed > 10 * last_speed)) {
+    throw ComputeError(
+        "at t = {:g} the step {:g} is past the stable range: the particles swing back and forth "
+        "without settling; use a smaller step",
+        time(), options_.step);
+  }
+  if (reversals_ % 4 == 0) speed_before_ = speed;
+}
+
+void Svgd::persist(State& state) {
+  state.keep(steps_);
+  state.keep(median_);
+  state.keep(earlier_median_);
+  state.keep(last_velocities_);
+  state.keep(reversals_);
+  state.keep(speed_before_);
+  cloud_.persist(state);
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,107 @@
+#include "particles/ula.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "parallel/errors.hpp"
+#include "particles/stability.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// The stability of steps 0, 1, 2, 4, ... is checked, and later that of every 1024th. They do not
+/// depend on the recorded times, so neither does the verdict.
+Index next_checked_step(Index step) {
+  constexpr Index longest_gap = 1024;
+  if (step >= longest_gap) return (step / longest_gap + 1) * longest_gap;
+  return static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(step + 1)));
+}
+
+/// Of the factor (1 - alpha h) / (1 + alpha h) by which a step shrinks W2 squared.
+double log_contraction(double alpha, double step) {
+  return std::log1p(-std::min(1.0, alpha * step)) - std::log1p(alpha * step);
+}
+
+}  // namespace
+
+Ula::Ula(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
+         const Communicator& ranks)
+    : dynamics_(&dynamics),
+      options_(options),
+      noise_(dynamics),
+      cloud_(start, options.particles, options.seed, ranks) {}
+
+void Ula::advance_to(Index steps) {
+  while (steps_ < steps) {
+    if (steps_ == 0 || next_checked_step(steps_ - 1) == steps_) check_stability();
+    const Index stop = std::min(steps, next_checked_step(steps_));
+    EarliestFault fault;
+    cloud_.ranks().agree([&] {
+      cloud_.for_each_block(
+          [&](Index row, Index count) { advance_block(row, count, stop, fault); });
+    });
+    fault.raise(cloud_.ranks());
+    steps_ = stop;
+  }
+}
+
+void Ula::check_stability() const {
+  cloud_.ranks().agree([&] {
+    if (!cloud_.ranks().is_root()) return;
+    const Matrix first = cloud_.positions().topRows(std::min(particle_alignment, cloud_.count()));
+    require_stable_step(*dynamics_, first, double(steps_) * options_.step, options_.step,
+                        options_.end);
+  });
+}
+
+void Ula::advance_block(Index row, Index count, Index steps, EarliestFault& fault) {
+  const RandomStream stream(options_.seed, RandomStream::Use::noise);
+  const Index first = cloud_.owned().begin + row;
+  const double step = options_.step;
+  Matrix positions = cloud_.positions().middleRows(row, count);
+  Matrix drifts(count, positions.cols());
+  Matrix moved(count, positions.cols());
+  for (Index k = steps_; k < fault.last_step(steps); ++k) {
+    const double time = static_cast<double>(k) * step;
+    dynamics_->drift(positions, time, drifts);
+    stream.normals(k, first, moved);
+    noise_.scale(positions, time, step, moved);
+    moved += positions + step * drifts;
+    if (const Index lost = first_lost_row(moved); lost >= 0) {
+      return fault.report(
+          k + 1, fmt::format("at t = {:g} particle {} is not finite, after a step from {}: the "
+                             "target is undefined there, or the step {:g} is past the stable range",
+                             time + step, first + lost, describe_particle(positions, lost), step));
+    }
+    positions.swap(moved);
+  }
+  cloud_.positions().middleRows(row, count) = positions;
+}
+
+void Ula::persist(State& state) {
+  state.keep(steps_);
+  cloud_.persist(state);
+}
+
+double UlaBound::after(double steps, double step) const {
+  if (step * smoothness > 1 + 1e-14) return INFINITY;
+  if (steps == 0) return start_distance;
+  return std::sqrt(std::exp(steps * log_contraction(alpha, step)) * start_distance *
+                       start_distance +
+                   smoothness * static_cast<double>(dimension) * step / (alpha * beta));
+}
+
+// Each of the bound's two terms gets half of the accuracy's square.
+double UlaBound::step_for(double accuracy) const {
+  return std::min(1.0, accuracy * accuracy * alpha * beta / (2 * static_cast<double>(dimension))) /
+         smoothness;
+}
+
+double UlaBound::steps_for(double accuracy) const {
+  if (start_distance <= accuracy) return 0;
+  const double shrinking = std::log(2.0) + 2 * std::log(start_distance / accuracy);
+  return std::max(1.0, std::ceil(-shrinking / log_contraction(alpha, step_for(accuracy))));
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,201 @@
+#include "bounds/posterior/certificate.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <random>
+
+#include "bounds/posterior/local_curvature.hpp"
+#include "bounds/posterior/true_distance.hpp"
+#include "parallel/errors.hpp"
+#include "target/formula_potential.hpp"
+#include "target/regression/regression.hpp"
+#include "variational/optimal_gaussian.hpp"
+
+namespace gaussgap::posterior_test {
+namespace {
+
+struct Sample {
+  Matrix design;
+  Vector responses;
+};
+
+Sample draw_sample(Family family, Index rows, Index columns, double signal,
+                   std::mt19937& generator) {
+  std::normal_distribution<double> normal;
+  Sample sample{Matrix(rows, columns), Vector(rows)};
+  for (Index k = 0; k < sample.design.size(); ++k) sample.design(k) = 0.5 + normal(generator);
+  if (columns > 1) sample.design.col(0).setOnes();
+  for (Index i = 0; i < rows; ++i) {
+    const double t = signal * sample.design.row(i).mean();
+    sample.responses[i] = family == Family::logistic
+                              ? std::bernoulli_distribution(1 / (1 + std::exp(-t)))(generator)
+                              : std::poisson_distribution<int>(std::exp(t))(generator);
+  }
+  return sample;
+}
+
+Langevin posterior_of(Family family, const Sample& sample, double prior_sd, double beta = 1) {
+  return {std::make_shared<Regression>(family, sample.design, sample.responses,
+                                       1 / (prior_sd * prior_sd),
+                                       std::vector<std::string>(sample.design.cols(), "x")),
+          beta};
+}
+
+FactoredGaussian optimum_of(const Dynamics& dynamics) {
+  return optimal_gaussian(dynamics, std::nullopt, Communicator::world());
+}
+
+Certificate certificate_of(const Dynamics& dynamics) {
+  return certify(dynamics, optimum_of(dynamics), Communicator::world());
+}
+
+TEST(LocalCurvature, ChiSquareTailMatchesTables) {
+  EXPECT_NEAR(chi_square_tail(1, 3.841458821), 0.05, 1e-9);
+  EXPECT_NEAR(chi_square_tail(5, 15.08627247), 0.01, 1e-9);
+  EXPECT_NEAR(chi_square_tail(100, 124.3421134), 0.05, 1e-8);
+}
+
+TEST(CertificateParallel, IsTightAndItsEstimateRightOnManyRows) {
+  std::mt19937 generator(1);
+  for (const Family family : {Family::logistic, Family::poisson}) {
+    const Langevin dynamics =
+        posterior_of(family, draw_sample(family, 900, 1, 1, generator), 10, 2);
+    const FactoredGaussian optimum = optimum_of(dynamics);
+    const Certificate certificate = certificate_of(dynamics);
+    const double truth = marginal_distances(dynamics, optimum)[0];
+    EXPECT_GT(certificate.upper.whitened, truth);
+    EXPECT_LT(certificate.upper.whitened, 1.5 * truth);
+    EXPECT_NEAR(certificate.estimate.whitened / truth, 1, 0.02);
+    EXPECT_NEAR(certificate.estimate.euclidean / (truth * optimum.factor.norm()), 1, 0.02);
+  }
+}
+
+// GAUSSGAP_TRIALS lengthens this for tests/long/posterior_bounds.sh.
+TEST(Certificate, IsNeverBelowTheTruthOnRandomProblems) {
+  const char* const wanted = std::getenv("GAUSSGAP_TRIALS");
+  const int trials = wanted == nullptr ? 32 : std::stoi(wanted);
+  std::mt19937 generator(2);
+  const auto between = [&](double low, double high) {
+    return low * std::pow(high / low, std::uniform_real_distribution<double>()(generator));
+  };
+  std::array<double, 2> least_ratios{INFINITY, INFINITY};
+  for (int trial = 0; trial < trials; ++trial) {
+    const Family family = trial % 2 == 0 ? Family::logistic : Family::poisson;
+    const Index size = trial % 8 < 6 ? 1 : 2;
+    const Sample sample =
+        draw_sample(family, Index(between(1, size == 1 ? 600 : 100)), size, between(0.1, 3) - 1, generator);
+    const Langevin dynamics = posterior_of(family, sample, between(0.1, 100), between(0.2, 5));
+    const FactoredGaussian optimum = optimum_of(dynamics);
+    const Certificate of_optimum = certificate_of(dynamics);
+    const Gaussian other(optimum.mean + between(0.01, 2) * optimum.factor.col(0),
+                         between(0.7, 2) * optimum.moments().covariance);
+    const Certificate of_other =
+        certify_beside(dynamics, other, optimum, of_optimum, Communicator::world());
+    const auto check = [&](const Gaussian& law, const Certificate& certificate) {
+      const Vector along = marginal_distances(dynamics, {law.mean(), law.factor()});
+      const double euclidean = along.cwiseProduct(law.principal().values.cwiseSqrt()).norm();
+      const double ratio = std::min(certificate.upper.whitened / along.norm(),
+                                    certificate.upper.euclidean / euclidean);
+      // The brute force is good to a few parts in 1e4 of a standard deviation.
+      const double blur = size == 1 ? 5e-6 : 1e-3;
+      EXPECT_GT(ratio, 1 - blur / along.norm()) << "trial " << trial;
+      EXPECT_LT(certificate.upper.euclidean, INFINITY) << "trial " << trial;
+      if (size == 1) {
+        EXPECT_LE(certificate.lower, euclidean * (1 + blur / along.norm())) << "trial " << trial;
+      }
+      if (along.norm() > 100 * blur)
+        least_ratios[size - 1] = std::min(least_ratios[size - 1], ratio);
+    };
+    check(Gaussian(optimum.mean, optimum.moments().covariance), of_optimum);
+    check(other, of_other);
+  }
+  if (wanted != nullptr) fmt::print("least ratios: {} {}\n", least_ratios[0], least_ratios[1]);
+}
+
+TEST(Certificate, DoesNotDependOnThePredictorsScales) {
+  std::mt19937 generator(3);
+  for (const Family family : {Family::logistic, Family::poisson}) {
+    Sample sample = draw_sample(family, 2000, 4, 1, generator);
+    const Certificate plain = certificate_of(posterior_of(family, sample, INFINITY));
+    sample.design.col(1) *= 1e-7;
+    sample.design.col(2) *= 1e8;
+    sample.design.col(3).array() += 1e5;
+    const Certificate scaled = certificate_of(posterior_of(family, sample, INFINITY));
+    EXPECT_NEAR(scaled.upper.whitened / plain.upper.whitened, 1, 1e-5);
+    EXPECT_NEAR(scaled.estimate.whitened / plain.estimate.whitened, 1, 1e-6);
+  }
+}
+
+TEST(OptimalGaussian, IsFoundForSeparatedDataUnderAWidePrior) {
+  std::mt19937 generator(4);
+  for (const Family family : {Family::logistic, Family::poisson}) {
+    for (const double prior_sd : {1.0, 1e2, 1e4}) {
+      Sample sample = draw_sample(family, 30, 3, 1, generator);
+      for (Index i = 0; i < 30; ++i) {
+        sample.responses[i] = family == Family::logistic && sample.design(i, 1) > 0.5 ? 1 : 0;
+      }
+      const Langevin dynamics = posterior_of(family, sample, prior_sd);
+      const WhitenedFit fit = dynamic_cast<const Regression&>(*dynamics.potential())
+                                  .fit(optimum_of(dynamics), Communicator::self());
+      EXPECT_LT(fit.gradient.norm() + (fit.hessian - Matrix::Identity(3, 3)).norm(), 1e-6);
+    }
+  }
+}
+
+Langevin formula_target(const std::string& potential, Index dimension, double beta = 1) {
+  return {std::make_shared<FormulaPotential>(potential, dimension), beta};
+}
+
+TEST(OptimalGaussian, MeetsClosedForms) {
+  // beta E V'' = 1 / variance.
+  EXPECT_NEAR(optimum_of(formula_target("(x0 - 50)^4/4", 1, 3)).moments().covariance(0, 0), 1. / 3,
+              1e-9);
+  EXPECT_NEAR(optimum_of(formula_target("abs(x0)", 1)).moments().covariance(0, 0), M_PI / 2, 1e-6);
+  EXPECT_THROW(optimum_of(formula_target("x0^2 + x1", 2)), ComputeError);
+}
+
+TEST(CertificateParallel, CoversFormulaTargetsAtAnyBeta) {
+  for (const char* potential : {"x0^2/2 + x0^4/4", "x0^4/4", "x0^2/2 + 4*log(1 + exp(2*x0))",
+                                "x0^2/2 + abs(x0 - 1)", "x0^4/4 - x0^2"}) {
+    for (const double beta : {0.3, 4.0}) {
+      const Langevin dynamics = formula_target(potential, 1, beta);
+      const double truth = marginal_distances(dynamics, optimum_of(dynamics))[0];
+      const Certificate certificate = certificate_of(dynamics);
+      EXPECT_GT(certificate.upper.whitened, truth) << potential;
+      EXPECT_LT(certificate.upper.whitened, 30 * truth) << potential;
+    }
+  }
+}
+
+TEST(CertificateParallel, BothRoutesToTheEstimateAgree) {
+  const Sample sample{Matrix{{1, 0.5}, {-1, 2}, {0.3, 1}}, Vector{{40, 70, 20}}};
+  const Distances by_rows = certificate_of(posterior_of(Family::poisson, sample, 1, 2)).estimate;
+  const Distances by_rule =
+      certificate_of(
+          formula_target("exp(x0 + 0.5*x1) + exp(2*x1 - x0) + exp(0.3*x0 + x1) + 24*x0 - "
+                         "180*x1 + (x0^2 + x1^2)/2",
+                         2, 2))
+          .estimate;
+  EXPECT_NEAR(by_rule.euclidean / by_rows.euclidean, 1, 1e-6);
+  EXPECT_NEAR(by_rule.whitened / by_rows.whitened, 1, 1e-6);
+}
+
+TEST(Certificate, ASampleOfTheFourthDerivativeServesTheEstimate) {
+  // With no signal the third derivative nearly vanishes. Doubling the rows at half the beta leaves
+  // the posterior as it is, and passes the cost at which sampling starts.
+  std::mt19937 generator(6);
+  const Sample once = draw_sample(Family::logistic, 7500, 30, 0, generator);
+  Sample mirrored{once.design.replicate(2, 1), Vector::Zero(15'000)};
+  mirrored.responses.head(7500).setOnes();
+  const Sample doubled{mirrored.design.replicate(2, 1), mirrored.responses.replicate(2, 1)};
+  const double whole =
+      certificate_of(posterior_of(Family::logistic, mirrored, INFINITY)).estimate.whitened;
+  const double sampled =
+      certificate_of(posterior_of(Family::logistic, doubled, INFINITY, 0.5)).estimate.whitened;
+  EXPECT_NE(sampled, whole);
+  EXPECT_NEAR(sampled / whole, 1, 0.1);
+}
+
+}  // namespace
+}  // namespace gaussgap::posterior_test

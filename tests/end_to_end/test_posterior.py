@@ -1,0 +1,173 @@
+"""Regression targets and [posterior], against quadrature and optimisation in SciPy."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special
+
+
+def write_sample(folder, family="logistic", rows=1500):
+    generator = np.random.default_rng(1)
+    distance = generator.gamma(2, 30, rows).round(2)
+    predictor = 0.6 - distance / 100
+    draw = (
+        generator.poisson(np.exp(predictor))
+        if family == "poisson"
+        else generator.binomial(1, special.expit(predictor))
+    )
+    lines = ["y,dist,village", *(f"{y},{x},A" for y, x in zip(draw, distance))]
+    (folder / "data.csv").write_text("\n".join(lines) + "\n")
+    return np.column_stack([np.ones(rows), distance / 100]), draw
+
+
+def regression(family="logistic", predictors='["dist/100"]', prior_sd="2.5"):
+    return f"""
+[target]
+kind = "{family}"
+data = "data.csv"
+response = "y"
+predictors = {predictors}
+prior_sd = {prior_sd}
+"""
+
+
+def potential(family, design, responses, points):
+    predictors = points @ design.T
+    losses = np.exp(predictors) if family == "poisson" else np.logaddexp(0, predictors)
+    return (losses - responses * predictors).sum(1) + (points**2).sum(1) / (2 * 2.5**2)
+
+
+def product_rule(order):
+    nodes, weights = special.roots_hermitenorm(order)
+    grid = np.stack(np.meshgrid(nodes, nodes), -1).reshape(-1, 2)
+    return grid, np.outer(weights, weights).ravel() / (2 * np.pi)
+
+
+def exact_moments(family, design, responses, beta, mean, covariance):
+    nodes, weights = product_rule(24)
+    points = mean + nodes @ np.linalg.cholesky(covariance).T
+    logarithms = (nodes**2).sum(1) / 2 - beta * potential(family, design, responses, points)
+    masses = special.softmax(logarithms + np.log(weights))
+    exact_mean = masses @ points
+    return exact_mean, np.sqrt(masses @ (points - exact_mean) ** 2)
+
+
+def number(result, name):
+    return result[name][0]
+
+
+@pytest.mark.parametrize(("family", "beta"), [("logistic", 1), ("poisson", 0.5)])
+def test_the_optimum_minimises_kl_and_its_errors_cover_the_posterior(gaussgap, family, beta):
+    design, responses = write_sample(gaussgap.folder, family)
+    result = gaussgap.run(f"beta = {beta}\n{regression(family)}[posterior]")["posterior"]
+    nodes, weights = product_rule(8)
+
+    def unpack(values):
+        return values[:2], np.array([[np.exp(values[2]), 0], [values[3], np.exp(values[4])]])
+
+    def divergence(values):
+        mean, factor = unpack(values)
+        energies = potential(family, design, responses, mean + nodes @ factor.T)
+        return beta * weights @ energies - values[2] - values[4]
+
+    found = optimize.minimize(divergence, [0, 0, -2, 0, -2], jac="3-point", tol=1e-7)
+    mean, factor = unpack(found.x)
+    np.testing.assert_allclose(result["mean"], mean, rtol=1e-5)
+    np.testing.assert_allclose(result["covariance"], factor @ factor.T, rtol=1e-5)
+
+    exact_mean, exact_sd = exact_moments(family, design, responses, beta, mean, factor @ factor.T)
+    assert (np.hypot(exact_mean - result["mean"], exact_sd - result["sd"]) < result["error"]).all()
+    assert (result["error"][:] < 0.1 * exact_sd).all()
+    assert number(result, "estimate") < number(result, "upper") < 3 * number(result, "estimate")
+    assert list(result["names"].asstr()) == ["intercept", "dist/100"]
+
+
+def test_a_saved_spreadsheet_on_three_ranks_gives_the_clean_result(gaussgap):
+    write_sample(gaussgap.folder)
+    case = regression(prior_sd="inf") + "[posterior]"
+    clean = gaussgap.run(case)["posterior"]
+    path = gaussgap.folder / "data.csv"
+    saved = path.read_text().upper().replace(",", " ; ").replace(".", ",").replace("\n", "\r\n")
+    path.write_bytes(("\ufeffWells;;\r\n\r\n" + saved + ";;\r\n").encode())
+    other = gaussgap.run(case, ranks=3)["posterior"]
+    for name in ("mean", "covariance", "upper", "estimate"):
+        np.testing.assert_allclose(other[name], clean[name], rtol=1e-7)
+
+
+def test_the_flow_ends_at_the_optimum_where_mala_samples_the_posterior(gaussgap):
+    design, responses = write_sample(gaussgap.folder, rows=100)
+    result = gaussgap.run(
+        regression()
+        + """
+[posterior]
+[start]
+mean = [0, 0]
+covariance = 0.2
+[time]
+end = 10
+record_every = 5
+[mala]
+particles = 2000
+step = 0.04
+"""
+    )
+    mean, covariance = result["posterior/mean"][:], result["posterior/covariance"][:]
+    np.testing.assert_allclose(result["gaussian_flow/mean"][-1], mean, atol=1e-5)
+    assert number(result, "posterior/upper") < result["bound/upper"][-1] < np.inf
+    exact_mean, exact_sd = exact_moments("logistic", design, responses, 1, mean, covariance)
+    assert (abs(result["mala/mean"][-1] - exact_mean) < 0.08 * exact_sd).all()
+    np.testing.assert_allclose(np.diag(result["mala/covariance"][-1]), exact_sd**2, rtol=0.1)
+
+
+def test_a_given_gaussian_is_certified_exactly_against_a_gaussian_target(gaussgap):
+    result = gaussgap.run(
+        """
+beta = 4
+[target]
+kind = "gaussian"
+mean = [1e4, 0]
+covariance = [4, 16]
+[posterior]
+certify = { mean = [10003, 0], covariance = [25, 4] }
+"""
+    )["posterior"]
+    assert number(result, "upper") < 1e-9
+    assert number(result, "certified/upper") == pytest.approx(5, rel=1e-9)
+    assert number(result, "certified/lower") == pytest.approx(5, rel=1e-9)
+    assert number(result, "certified/upper_whitened") == pytest.approx(1, rel=1e-9)
+
+
+def test_the_start_chooses_among_optima_and_the_summary_says_why_there_is_no_bound(gaussgap):
+    case = gaussgap.case(
+        """
+[target]
+kind = "mixture"
+weights = [0.5, 0.5]
+means = [[-9], [9]]
+covariances = [1, 2]
+[start]
+mean = [-7]
+covariance = 1
+[posterior]
+"""
+    )
+    summary = gaussgap("run", case, "-o", "out.h5").stdout
+    assert "no proved bound" in summary
+    row = next(line.split() for line in summary.splitlines() if line.strip().startswith("x0"))
+    assert [float(cell) for cell in row[1:]] == pytest.approx([-9, 1, np.inf], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rows", "predictors", "message"),
+    [
+        ("1,1\n0,\n", '["dist"]', 'line 3 (row 2), column "dist": the value is missing'),
+        ("1,1\n2,3\n", '["dist"]', 'line 3 (row 2), column "y": the response is 2'),
+        ("1,1\n0,0\n", '["log(dist)"]', 'line 3 (row 2): the predictor "log(dist)" is -inf'),
+        ("1,1\n0,0\n", '["dits/2"]', 'no column "dits"'),
+        ("1,1\n0,2\n1,3\n", '["dist", "2*dist"]', "collinear"),
+        ("1,1\n0,2\n0,3\n", '["dist"]', "separated"),
+    ],
+)
+def test_check_names_what_is_wrong_with_the_data(gaussgap, rows, predictors, message):
+    (gaussgap.folder / "data.csv").write_text("y,dist\n" + rows)
+    case = gaussgap.case(regression(predictors=predictors, prior_sd="inf") + "[posterior]")
+    assert message in gaussgap("check", case, status=2).stderr
