@@ -15,8 +15,6 @@ struct Divergence {
 struct Divergences {
   std::optional<Divergence> to_target;
   std::optional<Divergence> to_gaussian;
-  /// The mass in cells beside an empty one, where a difference cannot see the jump.
-  double mass_at_jumps = 0;
 };
 
 /// The divergences from each reference that is given, in one pass. `log_target` holds normalised

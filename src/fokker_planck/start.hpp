@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "grid/field.hpp"
+#include "parallel/errors.hpp"
 #include "target/potential.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -34,8 +35,15 @@ struct MassStart {
 
 using Start = std::variant<Gaussian, DensityStart, UniformStart, PointStart, MassStart>;
 
-/// Fills a field with the start's masses, which sum to 1. Collective.
-void place(const Start& start, Field& mass);
+/// A start cannot be put on a grid.
+class BadStart : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Fills a field with the start's masses, which sum to 1. The field's grid may reach past `box`,
+/// and a density need not be defined there. Collective.
+void place(const Start& start, const Grid& box, Field& mass);
 /// The start's masses on a grid. Collective.
 Field start_masses(const Start& start, const Grid& grid, const Communicator& ranks);
 

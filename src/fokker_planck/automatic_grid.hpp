@@ -1,0 +1,52 @@
+#pragma once
+
+#include "fokker_planck/gibbs.hpp"
+#include "fokker_planck/solver.hpp"
+
+namespace gaussgap::fokker_planck {
+
+/// Accuracy is judged from this share of the run on; earlier, a start may be too sharp for any
+/// grid.
+inline constexpr double judged_from = 1.0 / 128;
+
+struct GridRequest {
+  /// The box, or what it must hold at least if it is `free`, with each axis's boundary. The cells
+  /// count only if `cells_given`.
+  Grid grid;
+  bool free = true;  ///< whether the open axes may be moved
+  bool cells_given = false;
+  /// Of the mean and covariance in W2, as a share of the density's spread.
+  double tolerance = 1e-2;
+  /// Lengths along each axis that the cells must resolve, and shorter ones that they should.
+  Vector required_lengths;
+  Vector desired_lengths;
+};
+
+struct GridChoice {
+  Grid grid;
+  /// The estimate of what GridRequest::tolerance limits; absent if the cells were given.
+  std::optional<double> error;
+};
+
+/// No grid within the limits of memory and size will do.
+class NoGrid : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// As a real, since a wished-for grid may be past any integer.
+double cell_count(const Grid& grid);
+
+/// The default of GridRequest::tolerance, and the cells that a grid may have without hesitation.
+double default_grid_tolerance(Index dimension);
+double comfortable_cells(Index dimension);
+
+/// A box that holds a start. Collective.
+Extent start_extent(const Start& start, const Communicator& ranks);
+
+/// Chooses the box, the cells or both by pilot runs on coarser grids. Collective.
+GridChoice choose_grid(const std::shared_ptr<const Dynamics>& dynamics, const Start& start,
+                       const GridRequest& request, SolverOptions options,
+                       const Communicator& ranks);
+
+}  // namespace gaussgap::fokker_planck

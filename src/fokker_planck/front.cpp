@@ -1,0 +1,128 @@
+#include "fokker_planck/front.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "parallel/vector_math.hpp"
+
+namespace gaussgap::fokker_planck {
+namespace {
+
+constexpr Index panel_width = 32;
+
+/// out += left right on a tile small enough for the registers. All share one column stride.
+template <Index rows, Index columns>
+[[gnu::always_inline]] inline void add_tile(const double* left, const double* right, double* out,
+                                            Index depth, Index stride) {
+  std::array<std::array<double, rows>, columns> sums{};
+  for (Index k = 0; k < depth; ++k) {
+#pragma GCC unroll 4
+    for (Index j = 0; j < columns; ++j) {
+#pragma omp simd
+      for (Index i = 0; i < rows; ++i) sums[j][i] += left[k * stride + i] * right[j * stride + k];
+    }
+  }
+  for (Index j = 0; j < columns; ++j) {
+    for (Index i = 0; i < rows; ++i) out[j * stride + i] += sums[j][i];
+  }
+}
+
+/// Brings some columns up to date with the eliminations of a panel.
+template <Index columns>
+[[gnu::always_inline]] inline void update_columns(const double* matrix, double* first_column,
+                                                  Range panel, Index stride) {
+  for (Index k = panel.begin; k < panel.end; ++k) {
+    for (Index j = 0; j < columns; ++j) {
+      double* column = first_column + j * stride;
+      const double rate = column[k];
+      for (Index i = k + 1; i < panel.end; ++i) column[i] += matrix[k * stride + i] * rate;
+    }
+  }
+  const double* left = matrix + panel.begin * stride;
+  const double* right = first_column + panel.begin;
+  Index row = panel.end;
+  for (; row + 8 <= stride; row += 8) {
+    add_tile<8, columns>(left + row, right, first_column + row, panel.size(), stride);
+  }
+  for (; row < stride; ++row) {
+    add_tile<1, columns>(left + row, right, first_column + row, panel.size(), stride);
+  }
+}
+
+/// Leaves L below the diagonal, U above it, and the pivots' reciprocals on it.
+GAUSSGAP_VECTORISED void eliminate_states(double* matrix, Index size, Index count) {
+  const Index stride = size + 1;
+  for (Index first = 0; first < count; first += panel_width) {
+    const Range panel{first, std::min(first + panel_width, count)};
+    for (Index k = panel.begin; k < panel.end; ++k) {
+      double* column = matrix + k * stride;
+      update_columns<1>(matrix, column, {panel.begin, k}, stride);
+      double pivot = 0;
+#pragma omp simd reduction(+ : pivot)
+      for (Index i = k + 1; i < stride; ++i) pivot += column[i];
+      const double reciprocal = column[k] = 1 / pivot;
+      for (Index i = k + 1; i < stride; ++i) column[i] *= reciprocal;
+    }
+    Index j = panel.end;
+    for (; j + 4 <= size; j += 4) update_columns<4>(matrix, matrix + j * stride, panel, stride);
+    for (; j < size; ++j) update_columns<1>(matrix, matrix + j * stride, panel, stride);
+  }
+}
+
+GAUSSGAP_VECTORISED void substitute_forward(const double* __restrict lower,
+                                            double* __restrict values, Index size, Index count) {
+  for (Index k = 0; k < count; ++k) {
+    const double value = values[k];
+    for (Index i = k + 1; i < size; ++i) values[i] += lower[i - k - 1] * value;
+    lower += size - k - 1;
+  }
+}
+
+GAUSSGAP_VECTORISED void substitute_backward(const double* __restrict upper,
+                                             double* __restrict values, Index size, Index count) {
+  for (Index k = count - 1; k >= 0; --k) {
+    double sum = values[k];
+#pragma omp simd reduction(+ : sum)
+    for (Index j = k + 1; j < size; ++j) sum += upper[j - k] * values[j];
+    values[k] = sum * upper[0];
+    upper += size - k;
+  }
+}
+
+}  // namespace
+
+FrontFactors::FrontFactors(Front& front, Index count) : count_(count) {
+  const Index size = front.size();
+  if (count == 0) return;
+  eliminate_states(front.rates.data(), size, count);
+  const Index entries = count * size - count * (count + 1) / 2;
+  lower_.reserve(entries);
+  upper_.reserve(entries + count);
+  for (Index k = 0; k < count; ++k) {
+    lower_.insert(lower_.end(), front.column(k) + k + 1, front.column(k) + size);
+    const Index row = count - 1 - k;
+    for (Index j = row; j < size; ++j) upper_.push_back(front.column(j)[row]);
+  }
+  Front rest({front.states.begin() + count, front.states.end()});
+  for (Index j = 0; j < rest.size(); ++j) {
+    std::copy_n(front.column(count + j) + count, rest.size() + 1, rest.column(j));
+  }
+  states_ = std::move(front.states);
+  front = std::move(rest);
+}
+
+void FrontFactors::forward(double* values, double* work) const {
+  const Index size = std::ssize(states_);
+  for (Index i = 0; i < size; ++i) work[i] = values[states_[i]];
+  substitute_forward(lower_.data(), work, size, count_);
+  for (Index i = 0; i < size; ++i) values[states_[i]] = work[i];
+}
+
+void FrontFactors::backward(double* values, double* work) const {
+  const Index size = std::ssize(states_);
+  for (Index i = 0; i < size; ++i) work[i] = values[states_[i]];
+  substitute_backward(upper_.data(), work, size, count_);
+  for (Index i = 0; i < count_; ++i) values[states_[i]] = work[i];
+}
+
+}  // namespace gaussgap::fokker_planck

@@ -1,0 +1,117 @@
+#include "fokker_planck/magnus.hpp"
+
+#include <cmath>
+
+#include "parallel/vector_math.hpp"
+
+namespace gaussgap::fokker_planck {
+namespace {
+
+/// Returns whether any result is negative.
+GAUSSGAP_VECTORISED bool combine_rates(std::array<const double*, 3> parts,
+                                       std::array<double, 3> weights, std::span<double> out) {
+  double* results = out.data();
+  const Index count = std::ssize(out);
+  double least = 0;
+#pragma omp simd reduction(min : least)
+  for (Index i = 0; i < count; ++i) {
+    results[i] = weights[0] * parts[0][i] + weights[1] * parts[1][i] + weights[2] * parts[2][i];
+    least = std::min(least, results[i]);
+  }
+  return least < 0;
+}
+
+/// A blend is negative where a rate changes sevenfold in one step. The error control sees what
+/// closing such a face costs.
+void close_negative_rates(Rates& rates) {
+  const Patch& patch = rates.patch();
+  for_each_cell(patch.box(), [&](const Cell& cell) {
+    const Index offset = patch.offset(cell);
+    for (Index k = 0; k < patch.box().dimension; ++k) {
+      for (const int side : {0, 1}) {
+        double& rate = rates.at(offset, Rates::inward(k, side));
+        if (rate >= 0) continue;
+        rates.at(offset + patch.step(cell, k, side), Rates::exit) -= rate;
+        rate = 0;
+      }
+    }
+  });
+}
+
+}  // namespace
+
+MagnusSteps::MagnusSteps(const Generator& generator, const Communicator& ranks, ErrorBudget budget)
+    : generator_(&generator),
+      budget_(budget),
+      exponentials_(generator.grid(), ranks, {budget.tolerance / 20, budget.horizon}, true),
+      wanted_length_(1.37e-4 * budget.horizon) {}
+
+void MagnusSteps::persist(State& state, Field& mass) {
+  state.keep(wanted_length_);
+  exponentials_.restart(nullptr);
+  exponentials_.persist(state, mass);
+}
+
+const Rates& MagnusSteps::rates_at(double time, const Patch& patch) {
+  auto entry = std::ranges::find(cache_, time, [](const auto& cached) { return cached.first; });
+  const bool known = entry != cache_.end();
+  if (!known && cache_.size() < 5) cache_.emplace_front();
+  if (!known) entry = cache_.begin();
+  std::rotate(entry, entry + 1, cache_.end());
+  auto& [cached_time, rates] = cache_.back();
+  if (!known) {
+    cached_time = time;
+    rates.reset(patch);
+    generator_->fill(rates, time);
+  }
+  return rates;
+}
+
+void MagnusSteps::blend(const Nodes& times, const Nodes& weights, Rates& rates) {
+  std::array<const double*, 3> parts{};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    parts[i] = rates_at(times[i], rates.patch()).all().data();
+  }
+  if (combine_rates(parts, weights, rates.all())) close_negative_rates(rates);
+}
+
+// The nodes include both ends, so a jump of the drift in time cannot hide between two steps.
+void MagnusSteps::plain_step(Field& mass, const Nodes& times) {
+  double age = times[0];
+  for (const Nodes& weights : {Nodes{3. / 6, 4. / 6, -1. / 6}, Nodes{-1. / 6, 4. / 6, 3. / 6}}) {
+    exponentials_.restart([this, times, weights](Rates& rates) { blend(times, weights, rates); });
+    for (double left = (times[2] - times[0]) / 2; left > 0;) {
+      const double covered = exponentials_.step(mass, age, left);
+      left -= covered;
+      age += covered;
+    }
+    exponentials_.flush(mass);
+  }
+}
+
+double MagnusSteps::step(Field& mass, double time, double duration) {
+  for (;;) {
+    const double length = duration / std::ceil(duration / wanted_length_);
+    const auto at = [&](double share) { return time + share * length; };
+    Field halves = mass;
+    plain_step(halves, {time, at(0.25), at(0.5)});
+    plain_step(halves, {at(0.5), at(0.75), at(1)});
+    Field whole = mass;
+    plain_step(whole, {time, at(0.5), at(1)});
+
+    // A smooth problem's factor is 15. The floor lets a step cross a jump in time.
+    const double error = l1_distance(halves, whole) / 8;
+    const double allowed = budget_.tolerance * (0.8 * length / budget_.horizon + 1e-5) + 1e-15;
+    const double change = std::clamp(0.85 * std::pow(allowed / error, 0.25), 0.2, 3.0);
+    const bool accepted = error <= allowed || length <= 1e-14 * time;
+    if (!accepted || change < 1 || change * length > wanted_length_) {
+      // No pulse longer than a 400th of the run can fall between the nodes.
+      wanted_length_ = std::clamp(change * length, 5e-15 * time, budget_.horizon / 101.3);
+    }
+    if (!accepted) continue;
+    mass = std::move(halves);
+    return length;
+  }
+}
+
+}  // namespace gaussgap::fokker_planck

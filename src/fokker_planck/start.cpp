@@ -1,0 +1,125 @@
+#include "fokker_planck/start.hpp"
+
+#include <cmath>
+
+#include "fokker_planck/gibbs.hpp"
+#include "grid/rows.hpp"
+#include "parallel/errors.hpp"
+#include "parallel/vector_math.hpp"
+
+namespace gaussgap::fokker_planck {
+namespace {
+
+/// A position in cells from an axis's lower end. One within rounding of an edge is on it.
+double in_cells(const Axis& axis, double position) {
+  const double cells = (position - axis.lower) / axis.spacing();
+  return std::abs(cells - std::round(cells)) < 1e-9 ? std::round(cells) : cells;
+}
+
+/// The part of a cell that lies in [from, to], all measured in cells.
+double overlap(Index cell, double from, double to) {
+  const auto edge = static_cast<double>(cell);
+  return std::max(0.0, std::min(to, edge + 1) - std::max(from, edge));
+}
+
+/// Fills a field with the product over the axes of weight(axis, layer).
+void fill_product(Field& mass, const std::function<double(Index, Index)>& weight) {
+  const Box box = local_box(mass);
+  std::vector<std::vector<double>> weights(box.dimension);
+  for (Index k = 0; k < box.dimension; ++k) {
+    for (Index i = 0; i < box.count[k]; ++i) weights[k].push_back(weight(k, box.start[k] + i));
+  }
+  for_each_cell(box, [&](const Cell& cell) {
+    double product = 1;
+    for (Index k = 0; k < box.dimension; ++k) product *= weights[k][cell[k] - box.start[k]];
+    mass.values()[box.offset(cell)] = product;
+  });
+}
+
+void fill_start(const Gaussian& law, const Grid& /*box*/, Field& mass) {
+  evaluate([&](const PointsIn& points, VectorOut values) { values = law.log_density(points); },
+           mass);
+  normalise_logarithms(mass);
+  vector_math::exp(mass.values());
+}
+
+void fill_start(const DensityStart& start, const Grid& box, Field& mass) {
+  gibbs_logarithms(*start.potential, 1, box, "its potential", mass);
+  vector_math::exp(mass.values());
+}
+
+void fill_start(const UniformStart& start, const Grid& /*box*/, Field& mass) {
+  fill_product(mass, [&](Index k, Index layer) {
+    const Axis& axis = mass.grid().axes[k];
+    return overlap(layer, in_cells(axis, start.lower[k]), in_cells(axis, start.upper[k]));
+  });
+}
+
+void fill_start(const PointStart& start, const Grid& /*box*/, Field& mass) {
+  fill_product(mass, [&](Index k, Index layer) {
+    const Axis& axis = mass.grid().axes[k];
+    const double from = in_cells(axis, start.position[k] - axis.spacing() / 2);
+    const double weight = overlap(layer, from, from + 1);
+    if (!axis.periodic()) return weight;
+    return weight + overlap(layer - axis.cells, from, from + 1) +
+           overlap(layer + axis.cells, from, from + 1);
+  });
+}
+
+void fill_start(const MassStart& start, const Grid& /*box*/, Field& mass) {
+  const Box box = local_box(mass);
+  // The edges of this rank's cells, measured in the start's.
+  std::vector<std::vector<double>> edges(box.dimension);
+  for (Index k = 0; k < box.dimension; ++k) {
+    const Axis& axis = mass.grid().axes[k];
+    for (Index layer = box.start[k]; layer <= box.along(k).end; ++layer) {
+      edges[k].push_back(in_cells(start.grid.axes[k], axis.centre(layer) - axis.spacing() / 2));
+    }
+  }
+  const auto sources_of = [&](const Cell& first, const Cell& count) {
+    Box sources{box.dimension};
+    for (Index k = 0; k < box.dimension; ++k) {
+      const double* edge = &edges[k][first[k] - box.start[k]];
+      sources = sources.with(k, {static_cast<Index>(std::floor(edge[0])),
+                                 static_cast<Index>(std::ceil(edge[count[k]]))});
+    }
+    return sources.intersection(Box::of(start.grid));
+  };
+  const Box read = Box::of(start.grid, sources_of(box.start, box.count).along(0));
+  std::vector<double> values;
+  mass.ranks().agree([&] {
+    if (read.size() > 0) values = start.read(read.along(0));
+  });
+  for_each_cell(box, [&](const Cell& cell) {
+    double sum = 0;
+    for_each_cell(sources_of(cell, {1, 1, 1, 1}), [&](const Cell& source) {
+      double share = values[read.offset(source)];
+      for (Index k = 0; k < box.dimension; ++k) {
+        const double* edge = &edges[k][cell[k] - box.start[k]];
+        share *= overlap(source[k], edge[0], edge[1]);
+      }
+      sum += share;
+    });
+    mass.values()[box.offset(cell)] = sum;
+  });
+}
+
+}  // namespace
+
+void place(const Start& start, const Grid& box, Field& mass) {
+  try {
+    std::visit([&](const auto& kind) { fill_start(kind, box, mass); }, start);
+  } catch (const InputError& error) {
+    throw BadStart("{}", error.what());
+  }
+  if (!(mass.total() > 0)) throw BadStart("it has no mass in the box");
+  mass.normalise();
+}
+
+Field start_masses(const Start& start, const Grid& grid, const Communicator& ranks) {
+  Field mass(grid, ranks);
+  place(start, grid, mass);
+  return mass;
+}
+
+}  // namespace gaussgap::fokker_planck

@@ -1,0 +1,90 @@
+#include "fokker_planck/steady_state.hpp"
+
+#include <cmath>
+
+#include "fokker_planck/domain.hpp"
+#include "fokker_planck/gibbs.hpp"
+#include "fokker_planck/resolvent.hpp"
+#include "fokker_planck/uniformization.hpp"
+#include "parallel/vector_math.hpp"
+
+namespace gaussgap::fokker_planck {
+namespace {
+
+/// One implicit step of length 1e150, which keeps the digits of the smallest masses and crosses
+/// barriers of 300 kT. Where the steady state is not unique it gives the start's own limit.
+Field steady_by_elimination(const Solver& solver) {
+  Field mass = solver.padded_mass();
+  Resolvent(solver.generator().slab_rates(mass), 1e-150, mass).solve(mass);
+  return mass;
+}
+
+/// Runs the flow until doubling the time no longer moves it.
+Field steady_by_running(const Solver& solver) {
+  Field mass = solver.padded_mass();
+  const std::vector<Index> shape = mass.grid().shape();
+  const auto longest = static_cast<double>(*std::ranges::max_element(shape));
+  Uniformization steps(mass.grid(), mass.ranks(), {1e-11, HUGE_VAL}, false);
+  steps.restart(solver.generator().source());
+  double time = steps.step(mass, 0, 1e200);
+  while (steps.jumps() < 200 * longest * longest) {
+    steps.flush(mass);
+    const Field before = mass;
+    for (const double until = 2 * time; time < until;) time += steps.step(mass, time, time);
+    steps.flush(mass);
+    if (l1_distance(before, mass) < 1e-8) return mass;
+  }
+  throw ComputeError(
+      "the flow has not reached its steady state by t = {:g}, and the grid is too large to solve "
+      "for it directly; use fewer cells",
+      time);
+}
+
+/// Why an open box does not hold the law with these masses; empty if it does.
+std::string why_not_held(const Solver& solver, const Field& mass) {
+  const Domain& domain = solver.domain();
+  if (!domain.has_margins()) return {};
+  const double outside = domain.outside(marginals(mass)).sum();
+  if (outside > 1e-6) {
+    return fmt::format("the open box does not hold the target, of whose mass {} is outside",
+                       outside > 0.1 ? "much" : fmt::format("about {:.2g}", outside));
+  }
+  if (!solver.generator().reversible()) return {};
+  const Dynamics& dynamics = solver.generator().dynamics();
+  Field logarithms = mass.blank();
+  const double log_integral = gibbs_logarithms(*dynamics.potential(), dynamics.beta(),
+                                               domain.grid(), "the potential", logarithms);
+  const auto point = distant_mass(*dynamics.potential(), dynamics.beta(), domain.padded(),
+                                  log_integral, domain.ranks());
+  if (!point) return {};
+  return "the open box does not hold the target, which has mass near " +
+         describe_point(as_span(*point));
+}
+
+}  // namespace
+
+SteadyState steady_state(const Solver& solver, bool required, double memory_bytes) {
+  if (solver.generator().dynamics().depends_on_time()) {
+    return {std::nullopt, "the drift depends on time, so there is no target"};
+  }
+  const EliminationCost cost(solver.domain().padded());
+  const bool reversible = solver.log_equilibrium() != nullptr;
+  if (!reversible && !required && !(cost.feasible(memory_bytes) && cost.factorisation < 1e9)) {
+    return {std::nullopt,
+            "the target of this drift has to be solved for, which `steady_state = true` asks"};
+  }
+  Field logarithms = reversible                    ? *solver.log_equilibrium()
+                     : cost.feasible(memory_bytes) ? steady_by_elimination(solver)
+                                                   : steady_by_running(solver);
+  if (!reversible) {
+    vector_math::log(logarithms.values());
+    normalise_logarithms(logarithms);
+  }
+  Field mass = logarithms;
+  vector_math::exp(mass.values());
+  std::string why_missing = why_not_held(solver, mass);
+  if (!why_missing.empty()) return {std::nullopt, std::move(why_missing)};
+  return {std::move(logarithms), {}};
+}
+
+}  // namespace gaussgap::fokker_planck

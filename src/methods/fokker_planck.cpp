@@ -1,0 +1,264 @@
+#include "methods/fokker_planck.hpp"
+
+#include <cmath>
+
+#include "fokker_planck/curvature.hpp"
+#include "fokker_planck/domain.hpp"
+#include "fokker_planck/faces.hpp"
+#include "methods/fokker_planck_box.hpp"
+#include "methods/fokker_planck_target.hpp"
+#include "methods/gaussian_flow.hpp"
+#include "parallel/memory.hpp"
+
+namespace gaussgap {
+namespace fokker_planck_adapter {
+namespace {
+
+using namespace fokker_planck;
+
+class Adapter final : public FokkerPlanckMethod {
+ public:
+  Adapter(const Table& table, Context& context)
+      : context_(context),
+        table_(table),
+        keys_(table, context),
+        output_(context.output.group("fokker_planck")),
+        gaussian_flow_(context.find<GaussianFlowMethod>()) {
+    if (!keys_.box_given) return;
+    if (keys_.cells_given) blaming_keys([&] { try_some_rates(); });
+    require_inside("the exact flow's", mass_outside(keys_.start, keys_.grid), 0,
+                   Communicator::self());
+    if (gaussian_flow_ == nullptr) return;
+    require_inside("the Gaussian flow's", mass_outside(*context.start, keys_.grid), 0,
+                   Communicator::self());
+  }
+
+  std::optional<Grid> given_grid() const override {
+    return keys_.box_given && keys_.cells_given ? std::optional(keys_.grid) : std::nullopt;
+  }
+  bool open() const override { return keys_.grid.open(); }
+  const Start& initial() const override { return keys_.start; }
+  const Grid& grid() const override { return keys_.grid; }
+  const Field& mass() const override { return solver_->mass(); }
+  const Field* log_target() const override {
+    return target_.logarithms ? &*target_.logarithms : nullptr;
+  }
+  const std::string& why_no_target() const override { return target_.why_missing; }
+
+  const Moments& moments() override {
+    if (!moments_) moments_ = gaussgap::moments(mass());
+    return *moments_;
+  }
+
+  const Divergences& divergences() override {
+    if (divergences_) return *divergences_;
+    divergences_ = fokker_planck::divergences(
+        mass(), log_target(), gaussian_flow_ != nullptr ? &gaussian_flow_->gaussian() : nullptr);
+    const bool smooth = std::holds_alternative<Gaussian>(keys_.start) ||
+                        std::holds_alternative<DensityStart>(keys_.start);
+    if (solver_->time() == 0 && !smooth && mass_beside_gaps(solver_->padded_mass()) > 1e-9) {
+      if (divergences_->to_target) divergences_->to_target->fisher = HUGE_VAL;
+      if (divergences_->to_gaussian) divergences_->to_gaussian->fisher = HUGE_VAL;
+    }
+    return *divergences_;
+  }
+
+  double grid_alpha() override {
+    if (!alpha_) alpha_ = least_curvature(*context_.dynamics, grid(), context_.ranks);
+    return *alpha_;
+  }
+
+  Solver companion(const Grid& other) const override {
+    SolverOptions options = keys_.options;
+    options.most_outside = 1;
+    return {context_.dynamics, other, keys_.start, options, context_.ranks};
+  }
+
+  Footprint footprint() const override {
+    Grid likely = keys_.grid;
+    const auto dimension = static_cast<double>(likely.dimension());
+    for (Axis& axis : likely.axes) {
+      const double usual = std::pow(comfortable_cells(likely.dimension()), 1 / dimension);
+      if (!keys_.cells_given) axis.cells = static_cast<Index>(usual);
+    }
+    const double field = sizeof(double) * cell_count(likely);
+    const auto modes = static_cast<double>(keys_.eigenvalues);
+    const double snapshot_fields =
+        static_cast<double>(keys_.snapshots.count()) * (keys_.currents ? 1 + dimension : 1);
+    const double series = sizeof(double) * (dimension * (dimension + 1) + 4) *
+                          static_cast<double>(context_.schedule.records().count());
+    const std::string cells = keys_.cells_given ? describe_grid(likely, keys_.box_given) : "cells";
+    const char* rest = keys_.cells_given ? ", box" : keys_.box_given ? "" : " and box";
+    return {memory_needed(likely),
+            series + field * (snapshot_fields + modes + (keys_.steady_state ? 1 : 0)),
+            given_grid() ? cells : cells + rest + " chosen by pilot runs"};
+  }
+
+  void start() override {
+    keys_.options.memory_bytes = memory_per_rank(context_.ranks) * context_.ranks.size();
+    blaming_keys([&] {
+      const GridChoice choice = complete_grid(keys_, context_);
+      keys_.grid = choice.grid;
+      describe(choice.error);
+      require_memory();
+      solver_.emplace(context_.dynamics, grid(), keys_.start, keys_.options, context_.ranks);
+      require_density_inside();
+      target_ = study_target(*solver_, keys_, output_);
+    });
+    if (log_target() == nullptr) {
+      output_.attribute("target_left_out", why_no_target());
+      output_.note("What speaks of the target is left out of /fokker_planck: " + why_no_target());
+    }
+    if (!tails_hold()) {
+      output_.note("KL and Fisher information are left out: shift-and-invert spoils the tails");
+    }
+  }
+
+  double next_stop(double now) const override { return keys_.snapshots.next_after(now); }
+
+  void advance(double time) override {
+    moments_.reset();
+    divergences_.reset();
+    if (gaussian_flow_ != nullptr) {
+      require_inside("the Gaussian flow's", mass_outside(gaussian_flow_->gaussian(), grid()), time,
+                     context_.ranks);
+    }
+    blaming_keys([&] { solver_->advance(time); });
+  }
+
+  void observe(const Instant& instant) override {
+    if (keys_.snapshots.due(instant)) {
+      output_.append("mass_time", instant.time, "mass_time");
+      output_.append_field("mass", mass().values(), mass().block(),
+                           grid_axes({"mass_time"}, grid()));
+      if (keys_.currents) append_current(*solver_, output_);
+    }
+    if (!instant.recorded) return;
+    output_.append("mean", moments().mean);
+    output_.append("covariance", moments().covariance);
+    if (!tails_hold()) return;
+    append_divergence("target", divergences().to_target);
+    append_divergence("gaussian", divergences().to_gaussian);
+  }
+
+  void persist(State& state) override {
+    solver_->persist(state);
+    moments_.reset();
+    divergences_.reset();
+  }
+
+ private:
+  bool tails_hold() const { return keys_.options.propagator != Propagator::shift_invert; }
+
+  /// Turns the solver's complaints into ones that name a key and its line.
+  void blaming_keys(const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const Spill& spill) {
+      throw box_too_small(spill.what(), grid(), keys_, context_, context_.ranks);
+    } catch (const BadStart& error) {
+      throw table_.error("start", fmt::format("cannot be put on the grid: {}", error.what()));
+    } catch (const NoGrid& error) {
+      throw table_.error("", fmt::format("finds no grid: {}", error.what()));
+    } catch (const InputError& error) {
+      const Table target = context_.root.table("target");
+      const char* key = target.has("potential") ? "potential" : target.has("drift") ? "drift" : "";
+      throw target.error(key, fmt::format("does not suit the grid: {}", error.what()));
+    }
+  }
+
+  /// All rates of a small grid, and those of the first and last planes of a large one.
+  void try_some_rates() const {
+    const Index planes = grid().axes[0].cells;
+    const Index tried = std::min(planes, 8192 * planes / grid().size());
+    if (tried == 0) return;
+    const Generator generator(context_.dynamics, grid(), Box::of(grid()), keys_.options.rates,
+                              Communicator::self());
+    generator.verify({0, tried});
+    generator.verify({std::max(tried, planes - tried), planes});
+  }
+
+  void require_inside(const char* whose, double outside, double time,
+                      const Communicator& ranks) const {
+    if (outside <= keys_.options.most_outside) return;
+    throw box_too_small(
+        fmt::format("{:.2g} of {} mass is outside the box at t = {:.6g}", outside, whose, time),
+        grid(), keys_, context_, ranks);
+  }
+
+  /// The margins show a start's tails, but not a second mode far away.
+  void require_density_inside() const {
+    const auto* density = std::get_if<DensityStart>(&keys_.start);
+    const Domain& domain = solver_->domain();
+    if (density == nullptr || !domain.has_margins()) return;
+    Field logarithms = domain.blank();
+    const double log_integral =
+        gibbs_logarithms(*density->potential, 1, grid(), "its potential", logarithms);
+    const auto point =
+        distant_mass(*density->potential, 1, domain.padded(), log_integral, context_.ranks);
+    if (point)
+      throw BadStart("it has mass outside the open box, near {}", describe_point(as_span(*point)));
+  }
+
+  double memory_needed(const Grid& cells) const {
+    const auto modes = static_cast<double>(keys_.eigenvalues);
+    const double fields = modes > 0 ? 7 * modes + 45 : 0;
+    return solver_bytes(*context_.dynamics, cells, keys_.options.propagator) +
+           sizeof(double) * fields * cell_count(Domain::with_margins(cells));
+  }
+
+  void require_memory() const {
+    const double needed = memory_needed(grid());
+    if (needed <= keys_.options.memory_bytes) return;
+    throw NoGrid("{} need about {:.3g} GB of memory, and {:.3g} GB are at hand",
+                 describe_grid(grid(), false), needed / 1e9, keys_.options.memory_bytes / 1e9);
+  }
+
+  void describe(std::optional<double> error) const {
+    constexpr std::array boundaries{"open", "reflecting", "periodic"};
+    for (Index k = 0; k < grid().dimension(); ++k) {
+      const Axis& axis = grid().axes[k];
+      const std::string name = fmt::format("x{}", k);
+      output_.set(name, Vector(cell_centres({{axis}}, {0, axis.cells})), name);
+      output_.attribute(name, "lower", axis.lower);
+      output_.attribute(name, "upper", axis.upper);
+      output_.attribute(name, "boundary", std::string(boundaries[static_cast<int>(axis.boundary)]));
+    }
+    std::string line = (given_grid() ? "Grid: " : "Grid chosen: ") + describe_grid(grid());
+    if (error) {
+      output_.attribute("grid_error", *error);
+      line += fmt::format("; its moments are off by about {:.1g} of the spread", *error);
+    }
+    output_.note(line);
+  }
+
+  void append_divergence(const std::string& reference,
+                         const std::optional<Divergence>& divergence) const {
+    if (!divergence) return;
+    output_.append("kl_to_" + reference, divergence->kl);
+    output_.append("fisher_to_" + reference, divergence->fisher);
+  }
+
+  const Context& context_;
+  Table table_;
+  FokkerPlanckCase keys_;
+  Group output_;
+  const GaussianFlowMethod* gaussian_flow_;
+
+  std::optional<Solver> solver_;
+  GridTarget target_;
+  std::optional<Moments> moments_;
+  std::optional<Divergences> divergences_;
+  std::optional<double> alpha_;
+};
+
+const Registration registration(MethodKind{
+    .name = "fokker_planck",
+    .stage = Stage::exact_flow,
+    .keys = {"lower", "upper", "cells", "boundary", "grid_tolerance", "rates", "propagator",
+             "tolerance", "start", "save_every", "currents", "steady_state", "eigenvalues"},
+    .make = make_adapter<Adapter>});
+
+}  // namespace
+}  // namespace fokker_planck_adapter
+}  // namespace gaussgap

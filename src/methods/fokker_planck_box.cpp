@@ -1,0 +1,204 @@
+#include "methods/fokker_planck_box.hpp"
+
+#include <cmath>
+
+#include "methods/gaussian_flow.hpp"
+
+namespace gaussgap {
+namespace fokker_planck_box {
+namespace {
+
+using namespace fokker_planck;
+
+void include_in(Grid& grid, const Extent& extent) {
+  for (Index k = 0; k < grid.dimension(); ++k) {
+    Axis& axis = grid.axes[k];
+    if (axis.boundary != Boundary::open) continue;
+    axis.lower = std::min(axis.lower, extent.lower[k]);
+    axis.upper = std::max(axis.upper, extent.upper[k]);
+  }
+}
+
+/// Makes a request cover a Gaussian: its tails to 1e-8, and its width along each axis with the
+/// other coordinates fixed.
+void cover(GridRequest& request, const Gaussian& law, bool judged) {
+  if (request.free) include_in(request.grid, Extent::of(law, 5.6));
+  const Vector lengths = law.precision().diagonal().cwiseSqrt().cwiseInverse();
+  request.desired_lengths = request.desired_lengths.cwiseMin(lengths);
+  if (judged) request.required_lengths = request.required_lengths.cwiseMin(lengths);
+}
+
+void cover_gaussian_flow(GridRequest& request, const Context& context, const Communicator& ranks) {
+  const auto* method = context.find<GaussianFlowMethod>();
+  if (method == nullptr) return;
+  const double end = context.schedule.end();
+  cover(request, *context.start, end == 0);
+  if (end == 0) return;
+  LambertOptions options = method->options();
+  options.tolerance = std::max(options.tolerance, 1e-4);
+  LambertFlow flow(*context.dynamics, *context.start, end, options, ranks);
+  const auto visit = [&](double time) { cover(request, flow.at(time), time >= judged_from * end); };
+  // The flow's own steps may be few and long, so other times are visited too.
+  for (double share = 1e-9; share < 1;) {
+    share = std::min({1.05 * share, share + 1.0 / 512, 1.0});
+    while (flow.step_end() < share * end) {
+      if (flow.step_end() > 0) visit(flow.step_end());
+      flow.step();
+    }
+    visit(share * end);
+  }
+}
+
+/// `grid` is given where it is not `free`, and is otherwise only enlarged.
+GridRequest request_for(const Grid& grid, bool free, const FokkerPlanckCase& keys,
+                        const Context& context, const Communicator& ranks) {
+  const Vector unlimited = Vector::Constant(grid.dimension(), HUGE_VAL);
+  GridRequest request{grid, free, keys.cells_given, keys.grid_tolerance, unlimited, unlimited};
+  if (free) include_in(request.grid, start_extent(keys.start, ranks));
+  if (const auto* law = std::get_if<Gaussian>(&keys.start)) cover(request, *law, false);
+  cover_gaussian_flow(request, context, ranks);
+  return request;
+}
+
+/// A box that holds the target, if one is found.
+std::optional<Extent> target_extent(const Grid& grid, bool required, const FokkerPlanckCase& keys,
+                                    const Context& context) {
+  const Dynamics& dynamics = *context.dynamics;
+  if (dynamics.potential() != nullptr) {
+    return gibbs_extent(*dynamics.potential(), dynamics.beta(), Extent::of(grid), context.ranks);
+  }
+  if (!required) return std::nullopt;
+  SolverOptions much_longer = keys.options;
+  much_longer.horizon *= 1e6;
+  try {
+    const GridRequest request{.grid = grid, .cells_given = true};
+    return Extent::of(
+        choose_grid(context.dynamics, keys.start, request, much_longer, context.ranks).grid);
+  } catch (const NoGrid&) {
+    return std::nullopt;
+  }
+}
+
+/// The grid with whole cells added until it holds an extent, and with 32 or more across it.
+Grid extended(Grid grid, const Extent& extent) {
+  for (Index k = 0; k < grid.dimension(); ++k) {
+    Axis& axis = grid.axes[k];
+    const double across = grid.dimension() > 2 ? 16 : 32;
+    const double spacing = std::min(axis.spacing(), extent.width()[k] / across);
+    axis.lower -= spacing * std::ceil(std::max(axis.lower - extent.lower[k], 0.0) / spacing);
+    const double width = std::max(axis.upper, extent.upper[k]) - axis.lower;
+    axis.cells = static_cast<Index>(std::min(std::ceil(width / spacing - 1e-6), 1e15));
+    axis.upper = axis.lower + spacing * static_cast<double>(axis.cells);
+  }
+  return grid;
+}
+
+Grid with_target(Grid grid, const FokkerPlanckCase& keys, const Context& context) {
+  const bool required = keys.steady_state || keys.eigenvalues > 0;
+  const std::optional<Extent> target = target_extent(grid, required, keys, context);
+  if (!target) return grid;
+  if (keys.cells_given) {
+    Grid wider = grid;
+    include_in(wider, *target);
+    const double growth =
+        Extent::of(wider).width().cwiseQuotient(Extent::of(grid).width()).maxCoeff();
+    return required || growth < 1.5 ? wider : grid;
+  }
+  Grid larger = extended(grid, *target);
+  const double room =
+      std::max(static_cast<double>(grid.size()), comfortable_cells(grid.dimension()));
+  return cell_count(larger) <= (required ? 100 : 4) * room ? larger : grid;
+}
+
+/// "[-12.5, -3]", rounded outward to a few digits.
+std::string rounded_ends(const Grid& grid, bool upper) {
+  std::string text;
+  for (const Axis& axis : grid.axes) {
+    const double unit = std::pow(10.0, std::floor(std::log10((axis.upper - axis.lower) / 20)));
+    double end = upper ? axis.upper : axis.lower;
+    if (axis.boundary == Boundary::open) {
+      end = unit * (upper ? std::ceil(end / unit - 1e-9) : std::floor(end / unit + 1e-9));
+    }
+    text += fmt::format("{}{:.15g}", text.empty() ? "" : ", ", end + 0.0);
+  }
+  return "[" + text + "]";
+}
+
+}  // namespace
+}  // namespace fokker_planck_box
+
+fokker_planck::GridChoice complete_grid(const FokkerPlanckCase& keys, const Context& context) {
+  if (keys.box_given && keys.cells_given) return {keys.grid, std::nullopt};
+  Grid grid = keys.grid;
+  for (Axis& axis : grid.axes) {
+    if (!keys.box_given) axis = {HUGE_VAL, -HUGE_VAL, axis.cells};
+  }
+  const auto request =
+      fokker_planck_box::request_for(grid, !keys.box_given, keys, context, context.ranks);
+  auto choice = fokker_planck::choose_grid(context.dynamics, keys.start, request, keys.options,
+                                           context.ranks);
+  if (!keys.box_given) choice.grid = fokker_planck_box::with_target(choice.grid, keys, context);
+  return choice;
+}
+
+double mass_outside(const Gaussian& law, const Grid& grid) {
+  double log_inside = 0;
+  for (Index k = 0; k < grid.dimension(); ++k) {
+    const Axis& axis = grid.axes[k];
+    if (axis.boundary != Boundary::open) continue;
+    const double scale = std::sqrt(2 * law.covariance()(k, k));
+    log_inside += std::log1p(-std::min(1.0, (std::erfc((law.mean()[k] - axis.lower) / scale) +
+                                             std::erfc((axis.upper - law.mean()[k]) / scale)) /
+                                                2));
+  }
+  // Exact for independent axes. Correlation only lowers it, by Sidak's inequality in a centred box.
+  return -std::expm1(log_inside);
+}
+
+double mass_outside(const fokker_planck::Start& start, const Grid& grid) {
+  if (const auto* law = std::get_if<Gaussian>(&start)) return mass_outside(*law, grid);
+  const auto* box = std::get_if<fokker_planck::UniformStart>(&start);
+  double inside = 1;
+  for (Index k = 0; k < grid.dimension() && box != nullptr; ++k) {
+    const Axis& axis = grid.axes[k];
+    if (axis.boundary != Boundary::open) continue;
+    const double covered =
+        std::min(axis.upper, box->upper[k]) - std::max(axis.lower, box->lower[k]);
+    inside *= std::max(covered, 0.0) / (box->upper[k] - box->lower[k]);
+  }
+  return 1 - inside;
+}
+
+InputError box_too_small(const std::string& loss, const Grid& grid, const FokkerPlanckCase& keys,
+                         const Context& context, const Communicator& ranks) {
+  std::string advice;
+  try {
+    auto request = fokker_planck_box::request_for(grid, true, keys, context, ranks);
+    request.cells_given = true;
+    for (Axis& axis : request.grid.axes) axis.cells = keys.cells_given ? axis.cells : 1000;
+    const Grid enough =
+        fokker_planck::choose_grid(context.dynamics, keys.start, request, keys.options, ranks).grid;
+    advice = fmt::format("lower = {}, upper = {} would do",
+                         fokker_planck_box::rounded_ends(enough, false),
+                         fokker_planck_box::rounded_ends(enough, true));
+  } catch (const std::runtime_error& error) {
+    advice = fmt::format("The search for a box that would do failed: {}", error.what());
+  }
+  return context.root.table("fokker_planck")
+      .error("lower",
+             fmt::format("and `upper` make too small an open box: {}, and the limit is 1e-06. {}",
+                         loss, advice));
+}
+
+std::string describe_grid(const Grid& grid, bool with_box) {
+  std::string cells;
+  std::string box;
+  for (const Axis& axis : grid.axes) {
+    const char* separator = cells.empty() ? "" : " x ";
+    cells += fmt::format("{}{}", separator, axis.cells);
+    box += fmt::format("{}[{:.6g}, {:.6g}]", separator, axis.lower, axis.upper);
+  }
+  return cells + " cells" + (with_box ? " on " + box : "");
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "fokker_planck/automatic_grid.hpp"
+#include "methods/fokker_planck_case.hpp"
+
+// The box of [fokker_planck]: choosing it, and saying what is wrong with a given one.
+namespace gaussgap {
+
+/// The case's grid, with what it leaves open chosen so as to hold and resolve both flows, and the
+/// target too if that is asked for or costs little. Collective.
+fokker_planck::GridChoice complete_grid(const FokkerPlanckCase& keys, const Context& context);
+
+/// The mass of a Gaussian, or of a start that is one or is uniform, beyond a grid's open walls.
+double mass_outside(const Gaussian& law, const Grid& grid);
+double mass_outside(const fokker_planck::Start& start, const Grid& grid);
+
+/// The error for an open box that is too small: the `loss`, and a box that would do, which takes
+/// pilot runs on `ranks` to find. Collective.
+InputError box_too_small(const std::string& loss, const Grid& grid, const FokkerPlanckCase& keys,
+                         const Context& context, const Communicator& ranks);
+
+/// "128 x 128 cells on [-12, 12] x [-12, 12]".
+std::string describe_grid(const Grid& grid, bool with_box = true);
+
+}  // namespace gaussgap

@@ -1,0 +1,157 @@
+#include "methods/fokker_planck_case.hpp"
+
+#include <cmath>
+
+#include "fokker_planck/automatic_grid.hpp"
+#include "fokker_planck/rates.hpp"
+#include "methods/targets/formula_keys.hpp"
+#include "target/formula_potential.hpp"
+
+namespace gaussgap {
+namespace fokker_planck_keys {
+namespace {
+
+using namespace fokker_planck;
+
+constexpr Index most_eigenvalues = 200;
+
+void read_box(const Table& table, Grid& grid) {
+  const Vector lower = table.vector("lower", grid.dimension());
+  const Vector upper = table.vector("upper", grid.dimension());
+  for (Index k = 0; k < grid.dimension(); ++k) {
+    if (lower[k] >= upper[k]) throw table.error("upper", "must be above `lower` along every axis");
+    grid.axes[k].lower = lower[k];
+    grid.axes[k].upper = upper[k];
+    const double spacing = grid.axes[k].spacing();
+    const double largest = std::max(std::abs(lower[k]), std::abs(upper[k]));
+    if (spacing < 1e-13 * largest || spacing < 1e-70 || largest > 1e70) {
+      throw table.error("upper", "and `lower` give cells that double precision cannot represent");
+    }
+  }
+}
+
+Grid read_grid(const Table& table, Index dimension) {
+  if (dimension > max_grid_dimension) {
+    throw table.error("", fmt::format("takes at most {} dimensions, and the target has {}",
+                                      max_grid_dimension, dimension));
+  }
+  Grid grid;
+  for (const std::size_t kind :
+       table.choices("boundary", dimension, {"open", "reflecting", "periodic"})) {
+    grid.axes.push_back({.boundary = static_cast<Boundary>(kind)});
+  }
+  if (table.has("cells")) {
+    const std::vector<Index> cells = table.integers("cells", dimension, 1, 1'000'000'000);
+    double count = 1;
+    for (Index k = 0; k < dimension; ++k)
+      count *= static_cast<double>(grid.axes[k].cells = cells[k]);
+    if (count > most_grid_cells) {
+      throw table.error(
+          "cells", fmt::format("gives {:.3g} cells; the limit is {:g}", count, most_grid_cells));
+    }
+  }
+  if (table.has("lower") || table.has("upper")) {
+    read_box(table, grid);
+  } else if (!grid.open()) {
+    throw table.error("boundary", "makes walls part of the problem, so give `lower` and `upper`");
+  }
+  return grid;
+}
+
+Start read_density(const Table& start, const Context& context) {
+  const Symbols symbols{coordinate_symbols(context.dynamics->dimension()),
+                        read_parameters(context.root.table("target"))};
+  const Formula formula = read_formula(start, "potential", symbols);
+  return DensityStart{
+      blaming(start, "potential", [&] { return std::make_shared<FormulaPotential>(formula); })};
+}
+
+Start read_uniform(const Table& start, Index dimension) {
+  UniformStart box{start.vector("lower", dimension), start.vector("upper", dimension)};
+  if ((box.upper - box.lower).minCoeff() <= 0) {
+    throw start.error("upper", "must be above `lower` along every axis");
+  }
+  return box;
+}
+
+Start read_point(const Table& start, const Table& table, const Grid& grid) {
+  const Vector point = start.vector("point", grid.dimension());
+  for (Index k = 0; k < grid.dimension() && table.has("lower"); ++k) {
+    if (point[k] < grid.axes[k].lower || point[k] > grid.axes[k].upper) {
+      throw start.error("point", "lies outside the box");
+    }
+  }
+  return PointStart{point};
+}
+
+Start read_start(const Table& table, const Context& context, Grid& grid) {
+  if (!table.has("start")) return *context.start;
+  const Table start =
+      table.table("start", {"mean", "covariance", "potential", "lower", "upper", "point"});
+  const bool gaussian = start.has("mean") || start.has("covariance");
+  const bool uniform = start.has("lower") || start.has("upper");
+  const std::array kinds{gaussian, uniform, start.has("potential"), start.has("point"),
+                         start.has("file")};
+  if (std::ranges::count(kinds, true) != 1) {
+    throw table.error("start",
+                      "needs exactly one of: `mean` and `covariance`, `potential`, `lower` and "
+                      "`upper`, `point`, `file`");
+  }
+  if (gaussian) return start.gaussian(grid.dimension());
+  if (uniform) return read_uniform(start, grid.dimension());
+  if (start.has("point")) return read_point(start, table, grid);
+  return read_density(start, context);
+}
+
+SolverOptions read_options(const Table& table, const Context& context) {
+  SolverOptions options{.horizon = context.schedule.end()};
+  options.rates =
+      static_cast<RateScheme>(table.choice("rates", {"scharfetter-gummel", "midpoint"}));
+  options.propagator = static_cast<Propagator>(table.choice(
+      "propagator", {"automatic", "uniformization", "krylov", "expokit", "shift-invert"}));
+  options.tolerance = table.real("tolerance", options.tolerance, Reals::positive);
+  if (options.tolerance < 1e-14 || options.tolerance > 0.1) {
+    throw table.error("tolerance", "must lie between 1e-14 and 0.1");
+  }
+  if (context.dynamics->depends_on_time() && options.propagator > Propagator::uniformization) {
+    throw table.error("propagator",
+                      "cannot follow a drift that depends on time; use \"automatic\"");
+  }
+  try {
+    require_gridable(*context.dynamics, options.rates);
+  } catch (const InputError& error) {
+    throw context.root.table("target").error(
+        "diffusion", fmt::format("does not suit [fokker_planck]: {}", error.what()));
+  }
+  return options;
+}
+
+}  // namespace
+}  // namespace fokker_planck_keys
+
+FokkerPlanckCase::FokkerPlanckCase(const Table& table, Context& context)
+    : grid(fokker_planck_keys::read_grid(table, context.dynamics->dimension())),
+      options(fokker_planck_keys::read_options(table, context)),
+      start(fokker_planck_keys::read_start(table, context, grid)),
+      snapshots(context.schedule.cadence(table, "save_every")),
+      steady_state(table.flag("steady_state", false)),
+      currents(table.flag("currents", false)) {
+  box_given = table.has("lower");
+  cells_given = table.has("cells");
+  if (!cells_given) {
+    const double usual = fokker_planck::default_grid_tolerance(grid.dimension());
+    grid_tolerance = table.real("grid_tolerance", usual, Reals::positive);
+  } else if (table.has("grid_tolerance")) {
+    throw table.error("grid_tolerance", "chooses the cells, so it cannot go with `cells`");
+  }
+  eigenvalues = table.integer("eigenvalues", 0, 0, fokker_planck_keys::most_eigenvalues);
+  if (cells_given && eigenvalues > grid.size()) {
+    throw table.error("eigenvalues", fmt::format("is more than the grid's {} cells", grid.size()));
+  }
+  if (context.dynamics->depends_on_time() && (steady_state || eigenvalues > 0)) {
+    throw table.error(steady_state ? "steady_state" : "eigenvalues",
+                      "has no meaning for a drift that depends on time");
+  }
+}
+
+}  // namespace gaussgap
