@@ -32,6 +32,7 @@ find_path(PEGTL_INCLUDE_DIR tao/pegtl.hpp REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 if(GAUSSGAP_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,29 @@
+# A toolchain and every dependency from conda-forge; docs/installing.md has the commands.
+name: gaussgap
+channels:
+  - conda-forge
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - make
+  - pkg-config
+  - openmpi
+  - petsc=*=real*
+  - slepc=*=real*
+  - hdf5=*=mpi_openmpi*
+  - zlib
+  - eigen
+  - fmt
+  - tomlplusplus
+  - cli11
+  - taocpp-pegtl=3
+  - random123
+  - libboost-headers
+  - python>=3.11
+  - pip
+  - h5py
+  - h5netcdf
+  - xarray
+  - matplotlib-base
+  - jinja2
