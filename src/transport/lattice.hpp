@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <vector>
+
+#include "transport/buffer.hpp"
+
+/// The transport problem in integers, in which every comparison is exact.
+namespace gaussgap::transport {
+
+using Cell = std::int32_t;
+using Mass = std::int64_t;
+using Cost = std::int64_t;
+__extension__ using Wide = __int128;
+using Point = std::array<std::int32_t, 4>;
+
+/// What the masses of either side sum to.
+constexpr Mass total_mass = Mass{1} << 60;
+/// No cost exceeds this, which leaves room in 64 bits for the potentials.
+constexpr Cost cost_limit = Cost{1} << 56;
+/// Stands for an infinite cost.
+constexpr Cost unreachable = Cost{1} << 62;
+
+/// A row-major grid on which moving by `step` costs the sum of weight[k] * step[k]^2.
+struct Lattice {
+  int dimension = 0;
+  Point extent{1, 1, 1, 1};
+  std::array<Cost, 4> weight{};
+  std::array<bool, 4> periodic{};
+
+  Cell size() const { return extent[0] * extent[1] * extent[2] * extent[3]; }
+
+  Cell stride(int axis) const {
+    Cell stride = 1;
+    for (int later = axis + 1; later < dimension; ++later) stride *= extent[later];
+    return stride;
+  }
+
+  Point point(Cell cell) const {
+    Point point{};
+    for (int axis = dimension - 1; axis > 0; --axis) {
+      point[axis] = cell % extent[axis];
+      cell /= extent[axis];
+    }
+    point[0] = cell;
+    return point;
+  }
+
+  /// A difference of coordinates, taken the shorter way round.
+  std::int32_t shortest(int axis, std::int32_t step) const {
+    if (!periodic[axis] || 2 * std::abs(step) <= extent[axis]) return step;
+    return step > 0 ? step - extent[axis] : step + extent[axis];
+  }
+
+  Cost cost(const Point& from, const Point& to) const {
+    Cost cost = 0;
+    for (int axis = 0; axis < dimension; ++axis) {
+      const Cost step = shortest(axis, to[axis] - from[axis]);
+      cost += weight[axis] * step * step;
+    }
+    return cost;
+  }
+};
+
+/// Mass on its way between two cells that both hold some. A flow of zero is a hint that the arc is
+/// tight, which ties together the potentials of parts that exchange no mass.
+struct Flow {
+  Cell source;
+  Cell target;
+  Mass mass;
+};
+
+using Plan = Buffer<Flow>;
+
+struct Problem {
+  Lattice lattice;
+  std::vector<Mass> source;
+  std::vector<Mass> target;
+};
+
+/// A plan and its dual: source_potential[i] + target_potential[j] <= cost(i, j). Both arrays cover
+/// the lattice, and hold -unreachable where there is no mass.
+struct Solution {
+  Plan plan;
+  std::vector<Cost> source_potential;
+  std::vector<Cost> target_potential;
+};
+
+}  // namespace gaussgap::transport

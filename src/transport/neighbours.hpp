@@ -1,0 +1,65 @@
+#pragma once
+
+#include "transport/basis.hpp"
+#include "transport/forest.hpp"
+
+namespace gaussgap::transport {
+
+struct Candidate {
+  Node source = 0;
+  Node target = 0;
+  Cost reduced_cost = 0;
+};
+
+/// Prices the arcs that differ from a tree arc by moving one end to the next cell. For a quadratic
+/// cost these are nearly always enough to reach the optimum, and they need no list.
+///
+/// If p is joined to x in the tree, the arc between p and x's neighbour y has the reduced cost
+/// weight * (1 + 2 * (x - p)) along their axis, plus or minus potential(y) - potential(x). So an
+/// edge of the grid bounds that difference from both sides, and keeps only the tightest p of each.
+class Neighbours {
+ public:
+  static constexpr Node chunk_size = 16;
+
+  Neighbours(const Forest& forest, const Basis& basis) : forest_(forest), basis_(basis) {}
+
+  /// Follows a load of the basis.
+  void reset();
+  /// Follows a pivot. The bounds of the leaving arc stay until they mislead best_in().
+  void note_arc(Node source, Node target);
+  /// The arc of most negative reduced cost at a chunk of nodes; a cost of zero if there is none.
+  Candidate best_in(Node chunk);
+
+ private:
+  /// From a node to the next of its kind along an axis.
+  struct Edge {
+    /// (1 + 2 * (x - p)) << 32 | p: first for the bound from below, then for that from above.
+    std::array<std::int64_t, 2> bound;
+    /// The node itself if there is none.
+    Node above;
+    /// The root if there is none.
+    Node below;
+  };
+
+  template <int dimension>
+  void connect();
+  template <int dimension>
+  void note(Node node, Node partner);
+  template <int dimension>
+  void refresh(Node node);
+  template <int dimension>
+  Cost least_slack(Node node) const;
+  template <int dimension>
+  Candidate examine(Node node, Cost slack);
+  template <int dimension>
+  Candidate search(Node chunk);
+  std::int64_t no_bound(int axis) const {
+    return (2 * std::int64_t{forest_.lattice().extent[axis]} + 1) << 32;
+  }
+
+  const Forest& forest_;
+  const Basis& basis_;
+  Buffer<Edge> edges_;
+};
+
+}  // namespace gaussgap::transport

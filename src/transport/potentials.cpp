@@ -1,0 +1,158 @@
+#include "transport/potentials.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gaussgap::transport {
+namespace {
+
+/// The spare entry collects every change, and may overflow.
+Cost wrapping_sum(Cost first, Cost second) {
+  return static_cast<Cost>(static_cast<std::uint64_t>(first) + static_cast<std::uint64_t>(second));
+}
+
+}  // namespace
+
+void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> potentials) {
+  root_ = static_cast<Node>(potentials.size());
+  first_marker_ = 2 * root_ + 2;
+  const auto length = static_cast<StepId>(12 + 0.12 * std::sqrt(root_));
+  const Block blocks = (first_marker_ + length - 1) / length;
+  offset_.assign(blocks, 0);
+  next_block_.resize(blocks);
+  make_room(steps_, first_marker_ + blocks);
+  make_room(entries_, root_ + 2);
+  make_room(tour_, first_marker_);
+
+  // For now, an entry's block is its depth.
+  entries_[root_] = {0, 0, 2 * root_};
+  entries_[nobody()] = {0, 0, 0};
+  tour_.front() = 2 * root_;
+  tour_.back() = 2 * root_ + 1;
+  for (Node node = 0; node < root_; ++node) {
+    const std::int32_t depth = entries_[branches[node].parent].block + 1;
+    entries_[node] = {potentials[node], depth, 2 * node};
+    const StepId position = 2 * (node + 1) - depth;
+    tour_[position] = 2 * node;
+    tour_[position + 2 * branches[node].size - 1] = 2 * node + 1;
+  }
+
+  StepId previous = tour_.back();
+  for (Block block = 0; block < blocks; ++block) {
+    next_block_[block] = block + 1 < blocks ? block + 1 : 0;
+    steps_[previous].next = first_marker_ + block;
+    steps_[first_marker_ + block] = {0, previous, nobody(), block};
+    previous = first_marker_ + block;
+    const StepId end = std::min((block + 1) * length, first_marker_);
+    for (StepId position = block * length; position < end; ++position) {
+      const StepId step = tour_[position];
+      const Node up = -(step & 1);
+      const Node node = (nobody() & up) | (step / 2 & ~up);
+      steps_[previous].next = step;
+      steps_[step] = {first_marker_, previous, node, block};
+      entries_[node].block = block;
+      previous = step;
+    }
+  }
+}
+
+inline void Potentials::reverse_stem(std::span<const Node> stem) {
+  StepId step = entries_[stem.back()].arrival;
+  const Node spare = nobody();
+  for (const Node node : stem) {
+    Entry& entry = entries_[node];
+    const StepId back = entry.arrival ^ 1;
+    entry.arrival = step;
+    steps_[step].node = node;
+    steps_[step ^ 1].node = spare;
+    set_block(entry, steps_[step].block);
+    step = back;
+  }
+}
+
+/// Puts the steps from `from` to the next marker in its block, keeping their potentials.
+inline void Potentials::extend_block(StepId from) {
+  Step* const steps = steps_.data();
+  Entry* const entries = entries_.data();
+  const Cost* const offsets = offset_.data();
+  const Block block = steps[from].block;
+  const Cost offset = offsets[block];
+  const StepId first_marker = first_marker_;
+  StepId step = steps[from].next;
+  for (; step < first_marker; step = steps[step].next) {
+    Entry& entry = entries[steps[step].node];
+    entry.relative = wrapping_sum(entry.relative, offsets[steps[step].block] - offset);
+    entry.block = block;
+    steps[step].block = block;
+  }
+  next_block_[block] = step - first_marker;
+}
+
+inline void Potentials::shift_blocks(Block first, Cost change) {
+  Block block = first;
+  do {
+    offset_[block] += change;
+    block = next_block_[block];
+  } while (block != first);
+}
+
+/// Walks a subtree without markers from both ends, which overlaps the waits for memory.
+inline void Potentials::shift_stretch(StepId down, std::int32_t size, Block block, Cost change) {
+  Step* const steps = steps_.data();
+  Entry* const entries = entries_.data();
+  change += offset_[steps[down].block] - offset_[block];
+  for (StepId front = down, back = down ^ 1; size > 0; --size) {
+    for (const StepId step : {front, back}) {
+      Entry& entry = entries[steps[step].node];
+      entry.relative = wrapping_sum(entry.relative, change);
+      entry.block = block;
+      steps[step].block = block;
+    }
+    front = steps[front].next;
+    back = steps[back].previous;
+  }
+}
+
+void Potentials::move(std::span<const Node> stem, Node parent, std::int32_t size, Cost change) {
+  // The entering arc takes over the steps of the leaving one.
+  const StepId down = entries_[stem.back()].arrival;
+  const StepId up = down ^ 1;
+  const StepId before = steps_[down].previous;
+  const StepId first = steps_[down].next;
+  const StepId last = steps_[up].previous;
+  // Steps that end at either end of the entering arc.
+  const StepId inner = stem.size() > 1 ? entries_[stem.front()].arrival : last;
+  const StepId outer = entries_[parent].arrival;
+  // The first marker stays beside the root, so no subtree holds them all.
+  const bool has_markers = steps_[down].block != steps_[up].block;
+
+  reverse_stem(stem);
+  link(before, steps_[up].next);
+  if (first != up) link(last, first);
+  if (has_markers) {
+    extend_block(before);
+    extend_block(last);
+    steps_[down].block = steps_[inner].block;
+    set_block(entries_[stem.front()], steps_[inner].block);
+    // Shifting the smaller side lets the root's potential drift, which must not grow for ever.
+    if (2 * size < root_ || std::abs((*this)[root_] - change) > cost_limit) {
+      shift_blocks(steps_[inner].block, change);
+    } else {
+      shift_blocks(steps_[outer].block, -change);
+    }
+  }
+  if (first != up) {
+    link(down, steps_[inner].next);
+    link(inner, up);
+  }
+  link(up, steps_[outer].next);
+  link(outer, down);
+  if (has_markers) {
+    extend_block(outer);
+    extend_block(inner);
+  } else {
+    shift_stretch(down, size, steps_[outer].block, change);
+  }
+}
+
+}  // namespace gaussgap::transport

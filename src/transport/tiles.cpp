@@ -1,0 +1,137 @@
+#include "transport/tiles.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+namespace gaussgap::transport {
+namespace {
+
+constexpr std::size_t words_per_flow = sizeof(Flow) / sizeof(std::int64_t);
+
+struct TiledFlows {
+  Buffer<std::int32_t> tile_of_flow;
+  std::vector<std::int32_t> flows_in_tile;
+};
+
+TiledFlows find_tiles(const Lattice& lattice, const Tiling& tiling, const Plan& plan) {
+  std::array<std::vector<std::int32_t>, 4> part_of_index;
+  std::int32_t tiles = 1;
+  for (int axis = lattice.dimension - 1; axis >= 0; --axis) {
+    const Cell extent = lattice.extent[axis];
+    // On a periodic axis the shifted tiles straddle the seam.
+    const Cell period = lattice.periodic[axis] ? extent : 2 * extent;
+    std::int32_t count = 0;
+    for (Cell coordinate = 0; coordinate < extent; ++coordinate) {
+      const std::int32_t along = (coordinate + tiling.shift[axis]) % period / tiling.width[axis];
+      part_of_index[axis].push_back(along * tiles);
+      count = std::max(count, along + 1);
+    }
+    tiles *= count;
+  }
+  TiledFlows tiled{Buffer<std::int32_t>(plan.size()), std::vector<std::int32_t>(tiles)};
+  for (std::size_t index = 0; index < plan.size(); ++index) {
+    const Point point = lattice.point(plan[index].source);
+    std::int32_t tile = 0;
+    for (int axis = 0; axis < lattice.dimension; ++axis) tile += part_of_index[axis][point[axis]];
+    tiled.tile_of_flow[index] = tile;
+    ++tiled.flows_in_tile[tile];
+  }
+  return tiled;
+}
+
+/// Deals the tiles out, largest first, to the rank with the least so far.
+std::vector<int> deal_tiles(std::span<const std::int32_t> sizes, int ranks) {
+  std::vector<int> owner(sizes.size());
+  if (ranks == 1) return owner;
+  std::vector<std::int32_t> tiles(sizes.size());
+  std::iota(tiles.begin(), tiles.end(), 0);
+  std::ranges::stable_sort(tiles, std::greater{}, [&](std::int32_t tile) { return sizes[tile]; });
+  std::vector<std::int64_t> load(ranks);
+  for (const std::int32_t tile : tiles) {
+    owner[tile] = static_cast<int>(std::ranges::min_element(load) - load.begin());
+    load[owner[tile]] += sizes[tile];
+  }
+  return owner;
+}
+
+/// Solves this rank's tiles in order. Their new sizes replace the old, and the others' become zero.
+Plan solve_own_tiles(Plan plan, TiledFlows& tiled, std::span<const int> owner, int rank,
+                     Simplex& simplex) {
+  std::vector<std::int32_t>& sizes = tiled.flows_in_tile;
+  std::vector<std::int32_t> end(sizes.size());
+  std::int32_t total = 0;
+  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
+    if (owner[tile] != rank) sizes[tile] = 0;
+    end[tile] = total;
+    total += sizes[tile];
+  }
+  Plan sorted(total);
+  for (std::size_t index = 0; index < plan.size(); ++index) {
+    const std::int32_t tile = tiled.tile_of_flow[index];
+    if (owner[tile] == rank) sorted[end[tile]++] = plan[index];
+  }
+  plan.clear();
+  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
+    if (sizes[tile] == 0) continue;
+    simplex.load(std::span(sorted).subspan(end[tile] - sizes[tile], sizes[tile]));
+    simplex.improve();
+    const std::size_t before = plan.size();
+    simplex.append_plan(plan);
+    sizes[tile] = static_cast<std::int32_t>(plan.size() - before);
+  }
+  return plan;
+}
+
+/// Collective. Puts everybody's tiles together in the order of one rank's.
+Plan gather_tiles(const Communicator& ranks, const Plan& own, std::span<std::int32_t> sizes,
+                  std::span<const int> owner) {
+  MPI_Allreduce(MPI_IN_PLACE, sizes.data(), message_count(sizes.size()), MPI_INT32_T, MPI_SUM,
+                ranks.get());
+  std::vector<int> words(ranks.size());
+  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
+    words[owner[tile]] += sizes[tile] * static_cast<int>(words_per_flow);
+  }
+  std::vector<int> next(ranks.size());
+  std::exclusive_scan(words.begin(), words.end(), next.begin(), 0);
+  Plan by_rank((next.back() + words.back()) / words_per_flow);
+  MPI_Allgatherv(own.data(), words[ranks.rank()], MPI_INT64_T, by_rank.data(), words.data(),
+                 next.data(), MPI_INT64_T, ranks.get());
+  Plan plan(by_rank.size());
+  Flow* end = plan.data();
+  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
+    end = std::copy_n(by_rank.data() + next[owner[tile]] / words_per_flow, sizes[tile], end);
+    next[owner[tile]] += sizes[tile] * static_cast<int>(words_per_flow);
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::vector<Tiling> tilings(const Lattice& lattice) {
+  std::vector<Tiling> tilings;
+  const Cell longest = *std::ranges::max_element(lattice.extent);
+  if (lattice.size() < 5000) return tilings;
+  for (Cell width = lattice.dimension == 2 ? 16 : 8; 2 * width <= longest; width *= 4) {
+    for (const Cell shift : {0, width / 2}) {
+      tilings.push_back({{width, width, width, width}, {shift, shift, shift, shift}});
+    }
+  }
+  return tilings;
+}
+
+Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& simplex) {
+  TiledFlows tiled = find_tiles(simplex.lattice(), tiling, plan);
+  const std::vector<int> owner = deal_tiles(tiled.flows_in_tile, ranks.size());
+  ranks.agree(
+      [&] { plan = solve_own_tiles(std::move(plan), tiled, owner, ranks.rank(), simplex); });
+  if (ranks.size() == 1) return plan;
+  return gather_tiles(ranks, plan, tiled.flows_in_tile, owner);
+}
+
+void broadcast(const Communicator& ranks, Plan& plan) {
+  plan.resize(ranks.broadcast(std::ssize(plan)));
+  MPI_Bcast(plan.data(), message_count(plan.size() * words_per_flow), MPI_INT64_T, 0, ranks.get());
+}
+
+}  // namespace gaussgap::transport
