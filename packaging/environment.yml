@@ -1,4 +1,5 @@
-# A toolchain and every dependency from conda-forge; docs/installing.md has the commands.
+# A toolchain and the dependencies from conda-forge, but for the headers of PEGTL and Random123.
+# docs/installing.md has the commands.
 name: gaussgap
 channels:
   - conda-forge
@@ -17,8 +18,6 @@ dependencies:
   - fmt
   - tomlplusplus
   - cli11
-  - taocpp-pegtl=3
-  - random123
   - libboost-headers
   - python>=3.11
   - pip

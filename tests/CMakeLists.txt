@@ -27,5 +27,11 @@ foreach(folder parallel gaussian target variational particles grid transport fok
                      --gtest_filter=*Parallel.*)
     list(APPEND tests ${folder}_${ranks}_ranks)
   endforeach()
-  set_tests_properties(${tests} PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 600)
+  foreach(test ${tests})
+    # Launches that share a session directory remove it under each other.
+    set(sessions ${CMAKE_CURRENT_BINARY_DIR}/mpi/${test})
+    file(MAKE_DIRECTORY ${sessions})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 600
+                         ENVIRONMENT "${mpi_environment};OMPI_MCA_orte_tmpdir_base=${sessions}")
+  endforeach()
 endforeach()

@@ -67,6 +67,8 @@ void spare_a_lone_process_the_network() {
     if (std::getenv(mark) != nullptr) return;
   }
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  // Isolated processes would share one session directory, and remove it under each other.
+  setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
 }

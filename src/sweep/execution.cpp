@@ -1,9 +1,8 @@
 #include "sweep/execution.hpp"
 
-#include <unistd.h>
-
 #include <cmath>
 
+#include "parallel/memory.hpp"
 #include "sweep/dispatcher.hpp"
 #include "sweep/progress.hpp"
 #include "sweep/result_file.hpp"
@@ -12,29 +11,13 @@
 namespace gaussgap {
 namespace {
 
-/// Collective.
-int ranks_on_this_node(const Communicator& ranks) {
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(ranks.get(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  int size = 1;
-  MPI_Comm_size(node, &size);
-  MPI_Comm_free(&node);
-  return size;
-}
-
-/// Collective. The least share of its node's memory that any rank has.
-double memory_per_rank(const Communicator& ranks) {
-  const double of_node = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
-  return ranks.min(of_node / ranks_on_this_node(ranks));
-}
-
 /// Collective. The fewest ranks that hold the largest member: fewer to a member is always the more
 /// efficient. Throws InputError if all of them together do not.
 int ranks_to_hold(const Study& study, const Survey& found, const Communicator& ranks) {
   const double each = memory_per_rank(ranks);
   const double needed = std::max(1.0, std::ceil(found.largest_memory_bytes / each));
   if (needed <= ranks.size()) return static_cast<int>(needed);
-  throw InputError("{} needs about {} of memory, and the nodes of this job have {}",
+  throw InputError("{} needs about {} of memory, and the nodes of this job have {} free",
                    study.is_sweep() ? study.describe(found.largest_member) : "the case",
                    bytes_in_words(found.largest_memory_bytes), bytes_in_words(each * ranks.size()));
 }

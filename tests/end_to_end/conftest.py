@@ -15,9 +15,7 @@ ENVIRONMENT = {
     **os.environ,
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    # These spare each launch the probing of networks and a helper daemon.
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_ess_singleton_isolated": "1",
+    "OMPI_MCA_pml": "ob1",  # spares each launch the probing of networks
     # Tests run side by side, on more ranks than there are cores.
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_mpi_yield_when_idle": "1",
@@ -29,9 +27,10 @@ ENVIRONMENT = {
 class Gaussgap:
     """The program, working in a folder of its own."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, sessions):
         self.folder = folder
-        self.environment = dict(ENVIRONMENT)
+        # Launches that share a session directory remove it under each other.
+        self.environment = {**ENVIRONMENT, "OMPI_MCA_orte_tmpdir_base": str(sessions)}
         self._numbers = itertools.count()
 
     def command(self, *arguments, ranks=1):
@@ -113,5 +112,5 @@ def assert_same_datasets(actual, expected, rtol=0, atol=0):
 
 
 @pytest.fixture
-def gaussgap(tmp_path):
-    return Gaussgap(tmp_path)
+def gaussgap(tmp_path, tmp_path_factory):
+    return Gaussgap(tmp_path, tmp_path_factory.mktemp("mpi"))
