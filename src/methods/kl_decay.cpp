@@ -1,0 +1,78 @@
+#include <cmath>
+#include <limits>
+
+#include "methods/fokker_planck.hpp"
+#include "methods/w2_laws.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// `kl_to_target` of every method that has a density, and the decay that the log-Sobolev
+/// inequality guarantees to the exact flow's.
+class KlDecay final : public Method {
+ public:
+  KlDecay(Context& context, FokkerPlanckMethod& flow) : context_(context), flow_(flow) {}
+
+  Footprint footprint() const override { return {}; }
+  void start() override {}
+
+  void observe(const Instant& instant) override {
+    if (!instant.recorded || flow_.log_target() == nullptr) return;
+    if (instant.time == 0) initial_kl_ = flow_.divergences().to_target.value().kl;
+    if (const auto alpha = convexity()) {
+      context_.output.group("fokker_planck")
+          .append("kl_envelope", initial_kl_ * std::exp(-2 * *alpha * instant.time));
+    }
+    for (const NamedMethod& named : context_.methods) {
+      const std::optional<Law> law = named.method->law();
+      if (!law || law->particles != nullptr || named.method.get() == &flow_) continue;
+      context_.output.group(named.name).append("kl_to_target", kl_of(*law));
+    }
+  }
+
+  void persist(State& state) override { state.keep(initial_kl_); }
+
+ private:
+  /// alpha, if it is positive and the domain is convex, as a circle is not.
+  std::optional<double> convexity() const {
+    const std::optional<double> alpha = context_.dynamics->constants().alpha;
+    if (context_.dynamics->potential() == nullptr || !alpha || *alpha <= 0) return std::nullopt;
+    for (const Axis& axis : flow_.grid().axes) {
+      if (axis.periodic()) return std::nullopt;
+    }
+    return alpha;
+  }
+
+  double kl_of(const Law& law) const {
+    const Field& log_target = *flow_.log_target();
+    if (law.masses != nullptr) {
+      return fokker_planck::divergences(*law.masses, &log_target, nullptr).to_target.value().kl;
+    }
+    if (flow_.open() && w2::place(law, flow_.grid(), context_.ranks).mass_outside > 1e-5) {
+      return std::numeric_limits<double>::quiet_NaN();
+    }
+    const Field logs = sample_logarithms(w2::log_density_of(law), flow_.grid(), context_.ranks);
+    std::vector<double> terms = w2::exponentials({logs.values().begin(), logs.values().end()});
+    for (std::size_t cell = 0; cell < terms.size(); ++cell) {
+      if (terms[cell] > 0) terms[cell] *= logs.values()[cell] - log_target.values()[cell];
+    }
+    return context_.ranks.sum(accurate_sum(terms));
+  }
+
+  Context& context_;
+  FokkerPlanckMethod& flow_;
+  double initial_kl_ = 0;
+};
+
+std::unique_ptr<Method> make_kl_decay(const Table& /*root*/, Context& context) {
+  auto* flow = context.find<FokkerPlanckMethod>();
+  return flow == nullptr ? nullptr : std::make_unique<KlDecay>(context, *flow);
+}
+
+const Registration kl_decay_registration(MethodKind{.name = "kl_decay",
+                                                    .stage = Stage::distance,
+                                                    .make = make_kl_decay,
+                                                    .switched = MethodKind::Switch::tableless});
+
+}  // namespace
+}  // namespace gaussgap

@@ -1,0 +1,230 @@
+#include "methods/w2.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "methods/gaussian_flow.hpp"
+#include "methods/w2_continuum.hpp"
+#include "transport/exact.hpp"
+
+namespace gaussgap::w2 {
+
+void check_size(const Grid& grid, const Table& table) {
+  if (grid.size() > transport::max_cells) {
+    throw table.error("", fmt::format("needs W2 on {} cells, past the limit of {}", grid.size(),
+                                      transport::max_cells));
+  }
+}
+
+double solver_bytes(const FokkerPlanckMethod& flow, const Communicator& ranks) {
+  const std::optional<Grid> grid = flow.given_grid();
+  if (!grid) return 0;
+  const double bytes_a_cell = grid->dimension() <= 2 ? 600 : 1100;
+  const int problems =
+      ranks.size() / transport::ranks_per_problem(grid->size(), ranks.size(), ranks.size());
+  return bytes_a_cell * static_cast<double>(grid->size()) * problems;
+}
+
+namespace {
+
+const std::string w2_clock = "time";
+
+/// Datasets along /w2/time that one kind of task fills, and their latest row.
+class Series {
+ public:
+  using Check = std::function<void(std::span<const double> row)>;
+
+  /// A task's row begins with one number for each of `names`; `check` sees the `extra` ones too.
+  Series(const Context& context, Index cells, bool divisible, const Keys& names, Index extra = 0,
+         const Check& check = {})
+      : last_(names.size()),
+        queue_(
+            context.ranks, cells, divisible, std::ssize(names) + extra,
+            [this, output = context.output.group("w2"), names, check](std::span<const double> row) {
+              for (std::size_t k = 0; k < names.size(); ++k) {
+                output.append(names[k], last_[k] = row[k], w2_clock);
+              }
+              if (check) check(row);
+            }) {}
+  // The queue refers to this.
+  Series(Series&&) = delete;
+
+  Queue& queue() { return queue_; }
+  double last(std::size_t column = 0) const { return last_[column]; }
+  void persist(State& state) { state.keep(last_); }
+
+ private:
+  std::vector<double> last_;
+  Queue queue_;
+};
+
+/// [w2]: the distances between the two flows, and from each to the target.
+class W2Method final : public Method {
+ public:
+  W2Method(const Table& table, Context& context)
+      : table_(table),
+        context_(context),
+        flow_(context.find<FokkerPlanckMethod>()),
+        gaussian_(context.find<GaussianFlowMethod>()),
+        output_(context.output.group("w2")),
+        to_target_(table.flag("to_target", false)),
+        wants_continuum_(table.flag("continuum", true)) {
+    if (flow_ == nullptr) throw table.error("", "needs a grid: add a [fokker_planck] table");
+    if (to_target_ && context.dynamics->potential() == nullptr) {
+      throw table.error("to_target", "needs a target with a potential");
+    }
+    if (table.has("every")) cadence_ = context.schedule.cadence(table, "every");
+    if (const auto grid = flow_->given_grid()) check_size(*grid, table);
+  }
+
+  Footprint footprint() const override {
+    const Index times = cadence().count();
+    return {.memory_bytes = solver_bytes(*flow_, context_.ranks),
+            .output_bytes = 72 * static_cast<double>(times),
+            .description = fmt::format("{} times", times)};
+  }
+
+  void start() override {
+    check_size(flow_->grid(), table_);
+    const Index cells = flow_->grid().size();
+    const bool target = to_target_ && flow_->log_target() != nullptr;
+    if (target) flow_to_target_.emplace(context_, cells, true, Keys{"fokker_planck_to_target"});
+    if (gaussian_ == nullptr) return;
+    grid_.emplace(context_, cells, true, Keys{"grid", "gap"});
+    if (target) gaussian_to_target_.emplace(context_, cells, true, Keys{"gaussian_to_target"});
+    if (!wants_continuum_ || !flow_->open()) return;
+    continuum_.emplace(context_, *flow_, gaussian_->options().tolerance);
+    estimate_.emplace(
+        context_, cells, false, Keys{"continuum", "continuum_error"}, 2,
+        [this](std::span<const double> row) { check_bound(row[0], row[1], row[2], row[3]); });
+    if (target) {
+      target_estimate_.emplace(
+          context_, cells, false,
+          Keys{"gaussian_to_target_continuum", "gaussian_to_target_continuum_error"});
+    }
+  }
+
+  double next_stop(double now) const override { return cadence().next_after(now); }
+
+  void advance(double time) override {
+    // Following every stop keeps the work between two chances to checkpoint short.
+    if (continuum_) continuum_->advance(time);
+  }
+
+  void observe(const Instant& instant) override {
+    if (!cadence().due(instant)) return;
+    time_ = instant.time;
+    output_.append(w2_clock, time_, w2_clock);
+    const Grid& grid = flow_->grid();
+    const auto flow_masses = [&](const Queue& queue) { return held(queue.collect(flow_->mass())); };
+    const auto target_masses = [&](const Queue& queue) {
+      return held(exponentials(queue.collect(*flow_->log_target())));
+    };
+    if (flow_to_target_) {
+      Queue& queue = flow_to_target_->queue();
+      LazyMasses masses = flow_masses(queue);
+      queue.push(time_, exact_distance(grid, std::move(masses), target_masses(queue)));
+    }
+    if (gaussian_ == nullptr) return;
+    const Gaussian& gaussian = gaussian_->gaussian();
+    grid_->queue().push(time_,
+                        exact_distance(grid, flow_masses(grid_->queue()), sampled(gaussian, grid)));
+    if (gaussian_to_target_) {
+      Queue& queue = gaussian_to_target_->queue();
+      queue.push(time_, exact_distance(grid, sampled(gaussian, grid), target_masses(queue)));
+    }
+    if (target_estimate_) {
+      target_estimate_->queue().push(time_,
+                                     continuum_->to_target(gaussian, target_estimate_->queue()));
+    }
+    if (!estimate_) return;
+    estimate_->queue().push(
+        time_, [task = continuum_->to_flow(gaussian, time_, estimate_->queue()), time = time_,
+                bound = gaussian_->upper()](const Communicator& team) {
+          std::vector<double> row = task(team);
+          row.insert(row.end(), {time, bound});
+          return row;
+        });
+  }
+
+  void flush() override {
+    for (Series* series : all_series()) series->queue().flush();
+  }
+
+  void finish() override {
+    if (estimate_) {
+      output_.headline(
+          fmt::format("W2 between the flows at t = {:g}: {:.6g} +- {:.2g} ({:.6g} on the grid)",
+                      time_, estimate_->last(), estimate_->last(1), grid_->last()));
+    } else if (grid_) {
+      output_.headline(fmt::format("W2 between the flows at t = {:g}: {:.6g} on the grid", time_,
+                                   grid_->last()));
+    }
+    if (flow_to_target_) {
+      output_.note(fmt::format("W2 from the Fokker-Planck flow to the target: {:.6g} on the grid",
+                               flow_to_target_->last()));
+    } else if (to_target_) {
+      output_.note(fmt::format("W2 to the target is left out: {}", flow_->why_no_target()));
+    }
+    if (target_estimate_) {
+      output_.note(fmt::format(
+          "W2 from the Gaussian to the target: {:.6g} +- {:.2g} ({:.6g} on the grid)",
+          target_estimate_->last(), target_estimate_->last(1), gaussian_to_target_->last()));
+    } else if (gaussian_to_target_) {
+      output_.note(fmt::format("W2 from the Gaussian to the target: {:.6g} on the grid",
+                               gaussian_to_target_->last()));
+    }
+  }
+
+  void persist(State& state) override {
+    state.keep(time_);
+    if (continuum_) continuum_->persist(state);
+    for (Series* series : all_series()) series->persist(state);
+  }
+
+ private:
+  Cadence cadence() const { return cadence_.value_or(context_.schedule.records()); }
+
+  std::vector<Series*> all_series() {
+    std::vector<Series*> present;
+    for (auto* series :
+         {&grid_, &flow_to_target_, &gaussian_to_target_, &target_estimate_, &estimate_}) {
+      if (*series) present.push_back(&**series);
+    }
+    return present;
+  }
+
+  void check_bound(double distance, double error, double time, double bound) const {
+    if (!(bound < distance - error)) return;
+    throw ComputeError(
+        "at t = {:g} the bound {:.6g} is below the distance between the flows, {:.6g} +- {:.2g}{}",
+        time, bound, distance, error,
+        context_.dynamics->constants().declared ? ": a constant declared in [target] must be wrong"
+                                                : "");
+  }
+
+  Table table_;
+  Context& context_;
+  FokkerPlanckMethod* flow_;
+  GaussianFlowMethod* gaussian_;
+  Group output_;
+  bool to_target_;
+  bool wants_continuum_;
+  std::optional<Cadence> cadence_;
+  double time_ = 0;  ///< of the latest measurement
+
+  std::optional<Continuum> continuum_;
+  std::optional<Series> grid_;
+  std::optional<Series> estimate_;
+  std::optional<Series> flow_to_target_;
+  std::optional<Series> gaussian_to_target_;
+  std::optional<Series> target_estimate_;
+};
+
+const Registration w2_registration(MethodKind{.name = "w2",
+                                              .stage = Stage::distance,
+                                              .keys = {"every", "to_target", "continuum"},
+                                              .make = make_adapter<W2Method>});
+
+}  // namespace
+}  // namespace gaussgap::w2

@@ -1,0 +1,102 @@
+#include "methods/w2_continuum.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "transport/continuum/distance.hpp"
+
+namespace gaussgap::w2 {
+namespace {
+
+/// `masses` has one array for each of the first grids.
+Queue::Task continuum_distance(std::vector<Grid> grids, std::vector<std::vector<double>> masses,
+                               const Gaussian& gaussian, double other_errors) {
+  return [grids = std::move(grids), masses = std::move(masses), gaussian,
+          other_errors](const Communicator& /*team*/) {
+    std::vector<continuum::Density> solutions;
+    for (std::size_t level = 0; level < masses.size(); ++level) {
+      solutions.push_back(continuum::Density::from_masses(grids[level], masses[level]));
+    }
+    const continuum::Estimate estimate =
+        masses.size() == grids.size() ? continuum::extrapolated_distance(solutions, gaussian)
+                                      : continuum::distance_to_gaussian(solutions[0], gaussian);
+    return std::vector{estimate.value, estimate.error + other_errors};
+  };
+}
+
+}  // namespace
+
+Continuum::Continuum(const Context& context, FokkerPlanckMethod& flow, double gaussian_tolerance)
+    : context_(context),
+      flow_(flow),
+      gaussian_tolerance_(gaussian_tolerance),
+      grids_{flow.grid()},
+      smooth_start_(std::holds_alternative<Gaussian>(flow.initial()) ||
+                    std::holds_alternative<fokker_planck::DensityStart>(flow.initial())) {
+  for (const Grid& grid : continuum::companion_grids(flow.grid())) {
+    grids_.push_back(grid);
+    companions_.push_back(flow.companion(grid));
+  }
+  if (!smooth_start_) return;
+  const std::vector<double> masses = flow.mass().gather(0);
+  context.ranks.agree([&] {
+    if (!context.ranks.is_root()) return;
+    start_sampling_error_ = continuum::Density::from_masses(flow.grid(), masses).sampling_error();
+  });
+  start_sampling_error_ = context.ranks.max(start_sampling_error_);
+}
+
+void Continuum::advance(double time) {
+  for (fokker_planck::Solver& companion : companions_) companion.advance(time);
+}
+
+double Continuum::start_error(double time) const {
+  const double contraction =
+      std::exp(-std::max(0.0, context_.dynamics->constants().alpha.value_or(0)) * time);
+  if (smooth_start_) return contraction * start_sampling_error_;
+  // A point, a box or a histogram keeps its mean on the grid, and gains at most this variance.
+  double spread = 0;
+  for (const Axis& axis : flow_.grid().axes) spread += axis.spacing() * axis.spacing() / 4;
+  const double thinnest = symmetric_eigenvalues(flow_.moments().covariance)[0];
+  return contraction * spread / std::sqrt(time > 0 ? std::max(spread, thinnest) : spread);
+}
+
+double Continuum::gaussian_error(const Gaussian& gaussian) const {
+  return 2 * gaussian_tolerance_ * std::sqrt(gaussian.covariance().trace());
+}
+
+Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queue& queue) const {
+  if (const auto* start = std::get_if<Gaussian>(&flow_.initial()); start != nullptr && time == 0) {
+    const double distance = bures_distance(start->moments(), gaussian.moments());
+    const double rounding = 1e-12 * (distance + std::sqrt(gaussian.covariance().trace()));
+    return [=](const Communicator& /*team*/) { return std::vector{distance, rounding}; };
+  }
+  std::vector<std::vector<double>> masses{queue.collect(flow_.mass())};
+  if (smooth_start_ || time > 0) {
+    for (const auto& companion : companions_) masses.push_back(queue.collect(companion.mass()));
+  }
+  // Mass that the propagator misplaces goes about as far as the density is wide.
+  const double stepping = context_.root.table("fokker_planck").real("tolerance") * 10 *
+                          std::sqrt(flow_.moments().covariance.trace());
+  return continuum_distance(grids_, std::move(masses), gaussian,
+                            start_error(time) + gaussian_error(gaussian) + stepping);
+}
+
+Queue::Task Continuum::to_target(const Gaussian& gaussian, const Queue& queue) const {
+  const Dynamics& dynamics = *context_.dynamics;
+  const auto log_density = [&](const PointsIn& points, VectorOut values) {
+    dynamics.potential()->value(points, values);
+    values *= -dynamics.beta();
+  };
+  std::vector<std::vector<double>> masses;
+  for (const Grid& grid : grids_) {
+    masses.push_back(queue.collect(sample(log_density, grid, context_.ranks)));
+  }
+  return continuum_distance(grids_, std::move(masses), gaussian, gaussian_error(gaussian));
+}
+
+void Continuum::persist(State& state) {
+  for (fokker_planck::Solver& companion : companions_) companion.persist(state);
+}
+
+}  // namespace gaussgap::w2

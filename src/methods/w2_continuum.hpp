@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "methods/fokker_planck.hpp"
+#include "methods/w2_queue.hpp"
+
+namespace gaussgap::w2 {
+
+/// Turns the Fokker-Planck flow on an open box into tasks that estimate distances on R^d. It
+/// repeats the flow on two coarser grids. Every call is collective.
+class Continuum {
+ public:
+  /// At time 0. `gaussian_tolerance` is the Gaussian flow's, in standard deviations.
+  Continuum(const Context& context, FokkerPlanckMethod& flow, double gaussian_tolerance);
+
+  void advance(double time);
+  /// For `queue`. The row is the distance from `gaussian` to the flow, and its error.
+  Queue::Task to_flow(const Gaussian& gaussian, double time, const Queue& queue) const;
+  /// The same for the target, which the grid must hold.
+  Queue::Task to_target(const Gaussian& gaussian, const Queue& queue) const;
+  void persist(State& state);
+
+ private:
+  /// What is left at `time` of the error of placing the start on the grid, which is too erratic in
+  /// the spacing to extrapolate.
+  double start_error(double time) const;
+  double gaussian_error(const Gaussian& gaussian) const;
+
+  const Context& context_;
+  FokkerPlanckMethod& flow_;
+  double gaussian_tolerance_;
+  std::vector<Grid> grids_;  ///< the flow's, then the companions'
+  std::vector<fokker_planck::Solver> companions_;
+  bool smooth_start_;
+  double start_sampling_error_ = 0;
+};
+
+}  // namespace gaussgap::w2

@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <cmath>
+#include <list>
+
+#include "methods/w2.hpp"
+#include "methods/w2_laws.hpp"
+
+namespace gaussgap::w2 {
+namespace {
+
+/// Measures one method against the Fokker-Planck flow and the target, into the method's group.
+class MethodGauge {
+ public:
+  MethodGauge(const NamedMethod& named, const Context& context, const FokkerPlanckMethod& flow)
+      : name_(named.name),
+        method_(*named.method),
+        ranks_(context.ranks),
+        flow_(flow),
+        output_(context.output.group(named.name)),
+        to_flow_(series("w2_to_flow", last_to_flow_)) {
+    if (flow.log_target() != nullptr) to_target_.emplace(series("w2_to_target", last_to_target_));
+    if (method_.law().value().particles != nullptr)
+      floor_.emplace(series("sampling_floor", last_floor_));
+  }
+  // The queues refer to this.
+  MethodGauge(MethodGauge&&) = delete;
+
+  void measure(const Instant& instant, bool due) {
+    const Law law = method_.law().value();
+    const Grid& grid = flow_.grid();
+    const Placement placement = place(law, grid, ranks_);
+    if (law.masses == nullptr) output_.append("mass_outside", placement.mass_outside);
+    most_outside_ = std::max(most_outside_, placement.mass_outside);
+    if (!due || !placement.grid) {
+      out_of_reach_ = out_of_reach_ || due;
+      for_each_queue(&Queue::skip);
+      return;
+    }
+    const auto against = [&](Queue& queue, std::vector<double> masses) {
+      queue.push(instant.time,
+                 exact_distance(*placement.grid, masses_of(law, *placement.grid, queue, ranks_),
+                                widened(std::move(masses), grid, *placement.grid)));
+    };
+    against(to_flow_, to_flow_.collect(flow_.mass()));
+    if (to_target_) against(*to_target_, exponentials(to_target_->collect(*flow_.log_target())));
+    if (floor_) {
+      std::vector<double> masses = floor_->collect(flow_.mass());
+      LazyMasses draws = [masses, count = placement.particles, seed = ++measurements_] {
+        return histogram_of_draws(masses, count, seed);
+      };
+      floor_->push(instant.time, exact_distance(grid, std::move(draws), held(std::move(masses))));
+    }
+  }
+
+  void flush() { for_each_queue(&Queue::flush); }
+
+  void finish() const {
+    std::string line = fmt::format("{}: W2 on the grid {:.4g} to the flow", name_, last_to_flow_);
+    if (to_target_) line += fmt::format(", {:.4g} to the target", last_to_target_);
+    if (floor_) line += fmt::format(" (sampling floor {:.4g})", last_floor_);
+    output_.note(line);
+    if (out_of_reach_) {
+      output_.note(
+          fmt::format("{}: W2 is NaN at times when the law lay too far outside the box", name_));
+    } else if (most_outside_ > 1e-6 && !flow_.open()) {
+      output_.note(fmt::format("{} ignores the walls, and had up to {:.2g} of its mass beyond them",
+                               name_, most_outside_));
+    }
+  }
+
+  void persist(State& state) {
+    for (double* value : {&last_to_flow_, &last_to_target_, &last_floor_, &most_outside_}) {
+      state.keep(*value);
+    }
+    state.keep(out_of_reach_);
+    state.keep(measurements_);
+  }
+
+ private:
+  Queue series(const std::string& dataset, double& last) const {
+    return {ranks_, flow_.grid().size(), true, 1,
+            [output = output_, dataset, &last](std::span<const double> row) {
+              output.append(dataset, last = row[0]);
+            }};
+  }
+
+  void for_each_queue(void (Queue::*action)()) {
+    (to_flow_.*action)();
+    if (to_target_) (*to_target_.*action)();
+    if (floor_) (*floor_.*action)();
+  }
+
+  std::string name_;
+  const Method& method_;
+  Communicator ranks_;
+  const FokkerPlanckMethod& flow_;
+  Group output_;
+  double last_to_flow_ = 0;
+  double last_to_target_ = 0;
+  double last_floor_ = 0;
+  double most_outside_ = 0;
+  bool out_of_reach_ = false;
+  std::uint64_t measurements_ = 0;
+  Queue to_flow_;
+  std::optional<Queue> to_target_;
+  std::optional<Queue> floor_;
+};
+
+/// `w2_to_flow` and `w2_to_target` of every method but the two flows, wherever there is a grid.
+class MethodDistances final : public Method {
+ public:
+  MethodDistances(Context& context, const FokkerPlanckMethod& flow)
+      : context_(context), flow_(flow) {
+    if (context.root.has("w2") && context.root.table("w2").has("every")) {
+      cadence_ = context.schedule.cadence(context.root.table("w2"), "every");
+    }
+  }
+
+  Footprint footprint() const override {
+    // The solver is counted once, and [w2] counts it if it is there.
+    return {.memory_bytes = context_.root.has("w2") ? 0 : solver_bytes(flow_, context_.ranks)};
+  }
+
+  void start() override {
+    for (const NamedMethod& named : context_.methods) {
+      if (named.name == "gaussian_flow" || named.method.get() == &flow_ || !named.method->law())
+        continue;
+      check_size(flow_.grid(), context_.root.table("fokker_planck"));
+      gauges_.emplace_back(named, context_, flow_);
+    }
+  }
+
+  void observe(const Instant& instant) override {
+    if (!instant.recorded) return;
+    for (MethodGauge& gauge : gauges_) gauge.measure(instant, !cadence_ || cadence_->due(instant));
+  }
+
+  void flush() override {
+    for (MethodGauge& gauge : gauges_) gauge.flush();
+  }
+
+  void finish() override {
+    for (const MethodGauge& gauge : gauges_) gauge.finish();
+  }
+
+  void persist(State& state) override {
+    for (MethodGauge& gauge : gauges_) gauge.persist(state);
+  }
+
+ private:
+  Context& context_;
+  const FokkerPlanckMethod& flow_;
+  std::optional<Cadence> cadence_;
+  std::list<MethodGauge> gauges_;
+};
+
+std::unique_ptr<Method> make_method_distances(const Table& /*root*/, Context& context) {
+  const auto* flow = context.find<FokkerPlanckMethod>();
+  const bool any_method =
+      std::any_of(method_kinds().begin(), method_kinds().end(), [&](const MethodKind& kind) {
+        return kind.stage == Stage::method && context.root.has(kind.name);
+      });
+  if (flow == nullptr || !any_method) return nullptr;
+  return std::make_unique<MethodDistances>(context, *flow);
+}
+
+const Registration method_distances_registration(MethodKind{
+    .name = "w2_of_methods",
+    .stage = Stage::distance,
+    .make = make_method_distances,
+    .switched = MethodKind::Switch::tableless});
+
+}  // namespace
+}  // namespace gaussgap::w2
