@@ -18,6 +18,8 @@ struct Argument {
   std::string help;
   /// A bool is a flag; a vector takes one value each time the option is given.
   std::variant<std::string*, bool*, int*, std::vector<std::string>*> variable;
+  /// Whether further numbers after the option's value join it, with commas between them.
+  bool takes_numbers = false;
 };
 
 /// A command, described without CLI11, whose header is slow to compile. `run` owns the variables

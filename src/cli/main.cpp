@@ -32,6 +32,16 @@ void add_argument(CLI::App& command, const Argument& argument) {
       ->required(!argument.names.starts_with('-'));
 }
 
+/// CLI11's own lists would also swallow the file names that follow them.
+void join_numbers_after(const std::string& option, std::vector<std::string>& words) {
+  for (std::size_t k = 0; k < words.size(); ++k) {
+    while (words[k] == option && k + 2 < words.size() && CLI::Number(words[k + 2]).empty()) {
+      words[k + 1] += "," + words[k + 2];
+      words.erase(words.begin() + static_cast<std::ptrdiff_t>(k) + 2);
+    }
+  }
+}
+
 Exit run_command_line(std::vector<std::string> words, const Communicator& ranks) {
   CLI::App app("How far a Gaussian approximation is from the truth, in Wasserstein-2 distance.",
                "gaussgap");
@@ -44,7 +54,10 @@ Exit run_command_line(std::vector<std::string> words, const Communicator& ranks)
   std::ranges::sort(commands, {}, &Command::name);
   for (const Command& command : commands) {
     CLI::App& parser = *app.add_subcommand(command.name, command.help);
-    for (const Argument& argument : command.arguments) add_argument(parser, argument);
+    for (const Argument& argument : command.arguments) {
+      add_argument(parser, argument);
+      if (argument.takes_numbers) join_numbers_after(argument.names, words);
+    }
   }
   try {
     std::ranges::reverse(words);

@@ -135,7 +135,8 @@ Lattice round_grid(const Grid& grid) {
     if (cells > 1) smallest = std::min(smallest, squares[axis]);
     diameter += squares[axis] * cells * cells;
   }
-  if (smallest == largest) return lattice;
+  // Spacings that are meant to be equal often differ by a rounding.
+  if (smallest >= largest * (1 - 4e-15L)) return lattice;
 
   // Where it can be, the smallest weight is exact, since rounding matters least to the largest.
   constexpr Extended enough_digits = Cost{1} << 48;

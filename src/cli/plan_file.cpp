@@ -1,0 +1,120 @@
+#include "cli/plan_file.hpp"
+
+#include <zlib.h>
+
+#include <cmath>
+
+#include "input/hdf5.hpp"
+#include "output/record_file.hpp"
+#include "parallel/errors.hpp"
+#include "transport/geodesic.hpp"
+
+namespace gaussgap {
+namespace plan_file {
+namespace {
+
+constexpr const char* fingerprint_name = "problem_crc32";
+
+std::string fingerprint_of(const MassPair& pair) {
+  std::vector<double> axes;
+  for (const Axis& axis : pair.grid.axes) {
+    axes.insert(axes.end(),
+                {static_cast<double>(axis.cells), axis.spacing(), axis.periodic() ? 1.0 : 0.0});
+  }
+  const auto crc = [](std::span<const double> values) {
+    return crc32_z(0, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
+  };
+  return fmt::format("{:08x} {:08x} {:08x}", crc(axes), crc(pair.source), crc(pair.target));
+}
+
+bool holds_plan(const std::filesystem::path& path, const std::string& fingerprint) {
+  try {
+    return hdf5::text_attribute(hdf5::open_to_read(path), fingerprint_name) == fingerprint;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// Returns the names of the scales.
+AxisNames write_axes(const Group& top, const Grid& grid) {
+  AxisNames names;
+  for (const Axis& axis : grid.axes) {
+    const std::string name = fmt::format("x{}", names.size());
+    std::vector<double> centres(axis.cells);
+    for (Index cell = 0; cell < axis.cells; ++cell) centres[cell] = axis.centre(cell);
+    names.push_back("/" + name);
+    top.set(name, centres, {axis.cells}, {names.back()});
+    top.attribute(name, "periodic", std::int64_t{axis.periodic() ? 1 : 0});
+  }
+  return names;
+}
+
+void write_shipments(const Group& group, std::span<const transport::Shipment> plan) {
+  const auto write_column = [&](const std::string& name, auto member) {
+    std::vector<double> column;
+    column.reserve(plan.size());
+    for (const transport::Shipment& shipment : plan) {
+      column.push_back(static_cast<double>(shipment.*member));
+    }
+    group.set(name, column, {std::ssize(plan)}, {"entry"});
+  };
+  write_column("source", &transport::Shipment::source);
+  write_column("target", &transport::Shipment::target);
+  write_column("mass", &transport::Shipment::mass);
+  group.mark_whole_numbers("source");
+  group.mark_whole_numbers("target");
+}
+
+void write_interpolation(const Group& group, const Grid& grid, AxisNames axes,
+                         std::span<const transport::Shipment> plan, std::span<const double> times) {
+  const Block whole{grid.shape(), std::vector<Index>(grid.dimension()), grid.shape()};
+  axes.insert(axes.begin(), "time");
+  for (const double time : times) {
+    group.append("time", time, "time");
+    group.append_field("mass", transport::displacement_interpolation(grid, plan, time), whole,
+                       axes);
+  }
+}
+
+}  // namespace
+}  // namespace plan_file
+
+PlanFile::PlanFile(const std::filesystem::path& path, const MassPair& pair, bool force)
+    : fingerprint_(plan_file::fingerprint_of(pair)) {
+  std::error_code ignored;
+  // The file is renamed into place, which would replace a link and not what it leads to.
+  path_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+  if (!std::filesystem::is_directory(path_.parent_path(), ignored)) {
+    throw InputError("cannot write {}: there is no such directory", path.string());
+  }
+  if (!std::filesystem::exists(path_, ignored)) return;
+  if (!std::filesystem::is_regular_file(path_, ignored)) {
+    throw InputError("cannot write {}: it is not a regular file", path.string());
+  }
+  if (!force && !plan_file::holds_plan(path_, fingerprint_)) {
+    throw InputError("{} exists and is not the plan of these arrays; --force replaces it",
+                     path.string());
+  }
+}
+
+void PlanFile::write(const Grid& grid, const transport::ExactResult& result,
+                     std::span<const double> times) const {
+  write_record_file(path_, Communicator::self(), [&](const Group& top) {
+    top.attribute("status", "complete");
+    top.attribute(plan_file::fingerprint_name, fingerprint_);
+    top.set("w2", std::sqrt(result.w2_squared));
+    top.set("w2_squared", result.w2_squared);
+    top.set("gap", result.gap);
+    AxisNames axes = plan_file::write_axes(top, grid);
+    plan_file::write_shipments(top.group("plan"), result.plan);
+    plan_file::write_interpolation(top.group("interpolation"), grid, axes, result.plan, times);
+    std::vector<Index> shape = grid.shape();
+    top.set("source_potential", result.source_potential, shape, axes);
+    top.set("target_potential", result.target_potential, shape, axes);
+    shape.push_back(grid.dimension());
+    axes.push_back(coordinate_axis);
+    top.set("barycentric_map", result.barycentric_map, shape, axes);
+  });
+}
+
+}  // namespace gaussgap

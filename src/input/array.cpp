@@ -1,0 +1,160 @@
+#include "input/array.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+
+#include "input/csv.hpp"
+#include "input/hdf5.hpp"
+#include "input/npy.hpp"
+#include "parallel/errors.hpp"
+
+namespace gaussgap {
+namespace array_files {
+namespace {
+
+bool is_file(const std::string& name) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(name, ignored);
+}
+
+/// Removes a final "[entry]" from a dataset's path.
+std::optional<Index> take_entry(std::string& path) {
+  const std::size_t open = path.rfind('[');
+  if (open == std::string::npos || !path.ends_with(']')) return std::nullopt;
+  Index entry = 0;
+  const auto [end, error] = std::from_chars(&path[open + 1], &path.back(), entry);
+  if (error != std::errc{} || end != &path.back()) return std::nullopt;
+  path.erase(open);
+  return entry;
+}
+
+Array read_dataset(hid_t dataset, std::optional<Index> entry, const std::string& name,
+                   Index max_size) {
+  std::vector<hsize_t> count = hdf5::shape_of(dataset);
+  if (count.empty()) throw InputError("{} is not an array", name);
+  std::vector<hsize_t> start(count.size());
+  if (entry) {
+    const auto entries = static_cast<Index>(count[0]);
+    if (*entry >= entries || *entry < -entries) {
+      throw InputError("{}: the dataset has {} entries, counted from 0", name, entries);
+    }
+    start[0] = *entry < 0 ? *entry + entries : *entry;
+    count[0] = 1;
+  }
+  Array array{{count.begin() + (entry ? 1 : 0), count.end()}, {}};
+  array.values.resize(checked_size(array.shape, max_size, name));
+  const hdf5::Handle in_file(H5Dget_space(dataset));
+  const hdf5::Handle in_memory(
+      H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
+  hdf5::check(
+      H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+  hdf5::check(
+      H5Dread(dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, H5P_DEFAULT, array.values.data()));
+  return array;
+}
+
+Array read_hdf5(const std::string& name, std::size_t colon, Index max_size) {
+  const hdf5::Handle file = hdf5::open_to_read(name.substr(0, colon));
+  std::string path = name.substr(colon + 1);
+  const std::optional<Index> entry = take_entry(path);
+  const hid_t opened = H5Dopen2(file, path.c_str(), H5P_DEFAULT);
+  if (opened < 0) throw InputError("{} has no dataset {}", name.substr(0, colon), path);
+  const hdf5::Handle dataset(opened);
+  try {
+    return read_dataset(dataset, entry, name, max_size);
+  } catch (const StorageError& error) {
+    throw InputError("cannot read {} as numbers: {}", name, error.what());
+  }
+}
+
+Array read_csv(const std::string& name, Index max_size) {
+  const Matrix matrix = read_csv_matrix(name);
+  Array array{{matrix.rows(), matrix.cols()}, {}};
+  array.values.reserve(checked_size(array.shape, max_size, name));
+  for (Index row = 0; row < matrix.rows(); ++row) {
+    for (Index column = 0; column < matrix.cols(); ++column) {
+      array.values.push_back(matrix(row, column));
+    }
+  }
+  return array;
+}
+
+std::string index_text(const std::vector<Index>& shape, Index position) {
+  std::string text;
+  for (auto extent = shape.rbegin(); extent != shape.rend(); position /= *extent++) {
+    text = fmt::format("{}{}{}", position % *extent, text.empty() ? "" : ", ", text);
+  }
+  return "index [" + text + "]";
+}
+
+Array checked_masses(Array array, const std::string& name, bool in_rows) {
+  const auto bad = std::ranges::find_if(
+      array.values, [](double mass) { return !std::isfinite(mass) || mass < 0; });
+  if (bad != array.values.end()) {
+    const Index position = bad - array.values.begin();
+    const std::string place = in_rows
+                                  ? fmt::format("row {}, column {}", position / array.shape[1] + 1,
+                                                position % array.shape[1] + 1)
+                                  : index_text(array.shape, position);
+    throw InputError("{}, {}: the mass is {}; masses must be finite and not negative", name, place,
+                     *bad);
+  }
+  if (*std::ranges::max_element(array.values) == 0) {
+    throw InputError("{}: every mass is zero", name);
+  }
+  return array;
+}
+
+/// Where a file's name ends and a dataset's begins, if it does. Either may hold colons.
+std::size_t dataset_colon(const std::string& name) {
+  if (is_file(name)) return std::string::npos;
+  for (auto colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
+    if (is_file(name.substr(0, colon))) return colon;
+  }
+  return name.rfind(":/");
+}
+
+}  // namespace
+}  // namespace array_files
+
+Array read_masses(const std::string& name, Index max_size) {
+  using namespace array_files;
+  if (const std::size_t colon = dataset_colon(name); colon != std::string::npos) {
+    return checked_masses(read_hdf5(name, colon, max_size), name, false);
+  }
+  if (name.ends_with(".h5") || name.ends_with(".hdf5")) {
+    throw InputError("name a dataset of {0}, as in {0}:/mass", name);
+  }
+  if (name.ends_with(".npz")) throw InputError("{} is an archive; save one array as .npy", name);
+  if (!name.ends_with(".npy")) return checked_masses(read_csv(name, max_size), name, true);
+  std::ifstream file(name, std::ios::binary);
+  if (!file) throw InputError("cannot read {}: {}", name, std::strerror(errno));
+  return checked_masses(read_npy(file, name, max_size), name, false);
+}
+
+Index checked_size(const std::vector<Index>& shape, Index max_size, const std::string& source) {
+  if (std::ranges::count(shape, 0) > 0) throw InputError("{} is empty", source);
+  Index size = 1;
+  for (const Index extent : shape) {
+    if (extent < 0 || extent > max_size / size) {
+      throw InputError("{} has the shape {}, past the limit of {} entries", source,
+                       shape_text(shape), max_size);
+    }
+    size *= extent;
+  }
+  return size;
+}
+
+std::string shape_text(const std::vector<Index>& shape) {
+  std::string text;
+  for (const Index extent : shape) text += fmt::format("{}{}", text.empty() ? "" : " x ", extent);
+  return text;
+}
+
+}  // namespace gaussgap

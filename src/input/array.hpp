@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "parallel/communicator.hpp"
+
+namespace gaussgap {
+
+/// Numbers of any shape, row-major.
+struct Array {
+  std::vector<Index> shape;
+  std::vector<double> values;
+};
+
+/// Reads masses from a headerless CSV file, a .npy file, FILE.h5:/dataset, or one entry along a
+/// dataset's first axis, as in FILE.h5:/dataset[-1]. Local to a rank.
+///
+/// Throws InputError, naming the file and the place, unless there are at most `max_size` of them
+/// and they are finite, not negative and not all zero.
+Array read_masses(const std::string& name, Index max_size);
+
+/// The number of entries of an array. Throws InputError if there are none or too many.
+Index checked_size(const std::vector<Index>& shape, Index max_size, const std::string& source);
+
+/// Like "64 x 32".
+std::string shape_text(const std::vector<Index>& shape);
+
+}  // namespace gaussgap

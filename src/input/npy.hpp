@@ -1,0 +1,14 @@
+#pragma once
+
+#include <istream>
+#include <string>
+
+#include "input/array.hpp"
+
+namespace gaussgap {
+
+/// Reads NumPy's format, versions 1 to 3: booleans, integers or reals, in either byte order and in
+/// C or Fortran order. Throws InputError, naming `source`, on anything else.
+Array read_npy(std::istream& stream, const std::string& source, Index max_size);
+
+}  // namespace gaussgap
