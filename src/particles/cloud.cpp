@@ -6,7 +6,6 @@
 #include "gaussian/products.hpp"
 #include "gaussian/quadrature_rules.hpp"
 #include "parallel/errors.hpp"
-#include "parallel/vector_math.hpp"
 
 namespace gaussgap {
 namespace {
@@ -15,8 +14,8 @@ using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eig
 
 /// Small enough to stay in the cache and to give a small cloud to several ranks.
 Index particles_in_a_block(Index count, Index dimension) {
-  const Index wanted = std::min({cached_rows, count / 16, 8192 / dimension});
-  return std::max<Index>(1, wanted / particle_alignment) * particle_alignment;
+  const Index wanted = std::min({Index{512}, count / 8, 8192 / dimension});
+  return (std::max<Index>(0, wanted - 1) / particle_alignment + 1) * particle_alignment;
 }
 
 }  // namespace
@@ -79,18 +78,12 @@ void Cloud::persist(State& state) {
   positions_ = Eigen::Map<RowMajorMatrix>(values.data(), positions_.rows(), dimension());
 }
 
-GAUSSGAP_VECTORISED Index first_lost_row(const PointsIn& positions) {
-  const Index rows = positions.rows();
-  Index first = rows;
-  for (Index j = 0; j < positions.cols(); ++j) {
-    const double* const column = positions.data() + j * positions.outerStride();
-    Index lost = 0;
-    for (Index i = 0; i < rows; ++i) lost += std::abs(column[i]) < farthest_particle ? 0 : 1;
-    for (Index i = 0; lost > 0 && i < first; ++i) {
-      if (!(std::abs(column[i]) < farthest_particle)) first = i;
-    }
+Index first_lost_row(const PointsIn& positions) {
+  if (positions.cwiseAbs().sum() < farthest_particle) return -1;
+  for (Index row = 0; row < positions.rows(); ++row) {
+    if (!(positions.row(row).array().abs() < farthest_particle).all()) return row;
   }
-  return first == rows ? -1 : first;
+  return -1;
 }
 
 void EarliestFault::report(Index step, std::string message) {

@@ -63,7 +63,7 @@ Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const StartM
                    const CouplingOptions& options, const Communicator& ranks)
     : dynamics_(&dynamics),
       options_(options),
-      noise_(dynamics),
+      noise_(dynamics, options.seed),
       flow_(dynamics, start, options.end, options.flow, ranks),
       fine_([&] {
         const Cloud draws(start, options.particles, options.seed, ranks);
@@ -99,12 +99,10 @@ Coupling::AffineDrift Coupling::gaussian_drift(double time) const {
 
 void Coupling::step_block(Index row, Index count, double step,
                           const std::array<AffineDrift, 3>& drifts, Stiffness& stiffness) {
-  const RandomStream stream(options_.seed, RandomStream::Use::noise);
   std::array<Matrix, 2> kicks;
   for (int half = 0; half < 2; ++half) {
-    kicks[half].resize(count, dynamics_->dimension());
-    stream.normals(2 * steps_ + half, fine_.exact.owned().begin + row, kicks[half]);
-    noise_.scale(kicks[half], time_, step / 2, kicks[half]);
+    noise_.draw(2 * steps_ + half, fine_.exact.owned().begin + row,
+                fine_.exact.positions().middleRows(row, count), time_, step / 2, kicks[half]);
   }
 
   HeunStep heun;

@@ -58,8 +58,7 @@ Index Mala::advance_block(Index row, Index count, Index steps) {
   Vector thresholds(count);
   Index accepted = 0;
   for (Index k = steps_; k < steps; ++k) {
-    noise.normals(k, first, kicks);
-    kicks *= std::sqrt(2 * step / beta);
+    noise.normals(k, first, kicks, std::sqrt(2 * step / beta));
     proposed.positions = now.positions - step * now.gradients + kicks;
     potential.value_and_gradient(proposed.positions, proposed.values, proposed.gradients);
     // With s the sum of the two gradients, the way back needs the kick step s - kick.

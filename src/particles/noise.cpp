@@ -6,29 +6,25 @@
 
 namespace gaussgap {
 
-Noise::Noise(const Dynamics& dynamics) : dynamics_(&dynamics) {
+Noise::Noise(const Dynamics& dynamics, std::uint64_t seed)
+    : dynamics_(&dynamics), stream_(seed, RandomStream::Use::noise) {
   const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
   if (!diffusion) return;
-  if (*diffusion == Matrix(diffusion->diagonal().asDiagonal())) {
-    diagonal_ = (2 * diffusion->diagonal()).cwiseSqrt();
-  } else {
-    full_ = symmetric_root(2 * *diffusion);
-  }
+  const Matrix identity = Matrix::Identity(diffusion->rows(), diffusion->cols());
+  isotropic_ = *diffusion == (*diffusion)(0, 0) * identity;
+  constant_ =
+      isotropic_ ? std::sqrt(2 * (*diffusion)(0, 0)) * identity : symmetric_root(2 * *diffusion);
 }
 
-void Noise::scale(const PointsIn& points, double time, double step, Matrix& normals) const {
-  if (diagonal_.size() > 0) {
-    for (Index j = 0; j < normals.cols(); ++j) normals.col(j) *= std::sqrt(step) * diagonal_[j];
-    return;
-  }
-  Matrix work(normals.rows(), normals.cols());
-  if (full_.size() > 0) {
-    multiply_rows(normals, full_, work);
-    normals = std::sqrt(step) * work;
-  } else {
-    dynamics_->diffusion(points, time, work);
-    normals.array() *= (2 * step * work.array()).sqrt();
-  }
+void Noise::draw(Index draw, Index first, const PointsIn& points, double time, double step,
+                 Matrix& kicks) const {
+  kicks.resize(points.rows(), points.cols());
+  if (isotropic_) return stream_.normals(draw, first, kicks, std::sqrt(step) * (*constant_)(0, 0));
+  Matrix normals(points.rows(), points.cols());
+  stream_.normals(draw, first, normals, std::sqrt(step));
+  if (constant_) return multiply_rows(normals, *constant_, kicks);
+  dynamics_->diffusion(points, time, kicks);
+  kicks = (2 * kicks).cwiseSqrt().cwiseProduct(normals);
 }
 
 }  // namespace gaussgap

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "particles/random_stream.hpp"
 #include "target/dynamics.hpp"
 
 namespace gaussgap {
@@ -7,16 +8,17 @@ namespace gaussgap {
 /// The term C dB of a Dynamics, which must outlive it.
 class Noise {
  public:
-  explicit Noise(const Dynamics& dynamics);
+  Noise(const Dynamics& dynamics, std::uint64_t seed);
 
-  /// Turns standard normals, one row a point, into that term over a step that starts at `points`.
-  void scale(const PointsIn& points, double time, double step, Matrix& normals) const;
+  /// That term over a step that starts at `points`, which are the particles from `first` on.
+  void draw(Index draw, Index first, const PointsIn& points, double time, double step,
+            Matrix& kicks) const;
 
  private:
   const Dynamics* dynamics_;
-  // C, if it is constant: its diagonal, or else all of it.
-  Vector diagonal_;
-  Matrix full_;
+  RandomStream stream_;
+  std::optional<Matrix> constant_;  ///< C
+  bool isotropic_ = false;
 };
 
 }  // namespace gaussgap

@@ -15,39 +15,40 @@ namespace {
 constexpr Index tile_rows = 96;
 constexpr Index tile_columns = 24;
 
-GAUSSGAP_VECTORISED void clear_negatives(double* values, Index count) {
-  for (Index i = 0; i < count; ++i) values[i] = values[i] < 0 ? 0 : values[i];
-}
+/// Non-negative numbers are in the order of their bits.
+std::uint64_t order_of(double size) { return std::bit_cast<std::uint64_t>(size); }
 
-/// Returns how many values are below `lower`, and appends those in [lower, upper) to `inside`.
+/// Returns how many sizes |value| are below `lower`, and appends those in [lower, upper) to
+/// `inside`.
 GAUSSGAP_VECTORISED Index sift_values(const double* values, Index count, double lower, double upper,
                                       std::vector<double>& inside) {
-  // Few values are inside, so whole groups are passed over by their counts.
-  constexpr Index group = 16;
+  // Few are inside, so most groups are passed over by their two counts, packed in one integer.
+  constexpr Index group = 48;
+  constexpr Index packing = 256;
   Index below = 0;
-  Index first = 0;
-  const auto sift_one_by_one = [&](Index end) __attribute__((always_inline)) {
+  for (Index first = 0; first < count; first += group) {
+    const Index end = std::min(count, first + group);
+    Index counts = 0;
+#pragma omp simd reduction(+ : counts)
     for (Index i = first; i < end; ++i) {
-      if ((values[i] >= lower) & (values[i] < upper)) inside.push_back(values[i]);
+      const double size = std::abs(values[i]);
+      counts += (size < lower ? 1 : 0) + (size < upper ? packing : 0);
     }
-  };
-  for (Index i = 0; i < count; ++i) below += values[i] < lower ? 1 : 0;
-  for (; first + group <= count; first += group) {
-    Index found = 0;
-#pragma omp simd reduction(| : found)
-    for (Index i = first; i < first + group; ++i) {
-      found |= (values[i] >= lower) & (values[i] < upper) ? 1 : 0;
+    below += counts % packing;
+    for (Index i = first, left = counts / packing - counts % packing; left > 0; ++i) {
+      const double size = std::abs(values[i]);
+      // One comparison, of the bits, since either of two would be unpredictable.
+      if (order_of(size) - order_of(lower) >= order_of(upper) - order_of(lower)) continue;
+      inside.push_back(size);
+      --left;
     }
-    if (found != 0) sift_one_by_one(first + group);
   }
-  sift_one_by_one(count);
   return below;
 }
 
 /// Halfway in the order of the floating-point numbers, so that 64 halvings isolate any of them.
 double halfway_in_bits(double lower, double upper) {
-  return std::bit_cast<double>(
-      (std::bit_cast<std::uint64_t>(lower) + std::bit_cast<std::uint64_t>(upper)) / 2);
+  return std::bit_cast<double>((order_of(lower) + order_of(upper)) / 2);
 }
 
 }  // namespace
@@ -81,7 +82,7 @@ void PairDistances::for_each_tile(const Visit& visit) const {
       tile.resize(rows, columns);
       multiply_rows(left_.middleRows(first_row, rows), right_.middleCols(first_column, columns),
                     tile);
-      clear_negatives(tile.data(), tile.size());
+
       for (Index j = std::max<Index>(0, first_row - first_column); j < columns; ++j) {
         tile.col(j).head(first_column + j - first_row + 1).setConstant(INFINITY);
       }
@@ -109,7 +110,8 @@ PairDistances::Window PairDistances::collect(double lower, double upper,
 // bracket, in which the next window is placed by interpolation.
 std::pair<double, std::optional<double>> PairDistances::select(double rank, double guess) const {
   const auto capacity = static_cast<std::size_t>(16 * left_.rows() + 4096);
-  const double wanted = static_cast<double>(capacity) / 8;
+  // The first window is narrow, since the guess is usually good and each value kept costs time.
+  double wanted = static_cast<double>(left_.rows()) / 2 + 32;
   double low = 0;
   double high = 5 * left_.col(left_.cols() - 2).maxCoeff() + std::numeric_limits<double>::min();
   double below_low = 0;
@@ -143,6 +145,7 @@ std::pair<double, std::optional<double>> PairDistances::select(double rank, doub
       high = holds ? upper : lower;
       below_high = window.below + (holds ? window.inside : 0);
     }
+    wanted = static_cast<double>(capacity) / 4;
     density = window.inside / (upper - lower);
     guess = lower + place / density;
     if (!(guess >= low && guess < high)) {

@@ -14,7 +14,8 @@ class PairDistances {
   PairDistances(const Matrix& points, Communicator ranks);
 
   /// Entry (i, j) of a tile is of the points first_row + i and first_column + j. Each pair occurs
-  /// once; the other entries are infinite. `visit` may overwrite the tile.
+  /// once; the other entries are infinite. Rounding may make a zero slightly negative. `visit` may
+  /// overwrite the tile.
   using Visit = std::function<void(Index first_row, Index first_column, Matrix& tile)>;
   void for_each_tile(const Visit& visit) const;
 

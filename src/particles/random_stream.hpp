@@ -7,9 +7,9 @@
 namespace gaussgap {
 
 /// Blocks of particles start at multiples of this.
-inline constexpr Index particle_alignment = 16;
+inline constexpr Index particle_alignment = 32;
 
-/// Counter-based random numbers (Philox 4x32-10): each is a function of the seed, its use, the
+/// Counter-based random numbers (Threefry 4x32): each is a function of the seed, its use, the
 /// draw, the particle and the coordinate. So there is no state to save, and no rank matters.
 class RandomStream {
  public:
@@ -17,9 +17,10 @@ class RandomStream {
 
   RandomStream(std::uint64_t seed, Use use) : seed_(seed), use_(use) {}
 
-  /// Standard normals, one row a particle from `first`, a multiple of particle_alignment.
-  void normals(Index draw, Index first, MatrixOut values) const;
-  /// The same for logarithms of uniforms on (0, 1), one a particle.
+  /// Standard normals times `scale`, one row a particle from `first`, a multiple of
+  /// particle_alignment.
+  void normals(Index draw, Index first, MatrixOut values, double scale = 1) const;
+  /// Likewise logarithms of uniforms on (0, 1), one a particle.
   void log_uniforms(Index draw, Index first, VectorOut values) const;
 
  private:

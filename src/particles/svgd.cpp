@@ -11,14 +11,18 @@
 namespace gaussgap {
 namespace {
 
+GAUSSGAP_VECTORISED void to_exponents(double* squares, Index count, double scale) {
+  // Far pairs get a negligible weight and not a subnormal one, which is slow.
+  for (Index i = 0; i < count; ++i) squares[i] = std::max(std::abs(squares[i]) * scale, -300.0);
+}
+
 /// K loads, for the symmetric kernel matrix K. Collective.
 Matrix apply_kernel(const PairDistances& pairs, double bandwidth, const Matrix& loads,
                     const Communicator& ranks) {
   Matrix sums = Matrix::Zero(loads.rows(), loads.cols());
   Matrix product;
   pairs.for_each_tile([&](Index first_row, Index first_column, Matrix& tile) {
-    // Far pairs get a negligible weight and not a subnormal one, which is slow.
-    tile = (tile * (-1 / bandwidth)).cwiseMax(-300);
+    to_exponents(tile.data(), tile.size(), -1 / bandwidth);
     vector_math::exp(as_span(tile));
     product.resize(tile.rows(), loads.cols());
     multiply_rows(tile, loads.middleRows(first_column, tile.cols()), product);

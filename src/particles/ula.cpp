@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "parallel/errors.hpp"
+#include "parallel/vector_math.hpp"
 #include "particles/stability.hpp"
 
 namespace gaussgap {
@@ -18,6 +19,22 @@ Index next_checked_step(Index step) {
   return static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(step + 1)));
 }
 
+/// moved += positions + step * field. Returns whether every particle is still finite.
+GAUSSGAP_VECTORISED bool add_euler_step(const Matrix& positions, double step, const Matrix& field,
+                                        Matrix& moved) {
+  const double* const from = positions.data();
+  const double* const along = field.data();
+  double* const to = moved.data();
+  const Index size = moved.size();
+  Index lost = 0;
+#pragma omp simd reduction(| : lost)
+  for (Index i = 0; i < size; ++i) {
+    to[i] += from[i] + step * along[i];
+    lost |= std::abs(to[i]) < farthest_particle ? 0 : -1;
+  }
+  return lost == 0;
+}
+
 /// Of the factor (1 - alpha h) / (1 + alpha h) by which a step shrinks W2 squared.
 double log_contraction(double alpha, double step) {
   return std::log1p(-std::min(1.0, alpha * step)) - std::log1p(alpha * step);
@@ -29,7 +46,7 @@ Ula::Ula(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions&
          const Communicator& ranks)
     : dynamics_(&dynamics),
       options_(options),
-      noise_(dynamics),
+      noise_(dynamics, options.seed),
       cloud_(start, options.particles, options.seed, ranks) {}
 
 void Ula::advance_to(Index steps) {
@@ -56,19 +73,23 @@ void Ula::check_stability() const {
 }
 
 void Ula::advance_block(Index row, Index count, Index steps, EarliestFault& fault) {
-  const RandomStream stream(options_.seed, RandomStream::Use::noise);
+  const Potential* const potential = dynamics_->potential();
   const Index first = cloud_.owned().begin + row;
   const double step = options_.step;
   Matrix positions = cloud_.positions().middleRows(row, count);
-  Matrix drifts(count, positions.cols());
+  Matrix field(count, positions.cols());
   Matrix moved(count, positions.cols());
   for (Index k = steps_; k < fault.last_step(steps); ++k) {
     const double time = static_cast<double>(k) * step;
-    dynamics_->drift(positions, time, drifts);
-    stream.normals(k, first, moved);
-    noise_.scale(positions, time, step, moved);
-    moved += positions + step * drifts;
-    if (const Index lost = first_lost_row(moved); lost >= 0) {
+    // Taking the gradient itself spares a pass that only changes its sign.
+    if (potential != nullptr) {
+      potential->gradient(positions, field);
+    } else {
+      dynamics_->drift(positions, time, field);
+    }
+    noise_.draw(k, first, positions, time, step, moved);
+    if (!add_euler_step(positions, potential != nullptr ? -step : step, field, moved)) {
+      const Index lost = first_lost_row(moved);
       return fault.report(
           k + 1, fmt::format("at t = {:g} particle {} is not finite, after a step from {}: the "
                              "target is undefined there, or the step {:g} is past the stable range",

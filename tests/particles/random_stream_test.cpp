@@ -21,7 +21,7 @@ TEST(RandomStream, NormalsHaveTheRightLawAndAreIndependent) {
 
   Vector first = values.col(0);
   const Vector squares = first.array().square() - 1;
-  for (Index lag = 1; lag < 5; ++lag) {
+  for (const Index lag : {1, 2, 8, 16, 24, 32}) {
     EXPECT_LT(std::abs(first.head(count - lag).dot(first.tail(count - lag))) / count, 4 * noise);
     EXPECT_LT(std::abs(squares.head(count - lag).dot(squares.tail(count - lag))) / count,
               8 * noise);
@@ -41,11 +41,11 @@ TEST(RandomStream, AParticlesNumbersDoNotDependOnItsBlock) {
   Matrix all(700, 3);
   Matrix part(301, 3);
   stream.normals(5, 0, all);
-  stream.normals(5, 48, part);
-  EXPECT_EQ(part, all.middleRows(48, 301));
+  stream.normals(5, 96, part);
+  EXPECT_EQ(part, all.middleRows(96, 301));
   stream.log_uniforms(5, 0, all.col(0));
-  stream.log_uniforms(5, 48, part.col(0));
-  EXPECT_EQ(part, all.middleRows(48, 301));
+  stream.log_uniforms(5, 96, part.col(0));
+  EXPECT_EQ(part, all.middleRows(96, 301));
   EXPECT_NEAR(all.col(0).mean(), -1, 0.15);
 }
 
