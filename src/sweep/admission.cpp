@@ -64,6 +64,7 @@ std::optional<std::vector<Index>> admit(const std::filesystem::path& result, con
     return std::nullopt;
   }
   if (alone && (options.force || !holds_progress(directory))) discard_work(directory);
+  if (alone) discard_drafts(directory);
   offer_identity(directory, identity);
   const std::string changes = differences(stored_identity(directory).value(), identity);
   if (!changes.empty()) throw changed_case(directory, changes);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "output/spool.hpp"
 #include "output/tape.hpp"
@@ -63,7 +64,12 @@ FinishedMember FinishedMembers::read(const JournalEntry& entry) const {
 }
 
 void Journal::append(FinishedMember& member) {
-  if (!log_) log_.emplace(directory_ / fmt::format("members-{:013x}.log", unique_number()));
+  if (!log_) {
+    // Names sort by time, so a member that fails again is shown with its latest reason.
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    log_.emplace(directory_ /
+                 fmt::format("members-{:016x}-{:013x}.log", now.count(), unique_number()));
+  }
   Tape tape;
   member.persist(tape);
   log_->append(tape.contents());
@@ -117,6 +123,10 @@ double bytes_held(const fs::path& directory) {
       bytes += static_cast<double>(fs::file_size(path));
   }
   return bytes;
+}
+
+void discard_drafts(const fs::path& directory) {
+  for (const fs::path& path : named_like(directory, "result-")) fs::remove(path);
 }
 
 void discard_work(const fs::path& directory) {

@@ -62,6 +62,8 @@ void offer_identity(const std::filesystem::path& directory, Identity identity);
 /// Whether the directory holds a finished member or a checkpoint.
 bool holds_progress(const std::filesystem::path& directory);
 double bytes_held(const std::filesystem::path& directory);
+/// Removes the unfinished results that kills have left.
+void discard_drafts(const std::filesystem::path& directory);
 /// Removes what this program put there, but for the lock.
 void discard_work(const std::filesystem::path& directory);
 
