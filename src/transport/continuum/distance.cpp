@@ -118,7 +118,7 @@ Density corrected(const Density& fine, const std::vector<std::vector<double>>& d
 /// cover any order down to 1/2, as where a steep drift makes the scheme an upwind one.
 double extrapolation_error(double first, double second) {
   const double ratio = second / std::max(first, 1e-300);
-  return std::min((3 + 200 * ratio * ratio) * second, std::max(3 * second, 8 * first)) +
+  return std::min((1.5 + 190 * ratio * ratio) * second, std::max(3 * second, 8 * first)) +
          0.01 * first;
 }
 

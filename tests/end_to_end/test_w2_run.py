@@ -1,0 +1,131 @@
+"""[w2], and the distances of the other methods."""
+
+import numpy as np
+import pytest
+from distance_cases import gaussian_pair, product
+
+CORRELATED = [[1.5, 0.5], [0.5, 1.0]]
+SMALL = """
+[target]
+kind = "formula"
+dimension = 2
+potential = "(x0^2 + x1^2)/2 + 0.05*(x0 + x1)^4"
+[start]
+mean = [1.0, 0.0]
+covariance = 0.6
+[time]
+end = 0.7
+record_every = 0.1
+[fokker_planck]
+lower = -6.0
+upper = 6.0
+cells = [31, 28]
+"""
+LINE = """
+[target]
+kind = "gaussian"
+mean = [0.0]
+covariance = 1.0
+[start]
+mean = [2.0]
+covariance = 1.0
+[time]
+end = 1.0
+record_every = 0.25
+[fokker_planck]
+lower = -8.0
+upper = 8.0
+cells = 320
+"""
+
+
+def test_gaussian_pairs_are_resolved_down_to_a_seventh_of_a_cell(gaussgap):
+    starts = [([2.0, -1.0], np.diag([1.0, 2.0])), ([2.04, -0.98], np.diag([1.05, 2.0]))]
+    case = gaussian_pair(CORRELATED, starts, half_side=10, cells=128, end=1.5)
+    assert case.distances.min() < 20 / 128 / 7
+    miss, stated = case.compare(gaussgap.run(case.text))
+    assert np.all(miss <= stated)
+    assert np.all(miss < 0.03 * case.distances)
+    assert np.all(stated < 0.15 * case.distances)
+
+
+@pytest.mark.parametrize("cells", [14, 50])
+def test_coinciding_flows_are_zero_apart_within_the_error(gaussgap, cells):
+    case = gaussian_pair(CORRELATED, [([2.0, 1.0], np.eye(2))] * 2, 9, cells, beta=0.8)
+    result = gaussgap.run(case.text)
+    miss, stated = case.compare(result)
+    assert np.all(miss <= stated)
+    assert result["w2/continuum"][-1] < result["w2/grid"][-1] / 2
+
+
+@pytest.mark.parametrize("factor", range(6))
+def test_the_line_meets_the_reference(gaussgap, factor):
+    case = product([factor], half_side=7, cells=700)
+    miss, stated = case.compare(gaussgap.run(case.text))
+    assert np.all(miss <= stated + 1e-6)
+    assert np.all(miss < 1e-3 * case.distances)
+
+
+def test_a_turned_bimodal_product_is_covered(gaussgap):
+    case = product([4, 1], half_side=6.5, cells=64, angle=0.5, count=3)
+    miss, stated = case.compare(gaussgap.run(case.text, "--set", "w2.every=0.1"))
+    assert np.all(miss <= stated)
+    assert np.all(miss < 0.03 * case.distances)
+
+
+def test_results_do_not_depend_on_ranks_or_restarts(gaussgap):
+    text = SMALL + "[w2]\nto_target = true\n[ula]\nparticles = 200\nstep = 0.05\n[jko]\nstep = 0.1"
+    alone = gaussgap.run(text)
+    for other in (gaussgap.run(text, ranks=3), gaussgap.run_interrupted(text, ranks=(2, 1, 2))):
+        for group in ("w2", "thesis", "jko", "ula"):
+            assert set(alone[group]) == set(other[group])
+            for name, values in alone[group].items():
+                np.testing.assert_allclose(other[group][name], values, 1e-6, 1e-8, err_msg=name)
+
+
+def test_every_has_its_own_clock_and_includes_the_end(gaussgap):
+    result = gaussgap.run(LINE + "[w2]\nevery = 0.3\nto_target = true\n[bures_jko]\nstep = 0.25")
+    times = result["w2/time"][:]
+    np.testing.assert_allclose(times, [0, 0.3, 0.6, 0.9, 1])
+    for name in ("gaussian_to_target", "fokker_planck_to_target"):
+        np.testing.assert_allclose(result["w2"][name], 2 * np.exp(-times), atol=2e-3)
+    miss = np.abs(result["w2/gaussian_to_target_continuum"][:] - 2 * np.exp(-times))
+    assert np.all(miss <= result["w2/gaussian_to_target_continuum_error"][:])
+    assert np.isnan(result["bures_jko/w2_to_flow"][:]).tolist() == [0, 1, 1, 1, 0]
+
+
+def test_walls_leave_only_the_grid_value(gaussgap):
+    result = gaussgap.run(LINE + 'boundary = "reflecting"\n[w2]')
+    assert set(result["w2"]) == {"time", "grid", "gap"}
+
+
+def test_a_bound_below_the_distance_fails_the_run(gaussgap):
+    text = product([5], half_side=7, cells=200).text
+    message = gaussgap.refusal(text, "--set", 'target.moment_profile="50*z"', status=1)
+    assert "below the distance between the flows" in message
+
+
+def test_w2_needs_a_grid(gaussgap):
+    assert "fokker_planck" in gaussgap.refusal(LINE.split("[fokker_planck]")[0] + "[w2]")
+
+
+def test_other_methods_are_measured_without_a_w2_table(gaussgap):
+    result = gaussgap.run(LINE + "[bures_jko]\nstep = 0.25\n[ula]\nparticles = 2000\nstep = 0.01")
+    times = result["time"][:]
+    means = 2 / 1.25 ** np.arange(5)
+    np.testing.assert_allclose(result["bures_jko/w2_to_target"], means, atol=2e-3)
+    assert result["bures_jko/w2_to_flow"][-1] == pytest.approx(means[-1] - 2 / np.e, abs=5e-3)
+    np.testing.assert_allclose(result["bures_jko/kl_to_target"], means**2 / 2, rtol=1e-5)
+    np.testing.assert_allclose(result["fokker_planck/kl_envelope"], 2 * np.exp(-2 * times), 1e-5)
+    floor = np.mean(result["ula/sampling_floor"])
+    assert 0.02 < floor < 0.1
+    assert 0.5 * floor < np.mean(result["ula/w2_to_flow"]) < 2 * floor
+
+
+def test_particles_outside_the_box_count_where_they_are(gaussgap):
+    text = LINE + "start = { mean = [0.0], covariance = 1.0 }\n[ula]\nparticles = 500\nstep = 0.05"
+    result = gaussgap.run(
+        text, "--set", "start.mean=[30.0]", "--set", "gaussian_flow.enabled=false"
+    )
+    assert result["ula/mass_outside"][0] == 1
+    np.testing.assert_allclose(result["ula/w2_to_flow"], result["ula/mean"][:, 0], atol=0.01)
