@@ -24,6 +24,14 @@ Queue::Task continuum_distance(std::vector<Grid> grids, std::vector<std::vector<
   };
 }
 
+/// The moments of a start whose distance to a Gaussian is Gelbrich's.
+std::optional<Moments> closed_form_start(const fokker_planck::Start& start) {
+  if (const auto* gaussian = std::get_if<Gaussian>(&start)) return gaussian->moments();
+  const auto* point = std::get_if<fokker_planck::PointStart>(&start);
+  if (point == nullptr) return std::nullopt;
+  return Moments{point->position, Matrix::Zero(point->position.size(), point->position.size())};
+}
+
 }  // namespace
 
 Continuum::Continuum(const Context& context, FokkerPlanckMethod& flow, double gaussian_tolerance)
@@ -66,8 +74,8 @@ double Continuum::gaussian_error(const Gaussian& gaussian) const {
 }
 
 Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queue& queue) const {
-  if (const auto* start = std::get_if<Gaussian>(&flow_.initial()); start != nullptr && time == 0) {
-    const double distance = bures_distance(start->moments(), gaussian.moments());
+  if (const auto start = closed_form_start(flow_.initial()); start && time == 0) {
+    const double distance = bures_distance(*start, gaussian.moments());
     const double rounding = 1e-12 * (distance + std::sqrt(gaussian.covariance().trace()));
     return [=](const Communicator& /*team*/) { return std::vector{distance, rounding}; };
   }
