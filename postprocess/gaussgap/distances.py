@@ -1,0 +1,49 @@
+"""What counts as the truth, and what may be set against it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .result import Run
+
+THESIS_CURVES = ("u1", "u2", "u3")
+# The thesis's curves are integrated to 1%, so a smaller shortfall shows nothing.
+_CURVE_ACCURACY = 0.01
+
+
+@dataclass(frozen=True)
+class Truth:
+    """W2 between the two flows. Only a value on R^d may be set against a bound."""
+
+    time: Array
+    value: Array
+    error: Array
+    continuum: bool
+
+    def exceeds(self, time: Array, curve: Array) -> Array:
+        """At which of its own times it is surely above one of the thesis's curves."""
+        return falls_below(np.interp(self.time, time, curve, right=np.nan), self.value - self.error)
+
+
+def falls_below(curve: Array | float, least_truth: Array | float) -> Array:
+    return np.less(curve, (1 - _CURVE_ACCURACY) * least_truth)
+
+
+def has_finite(run: Run, path: str) -> bool:
+    return path in run and bool(np.isfinite(run[path].values).any())
+
+
+def truth_of(run: Run) -> Truth | None:
+    if not has_finite(run, "w2/grid"):
+        return None
+    w2 = run["w2"]
+    time = w2["time"].values
+    if has_finite(run, "w2/continuum"):
+        return Truth(time, w2["continuum"].values, w2["continuum_error"].values, continuum=True)
+    return Truth(time, w2["grid"].values, np.zeros(len(time)), continuum=False)
+
+
+def is_declared(run: Run, path: str = "bound/upper") -> bool:
+    """Whether a bound rests on constants that the user declared."""
+    return path in run and run[path].attrs.get("constants") == "declared"

@@ -1,0 +1,150 @@
+"""The members of a sweep that a figure shows, and the axes that their keys make."""
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from .. import text
+from ..arrays import Array
+from ..errors import NotInResult, ResultError, not_among
+from ..result import Sweep
+from .sheet import Axes, Options
+
+_LABELS = {
+    "w2.continuum": "computed $W_2$",
+    "w2.grid": "$W_2$ on the grid",
+    "bound.upper": "bound on $W_2$",
+    "coupling.upper": "coupling bound on $W_2$",
+    "posterior.estimate": "estimated $W_2$ to the target",
+    "posterior.upper": "bound on $W_2$ to the target",
+    **{f"thesis.u{k}": f"conjecture $u^{k}$" for k in "123"},
+}
+# A value and the bound that may be set against it.
+PAIRS = (("w2.continuum", "bound.upper"), ("posterior.estimate", "posterior.upper"))
+_ALONE = ("w2.continuum", "w2.grid", "bound.upper", "coupling.upper", "posterior.estimate")
+_MOST_TICKS = 12
+
+
+def label_of(column: str) -> str:
+    return _LABELS.get(column, text.for_figure(column, 40))
+
+
+class Key:
+    """A swept key over the chosen members."""
+
+    def __init__(self, name: str, values: Array) -> None:
+        self.name = name
+        self.label = text.for_figure(name, 40)
+        self.is_numeric = values.dtype != object and bool(np.isfinite(values).all())
+        # Texts stay in the order of the case.
+        levels = np.unique(values).tolist() if self.is_numeric else dict.fromkeys(values.tolist())
+        self.levels = list(levels)
+        ranks = {level: rank for rank, level in enumerate(self.levels)}
+        self.ranks = np.array([ranks[value] for value in values.tolist()])
+        self.positions = values if self.is_numeric else self.ranks
+
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether its levels lie more evenly on a logarithmic axis."""
+        if not self.is_numeric or len(self.levels) < 3 or self.levels[0] <= 0:
+            return False
+
+        def unevenness(levels: Array) -> float:
+            even = np.linspace(levels[0], levels[-1], len(levels))
+            return float(np.abs(levels - even).mean() / (levels[-1] - levels[0]))
+
+        levels = np.array(self.levels)
+        return levels[-1] >= 4 * levels[0] and unevenness(np.log(levels)) < unevenness(levels)
+
+    def words(self, rank: int) -> str:
+        level = self.levels[rank]
+        return text.for_figure(level, 24) if isinstance(level, str) else text.number(level, 4)
+
+    def setting(self, rank: int) -> str:
+        short = self.name.removeprefix("target.parameters.")
+        return f"{text.for_figure(short, 30)} = {self.words(rank)}"
+
+    def tick_ranks(self, axis: Axes, most: int = _MOST_TICKS) -> None:
+        """For an axis on which the levels stand at 0, 1, 2, ..."""
+        ranks = range(0, len(self.levels), -(-len(self.levels) // most))
+        words = [self.words(rank) for rank in ranks]
+        crowded = axis.axis_name == "x" and sum(map(len, words)) > 5 * most
+        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        axis.set_ticks(ranks, words, **slant)
+        axis.set_label_text(self.label)
+
+    def tick_positions(self, axes: Axes, side: str = "x") -> None:
+        axis = getattr(axes, f"{side}axis")
+        if not self.is_numeric:
+            self.tick_ranks(axis)
+            return
+        axis.set_label_text(self.label)
+        if self.is_logarithmic:
+            axes.set(**{f"{side}scale": "log"})
+            if self.levels[-1] < 200 * self.levels[0]:
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axis.set_minor_formatter(NullFormatter())
+        elif isinstance(self.levels[0], int):
+            axis.set_major_locator(MaxNLocator("auto", integer=True))
+
+
+class Members:
+    def __init__(self, sweep: Sweep, options: Options) -> None:
+        self._sweep = sweep
+        self._chosen = sweep.matching(options.where)
+        self._options = options
+        self.keys = {name: Key(name, self[name]) for name in sweep.swept_keys}
+        factors = ([self.keys[name] for name in names] for names in sweep.factors)
+        varying = ([key for key in keys if len(key.levels) > 1] for keys in factors)
+        # The factors that vary, the longest first.
+        self.factors = sorted(filter(None, varying), key=lambda keys: -len(keys[0].levels))
+        self.failed = self["status"] == "failed"
+
+    def __getitem__(self, column: str) -> Array:
+        if column not in self._sweep.columns:
+            raise not_among(column, self._sweep.columns, f"the summary of {self._sweep.path}")
+        return np.asarray(self._sweep.columns[column][self._chosen])
+
+    def key(self, name: str) -> Key:
+        if name not in self.keys:
+            raise not_among(name, self.keys, "the sweep")
+        return self.keys[name]
+
+    def has_values(self, column: str) -> bool:
+        return column in self._sweep.columns and bool(np.isfinite(self[column]).any())
+
+    def pair(self) -> tuple[str, str] | None:
+        return next((pair for pair in PAIRS if all(map(self.has_values, pair))), None)
+
+    def columns(self) -> list[str]:
+        """What the user asked for, or else the most telling values."""
+        asked = [self._options.y] if isinstance(self._options.y, str) else list(self._options.y)
+        for column in asked:
+            if self[column].dtype == object:
+                raise ResultError(f"{column} holds text, and cannot be drawn")
+            if not self.has_values(column):
+                raise NotInResult(f"no member has a finite {column}")
+        usual = self.pair() or [name for name in (*_ALONE, "seconds") if self.has_values(name)][:1]
+        if not asked and not usual:
+            raise NotInResult(f"no member of {self._sweep.path} has ended yet")
+        return asked or list(usual)
+
+    def remarks(self, columns: list[str]) -> list[str]:
+        """What is missing from a figure of these columns."""
+        remarks = []
+        if self._options.where:
+            kept = ", ".join(self.keys[name].setting(0) for name in self._options.where)
+            remarks.append(f"At {kept}.")
+        if pending := int((self["status"] == "pending").sum()):
+            remarks.append(f"Members still pending: {pending:,}.")
+        for column in columns:
+            if infinite := int(np.isinf(self[column]).sum()):
+                remarks.append(f"Members whose {label_of(column)} is infinite: {infinite:,}.")
+        return remarks
+
+
+def is_scattered(keys: list[Key]) -> bool:
+    """Whether keys that vary together fill a region, as Sobol points do, and trace no curve."""
+    order = np.argsort(keys[0].ranks, kind="stable")
+    steps = [np.diff(key.ranks[order]) for key in keys[1:] if key.is_numeric]
+    return any((step > 0).any() and (step < 0).any() for step in steps)

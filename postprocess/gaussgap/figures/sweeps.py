@@ -1,0 +1,239 @@
+"""Final values over a sweep."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from ..arrays import Array
+from ..errors import ResultError
+from ..result import Sweep
+from .members import PAIRS, Key, Members, is_scattered, label_of
+from .sheet import BLACK, BLUE, COLOURS, GREY, MARKERS, VERMILLION, Axes, Sheet, drawable
+
+MOST_LINES = 6
+_MOST_PANELS = 6
+_FAILED: dict[str, Any] = {
+    "marker": "x",
+    "linestyle": "",
+    "color": BLACK,
+    "markersize": 5,
+    "label": "failed",
+}
+_INFINITE = "#c8c8c8"
+
+
+def _dots(count: int) -> dict[str, Any]:
+    size = float(np.clip(40 / math.sqrt(count), 1.2, 4.5))
+    return {"linestyle": "", "markersize": size, "markeredgewidth": 0, "rasterized": count > 500}
+
+
+def _draw_scatter(axes: Axes, members: Members, x: Key, columns: list[str]) -> None:
+    for k, column in enumerate(columns):
+        values = drawable(members[column])
+        look = {"color": COLOURS[k], "marker": "o^"[k], **_dots(len(values))}
+        axes.plot(x.positions, values, label=label_of(column), **look)
+
+
+def _draw_ranges(axes: Axes, members: Members, x: Key, columns: list[str]) -> None:
+    order = np.argsort(x.ranks, kind="stable")
+    starts = np.flatnonzero(np.diff(x.ranks[order], prepend=-1))
+    positions = x.positions[order][starts]
+    for k, column in enumerate(columns):
+        groups = (
+            values[~np.isnan(values)] for values in np.split(members[column][order], starts[1:])
+        )
+        ranges = [
+            np.sort(values)[[0, len(values) // 2, -1]] if len(values) else [np.nan] * 3
+            for values in groups
+        ]
+        low, middle, high = drawable(np.array(ranges, float).T)
+        label = f"{label_of(column)}, median and range"
+        axes.plot(positions, middle, ("-", "--")[k], color=COLOURS[k], label=label)
+        axes.fill_between(positions, low, high, color=COLOURS[k], alpha=0.2, linewidth=0)
+
+
+def _draw_lines(
+    sheet: Sheet, axes: Axes, members: Members, x: Key, columns: list[str], others: list[Key]
+) -> None:
+    for line, (ranks, chosen) in enumerate(_combinations(others, len(x.ranks))):
+        rows = np.flatnonzero(chosen)[np.argsort(x.ranks[chosen], kind="stable")]
+        marker = MARKERS[line] if len(rows) <= 30 else ""
+        for k, column in enumerate(columns):
+            colour = COLOURS[line if others else k]
+            look = {"linestyle": ("-", "--")[k], "marker": marker, "fillstyle": ("full", "none")[k]}
+            axes.plot(x.positions[rows], drawable(members[column][rows]), color=colour, **look)
+            if len(columns) > 1:
+                sample = Line2D([], [], color=BLACK if others else colour, **look)
+                sheet.legend.setdefault(label_of(column), sample)
+        if columns[0] == "w2.continuum":
+            value, error = members["w2.continuum"][rows], members["w2.continuum_error"][rows]
+            band = (np.maximum(value - error, 0), value + error)
+            axes.fill_between(x.positions[rows], *band, color=COLOURS[line], alpha=0.2, linewidth=0)
+        if others:
+            label = ", ".join(key.setting(rank) for key, rank in zip(others, ranks, strict=True))
+            sheet.legend[label] = Line2D([], [], color=COLOURS[line], marker=marker)
+
+
+def _combinations(keys: list[Key], count: int) -> list[tuple[Array, Array]]:
+    """Each combination of the keys' levels that occurs, and which members have it."""
+    ranks = np.array([key.ranks for key in keys] or [np.zeros(count, int)]).T
+    distinct = np.unique(ranks, axis=0)[: MOST_LINES + 1]
+    return [(row[: len(keys)], (ranks == row).all(axis=1)) for row in distinct]
+
+
+def _horizontal_keys(sheet: Sheet, members: Members) -> list[Key]:
+    if sheet.options.x is not None:
+        return [members.key(sheet.options.x)]
+    if not members.factors:
+        return list(members.keys.values())[:1]
+    longest = members.factors[0]
+    return longest[:_MOST_PANELS] if is_scattered(longest) else longest[:1]
+
+
+def lines(sheet: Sheet, sweep: Sweep) -> None:
+    members = Members(sweep, sheet.options)
+    columns, keys = members.columns(), _horizontal_keys(sheet, members)
+    # Only a value and its own bound share a panel.
+    rows = [columns] if tuple(columns) in PAIRS else [[column] for column in columns]
+    height = 3.1 if len(rows) == 1 else 1.9 * len(rows)
+    panels = sheet.panels(len(rows), len(keys), height, sharex="col", sharey="row")
+    for row, together in zip(panels, rows, strict=True):
+        for axes, x in zip(row, keys, strict=True):
+            _draw_panel(sheet, axes, members, x, together)
+            axes.label_outer()
+        _scale_values(sheet, row[0], [drawable(members[column]) for column in together])
+        row[0].set_ylabel(label_of(together[0]) if len(together) == 1 else "final $W_2$")
+    sheet.notes += members.remarks(columns)
+
+
+def _draw_panel(sheet: Sheet, axes: Axes, members: Members, x: Key, columns: list[str]) -> None:
+    others = [keys[0] for keys in members.factors if x not in keys]
+    if any(x in keys and is_scattered(keys) for keys in members.factors):
+        _draw_scatter(axes, members, x, columns)
+    elif len(_combinations(others, len(x.ranks))) <= MOST_LINES:
+        _draw_lines(sheet, axes, members, x, columns, others)
+    else:
+        _draw_ranges(axes, members, x, columns)
+        sheet.notes.append(f"Ranges are over {', '.join(key.label for key in others)}.")
+    if members.failed.any():
+        places = np.unique(x.positions[members.failed])
+        at_foot = {"transform": axes.get_xaxis_transform(), "clip_on": False, "zorder": 4}
+        axes.plot(places, np.zeros(len(places)), **at_foot, **_FAILED)
+        axes.update_datalim(np.column_stack([places, places]), updatey=False)
+    x.tick_positions(axes)
+    axes.grid(True)
+
+
+def _scale_values(sheet: Sheet, axes: Axes, series: list[Array]) -> None:
+    if not any((values < 0).any() for values in series):
+        sheet.scale(axes, series)
+
+
+def _colour_scale(sheet: Sheet, values: Array) -> Any:
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+    least = finite[finite > 0].min(initial=math.inf)
+    scale = sheet.options.scale or ("log" if low > 0 and high > 40 * low else "linear")
+    return LogNorm(least, high) if scale == "log" and least < high else Normalize(low, high)
+
+
+def _draw_cells(sheet: Sheet, axes: Axes, members: Members, x: Key, y: Key, column: str) -> Any:
+    cells = np.full((len(y.levels), len(x.levels)), np.nan)
+    np.fmax.at(cells, (y.ranks, x.ranks), members[column])
+    layout = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    norm = _colour_scale(sheet, drawable(cells))
+    image = axes.imshow(np.clip(drawable(cells), norm.vmin, None), norm=norm, **layout)
+    beyond = np.isnan(drawable(cells)) & ~np.isnan(cells)
+    if beyond.any():
+        axes.imshow(np.where(beyond, 1, np.nan), cmap=ListedColormap([_INFINITE]), **layout)
+        sheet.legend["infinite"] = Patch(color=_INFINITE)
+    if members.failed.any():
+        size = min(5, 130 / max(cells.shape))
+        look = {**_FAILED, "markersize": size, "markeredgewidth": size / 5}
+        axes.plot(x.ranks[members.failed], y.ranks[members.failed], **look)
+        sheet.legend["failed"] = Line2D([], [], **_FAILED)
+    x.tick_ranks(axes.xaxis, 7)
+    y.tick_ranks(axes.yaxis)
+    return image
+
+
+def _draw_points(sheet: Sheet, axes: Axes, members: Members, x: Key, y: Key, column: str) -> Any:
+    values = drawable(members[column])
+    norm, dots = _colour_scale(sheet, values), _dots(len(values))
+    beyond = np.isinf(members[column])
+    for chosen, look in (
+        (beyond, {**dots, "marker": "s", "color": _INFINITE, "label": "infinite"}),
+        (members.failed, _FAILED),
+    ):
+        if chosen.any():
+            axes.plot(x.positions[chosen], y.positions[chosen], **look)
+    x.tick_positions(axes)
+    y.tick_positions(axes, "y")
+    return axes.scatter(
+        x.positions,
+        y.positions,
+        (1.6 * dots["markersize"]) ** 2,
+        np.clip(values, norm.vmin, None),
+        norm=norm,
+        linewidths=0,
+        rasterized=dots["rasterized"],
+    )
+
+
+def map_keys(members: Members) -> list[Key]:
+    """The keys that a heat map may take, those of different factors first."""
+    leading = [keys[0] for keys in members.factors]
+    return leading + [key for keys in members.factors if is_scattered(keys) for key in keys[1:]]
+
+
+def heatmap(sheet: Sheet, sweep: Sweep) -> None:
+    members = Members(sweep, sheet.options)
+    asked = [
+        None if name is None else members.key(name) for name in (sheet.options.x, sheet.options.by)
+    ]
+    free = [key for key in map_keys(members) if key not in asked]
+    if len(free) < asked.count(None) or (asked[0] is not None and asked[0] is asked[1]):
+        raise ResultError("a heat map needs two different keys that vary; try --kind lines")
+    x, y = (key or free.pop(0) for key in asked)
+    joint = any(
+        (x in keys or y in keys) and (is_scattered(keys) or (x in keys and y in keys))
+        for keys in members.factors
+    )
+    columns = members.columns()
+    across = min(len(columns), 2)
+    down = math.ceil(len(columns) / across)
+    panels = sheet.panels(down, across, (3.6 if across == 1 else 2.9) * down, sharey=True).ravel()
+    for axes, column in zip(panels, columns, strict=False):
+        colours = (_draw_points if joint else _draw_cells)(sheet, axes, members, x, y, column)
+        sheet.figure.colorbar(colours, ax=axes, pad=0.03)
+        axes.set_title(label_of(column))
+    for axes in panels[1::2]:
+        axes.set_ylabel("")
+    for axes in panels[len(columns) :]:
+        axes.remove()
+    hidden = [keys[0].label for keys in members.factors if x not in keys and y not in keys]
+    if hidden and not joint:
+        sheet.notes.append(f"Each cell shows its largest value over {', '.join(hidden)}.")
+    sheet.notes += members.remarks([])
+
+
+def tightness(sheet: Sheet, sweep: Sweep) -> None:
+    members = Members(sweep, sheet.options)
+    pair = members.pair()
+    if pair is None:
+        raise ResultError("no chosen member has both a distance and a finite bound on it")
+    value, bound = (drawable(members[column]) for column in pair)
+    axes = sheet.panels()[0, 0]
+    axes.plot(value, bound, marker="o", color=BLUE, label="a member", **_dots(len(value)))
+    if (sheet.options.scale or "log") == "log" and (value > 0).any() and (bound > 0).any():
+        axes.set(xscale="log", yscale="log")
+    span = np.array([value[value > 0].min(initial=np.nanmax(value)), np.nanmax(value)])
+    axes.plot(span, span, color=VERMILLION, linestyle="--", label="bound = distance")
+    axes.plot(span, 10 * span, color=GREY, linestyle=":", label="ten times the distance")
+    axes.set(xlabel=label_of(pair[0]), ylabel=label_of(pair[1]))
+    axes.grid(True)
+    sheet.notes += members.remarks([pair[1]])

@@ -1,0 +1,194 @@
+"""Tables of final values, as CSV, Markdown or LaTeX."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from . import text
+from .arrays import Array
+from .distances import THESIS_CURVES, falls_below, is_declared
+from .errors import NotInResult, not_among
+from .result import Result, Run
+
+_DIGITS = 6
+_BOUNDS = {"upper", "upper_whitened", "gronwall", "profile", "stein", "moment", "error"}
+_NOT_BOUNDS = "u1, u2 and u3 are the thesis's conjectures, not bounds."
+
+
+@dataclass
+class Column:
+    name: str
+    cells: Sequence[Any] | Array
+    heading: str = ""  # for readers, in place of the name
+    latex_heading: str = ""
+    marks: dict[int, str] = field(default_factory=dict)  # footnote signs, by row
+    bold: set[int] = field(default_factory=set)
+
+    @property
+    def is_text(self) -> bool:
+        return all(isinstance(cell, str) for cell in self.cells)
+
+    def shown(self, row: int) -> str:
+        cell = self.cells[row]
+        if not isinstance(cell, float):
+            return str(cell)
+        if math.isnan(cell):
+            return ""
+        is_bound = self.name.rpartition(".")[2] in _BOUNDS and not self.name.startswith("target.")
+        return (text.bound if is_bound else text.number)(cell, _DIGITS)
+
+
+@dataclass
+class Table:
+    columns: list[Column]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> range:
+        return range(len(self.columns[0].cells))
+
+
+def summary_table(result: Result, names: Sequence[str] = (), rows: Array | None = None) -> Table:
+    """One row a member. Without `names`, every column that is not empty."""
+    for name in names:
+        if name not in result.columns:
+            raise not_among(name, result.columns, f"the summary of {result.path}")
+    chosen = {
+        name: result.columns[name] if rows is None else result.columns[name][rows]
+        for name in names or result.columns
+    }
+    if not names and not any(chosen["reason"]):
+        del chosen["reason"]
+    notes = [_NOT_BOUNDS] if any(f"thesis.{curve}" in chosen for curve in THESIS_CURVES) else []
+    if "w2.grid" in chosen and "bound.upper" in chosen:
+        notes.append("The bounds speak of the flows on all of space, and do not apply to w2.grid.")
+    return Table([Column(name, values.tolist()) for name, values in chosen.items()], notes)
+
+
+def comparison_table(runs: Sequence[Run]) -> Table:
+    """The thesis's Table 5.4, one row a run, with the value on R^d and the proved bound."""
+
+    def finals(name: str, heading: str, latex_heading: str = "") -> Column:
+        return Column(name, np.array([run.final(name) for run in runs]), heading, latex_heading)
+
+    grid = finals("w2.grid", "W2, grid", "$W_2$, grid")
+    continuum = finals("w2.continuum", "W2", "$W_2$")
+    error = finals("w2.continuum_error", "error")
+    upper = finals("bound.upper", "bound")
+    on_grid_alone = np.isnan(continuum.cells) & ~np.isnan(grid.cells)
+    upper.cells = np.where(on_grid_alone, np.nan, upper.cells)
+    upper.marks = {
+        row: "‡" for row, run in enumerate(runs) if is_declared(run) and upper.shown(row)
+    }
+    curves = [finals(f"thesis.{name}", name, f"$u_T^{name[1]}$") for name in THESIS_CURVES]
+    least = np.where(on_grid_alone, grid.cells, np.subtract(continuum.cells, error.cells))
+    _mark_curves(curves, least)
+
+    numbers = [finals("time", "T", "$T$"), grid, continuum, error, upper, *curves]
+    columns = [Column("experiment", [run.title for run in runs], "Experiment")]
+    columns += [column for column in numbers if not np.isnan(column.cells).all()]
+    if any(run.status != "complete" for run in runs):
+        columns.append(Column("status", [run.status for run in runs]))
+    notes = []
+    if any(column.name == "thesis.u1" for column in columns):
+        notes.append(f"{_NOT_BOUNDS} The lowest is bold; † marks those below W2.")
+    if upper.marks:
+        notes.append("‡ rests on declared constants.")
+    if on_grid_alone.any():
+        notes.append("Bounds are left out where W2 is known only on a grid.")
+    return Table(columns, notes)
+
+
+def _mark_curves(curves: list[Column], least_truth: Array) -> None:
+    values = np.array([curve.cells for curve in curves])
+    lowest = np.fmin.reduce(values)
+    for curve, own in zip(curves, values, strict=True):
+        curve.marks = dict.fromkeys(np.flatnonzero(falls_below(own, least_truth)).tolist(), "†")
+        curve.bold = set(np.flatnonzero(own == lowest).tolist())
+
+
+def intervals_table(run: Run) -> Table:
+    if "posterior/mean" not in run:
+        raise NotInResult(f"{run.path} has no /posterior; add a [posterior] table to the case")
+    posterior = run["posterior"]
+    columns = [Column("coefficient", run.coordinate_names(posterior.sizes["coordinate"]))]
+    columns += [Column(name, posterior[name].values) for name in ("mean", "sd", "error")]
+    return Table(columns, ["The target's own mean and sd are each within the error of these."])
+
+
+def as_csv(table: Table) -> str:
+    """At full precision. Footnote signs become a last column, which names the marked ones."""
+    columns = list(table.columns)
+    for sign, name in (("†", "below_w2"), ("‡", "declared_constants")):
+        marked = [
+            " ".join(column.name for column in table.columns if column.marks.get(row) == sign)
+            for row in table.rows
+        ]
+        if any(marked):
+            columns.append(Column(name, marked))
+    lines = zip(*([column.name, *column.cells] for column in columns), strict=True)
+    return "".join(
+        ",".join(text.for_csv(cell) if isinstance(cell, str) else str(cell) for cell in line) + "\n"
+        for line in lines
+    )
+
+
+def as_markdown(table: Table) -> str:
+    def cell(column: Column, row: int) -> str:
+        shown = text.for_markdown(column.shown(row))
+        return (f"**{shown}**" if row in column.bold else shown) + column.marks.get(row, "")
+
+    lines = [
+        [text.for_markdown(column.heading or column.name) for column in table.columns],
+        ["---" if column.is_text else "---:" for column in table.columns],
+        *([cell(column, row) for column in table.columns] for row in table.rows),
+    ]
+    notes = f"\n{' '.join(table.notes)}\n" if table.notes else ""
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
+
+
+def _latex_signs(words: str) -> str:
+    return words.replace("†", r"$^\dagger$").replace("‡", r"$^\ddagger$")
+
+
+def _latex_cell(column: Column, row: int) -> str:
+    shown = column.shown(row)
+    if isinstance(column.cells[row], str) or not shown:
+        return text.for_latex(shown)
+    mantissa, _, exponent = shown.replace("inf", r"\infty").partition("e")
+    formula = mantissa + (rf" \times 10^{{{int(exponent)}}}" if exponent else "")
+    formula = rf"\mathbf{{{formula}}}" if row in column.bold else formula
+    return f"${formula}${_latex_signs(column.marks.get(row, ''))}"
+
+
+def as_latex(table: Table) -> str:
+    """A tabular that needs no package."""
+    columns = table.columns
+    headings = [c.latex_heading or text.for_latex(c.heading or c.name) for c in columns]
+    lines = [
+        rf"\begin{{tabular}}{{{''.join('l' if column.is_text else 'r' for column in columns)}}}",
+        r"\hline",
+        " & ".join(headings) + r" \\",
+        r"\hline",
+        *(
+            " & ".join(_latex_cell(column, row) for column in columns) + r" \\"
+            for row in table.rows
+        ),
+        r"\hline",
+        *(
+            rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {_latex_signs(note)}}} \\"
+            for note in map(text.for_latex, table.notes)
+        ),
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+FORMATS: dict[str, Callable[[Table], str]] = {
+    "csv": as_csv,
+    "markdown": as_markdown,
+    "latex": as_latex,
+}
