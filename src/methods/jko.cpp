@@ -41,6 +41,10 @@ class JkoMethod final : public Method {
       potential_.value(points, values);
       values *= -options_.beta;
     };
+    for (const Axis& axis : grid.axes) {
+      const std::string& name = mass_axes_.emplace_back(fmt::format("x{}", mass_axes_.size() - 1));
+      output_.set(name, Vector(cell_centres({{axis}}, {0, axis.cells})), name);
+    }
     const Communicator& ranks = context_.ranks;
     mass_ = flow_->mass();
     scheme_.emplace(grid, ranks.concatenate(sample_logarithms(log_density, grid, ranks).values()),
@@ -73,11 +77,8 @@ class JkoMethod final : public Method {
       output_.append("covariance", now.covariance);
     }
     if (!snapshots_.due(instant)) return;
-    AxisNames axes{"mass_time"};
-    for (Index k = 0; k < potential_.dimension(); ++k)
-      axes.push_back(fmt::format("/fokker_planck/x{}", k));
     output_.append("mass_time", instant.time, "mass_time");
-    output_.append_field("mass", mass_->values(), mass_->block(), axes);
+    output_.append_field("mass", mass_->values(), mass_->block(), mass_axes_);
   }
 
   void persist(State& state) override {
@@ -123,6 +124,7 @@ class JkoMethod final : public Method {
   Group output_;
   fokker_planck::JkoOptions options_;
   Cadence snapshots_;
+  AxisNames mass_axes_{"mass_time"};
   /// Every rank runs the whole scheme, and shows its share of the masses.
   std::optional<fokker_planck::JkoScheme> scheme_;
   std::optional<Field> mass_;

@@ -41,9 +41,17 @@ Continuum::Continuum(const Context& context, FokkerPlanckMethod& flow, double ga
       grids_{flow.grid()},
       smooth_start_(std::holds_alternative<Gaussian>(flow.initial()) ||
                     std::holds_alternative<fokker_planck::DensityStart>(flow.initial())) {
-  for (const Grid& grid : continuum::companion_grids(flow.grid())) {
-    grids_.push_back(grid);
-    companions_.push_back(flow.companion(grid));
+  try {
+    for (const Grid& grid : continuum::companion_grids(flow.grid())) {
+      companions_.push_back(flow.companion(grid));
+      grids_.push_back(grid);
+    }
+  } catch (const InputError& error) {
+    throw context.root.table("w2").error(
+        "continuum",
+        fmt::format("repeats the flow on up to twice the spacing, which fails; use more cells or "
+                    "set it to false. {}",
+                    error.what()));
   }
   if (!smooth_start_) return;
   const std::vector<double> masses = flow.mass().gather(0);
