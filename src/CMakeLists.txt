@@ -11,7 +11,7 @@ function(gaussgap_folder name type)
   list(TRANSFORM ARGN PREPEND gaussgap_ OUTPUT_VARIABLE used)
   target_link_libraries(gaussgap_${name} PUBLIC ${used})
   target_include_directories(gaussgap_${name} SYSTEM PRIVATE
-                             ${Boost_INCLUDE_DIRS} ${PEGTL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+                             ${BOOST_INCLUDE_DIR} ${PEGTL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
 endfunction()
 
 gaussgap_folder(parallel STATIC)
