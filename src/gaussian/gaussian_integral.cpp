@@ -6,6 +6,7 @@
 #include "gaussian/panel_integral.hpp"
 #include "gaussian/quadrature_rules.hpp"
 #include "parallel/errors.hpp"
+#include "parallel/vector_math.hpp"
 
 namespace gaussgap {
 namespace {
@@ -15,18 +16,37 @@ struct RuleSum {
   Vector magnitude;  ///< E|f|
 };
 
+/// Adds the weighted sum of the values to `sum`, and that of their magnitudes to `magnitude`.
+GAUSSGAP_VECTORISED void add_weighted(const double* values, const double* weights, Index count,
+                                      double& sum, double& magnitude) {
+  constexpr Index lanes = 8;
+  std::array<double, lanes> sums{}, magnitudes{};
+  const Index whole = count - count % lanes;
+  for (Index first = 0; first < whole; first += lanes) {
+#pragma omp simd
+    for (Index i = 0; i < lanes; ++i) {
+      const double term = values[first + i] * weights[first + i];
+      sums[i] += term;
+      magnitudes[i] += std::abs(term);
+    }
+  }
+  for (Index i = 0; i < lanes; ++i) {
+    const double rest = whole + i < count ? values[whole + i] * weights[whole + i] : 0;
+    sum += sums[i] + rest;
+    magnitude += magnitudes[i] + std::abs(rest);
+  }
+}
+
 RuleSum sum_by_rule(const QuadratureRule& rule, Index components, const Integrand& integrand) {
-  constexpr Index batch = 512;
+  constexpr Index batch = 256;
   RuleSum sum{Vector::Zero(components), Vector::Zero(components)};
   Matrix values;
   for (Index first = 0; first < rule.weights.size(); first += batch) {
     const Index count = std::min(batch, rule.weights.size() - first);
     values.resize(count, components);
     integrand(rule.nodes.middleRows(first, count), values);
-    const auto weights = rule.weights.segment(first, count);
     for (Index c = 0; c < components; ++c) {
-      sum.value[c] += weights.dot(values.col(c));
-      sum.magnitude[c] += weights.dot(values.col(c).cwiseAbs());
+      add_weighted(&values(0, c), &rule.weights[first], count, sum.value[c], sum.magnitude[c]);
     }
   }
   return sum;
@@ -57,10 +77,15 @@ Integral climb_gauss_hermite(Index dimension, Index components, const Integrand&
     if (rung == 0) continue;
     const Vector allowed = options.absolute + options.relative * sum.magnitude;
     const double excess = (result.error.array() / (allowed.array() + 1e-300)).maxCoeff();
-    result.converged = excess <= 1;
-    // An analytic integrand gains more digits on each rung than on the one before.
-    const double rungs_left = static_cast<double>(orders.size() - 1 - rung);
-    const bool hopeless = excess * std::pow(excess / previous_excess, 2.5 * rungs_left) > 1;
+    // The difference is the coarser rule's error. Each rung gains at least what the one before did,
+    // and an analytic integrand gains ever more.
+    const double gain = excess / previous_excess;
+    const double discount = rung == 1 ? 1 : std::clamp(2 * gain, 0.01, 1.0);
+    result.error *= discount;
+    result.converged = excess * discount <= 1;
+    const auto rungs_left = static_cast<double>(orders.size() - 1 - rung);
+    const double patience = dimension == 2 ? 2.5 : 6;  // panels cost far more in three
+    const bool hopeless = excess * discount * std::pow(gain, patience * rungs_left) > 1;
     if (result.converged || (may_give_up && hopeless && rung > 2)) break;
     previous_excess = excess;
   }

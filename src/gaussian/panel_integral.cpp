@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "gaussian/chebyshev.hpp"
@@ -13,20 +14,23 @@ namespace {
 
 // The nodes include a panel's ends: an open rule cannot see a jump beyond its outermost node.
 constexpr int panel_nodes = 17;
-constexpr int panel_functionals = 8;
-using PanelSums = std::array<double, panel_functionals>;
+constexpr int panel_middle = panel_nodes / 2;
+using FourSums = double __attribute__((vector_size(4 * sizeof(double))));
 
 struct PanelRule {
   Vector nodes = chebyshev_nodes(panel_nodes - 1);
-  /// Each node's part in the integral over [-1, 1] and in six high Chebyshev coefficients.
-  std::array<PanelSums, panel_nodes> parts{};
+  /// The parts of each pair of opposite nodes: their sum's in the integral over [-1, 1] and in the
+  /// Chebyshev coefficients 16, 14 and 10, and their difference's in 15, 11 and 9.
+  std::array<std::array<double, 4>, panel_middle + 1> even{}, odd{};
 
   PanelRule() {
     const Matrix transform = chebyshev_transform(panel_nodes - 1);
-    for (int j = 0; j < panel_nodes; ++j) {
-      for (int n = 0; n < panel_nodes; n += 2) parts[j][0] += transform(n, j) * 2 / (1 - n * n);
-      int slot = 1;
-      for (const int n : {16, 15, 14, 12, 11, 10}) parts[j][slot++] = transform(n, j);
+    for (int j = 0; j <= panel_middle; ++j) {
+      const Vector parts = transform.col(j) * (j == panel_middle ? 0.5 : 1);
+      double weight = 0;
+      for (int n = 0; n < panel_nodes; n += 2) weight += parts[n] * 2 / (1 - n * n);
+      even[j] = {weight, parts[16], parts[14], parts[10]};
+      odd[j] = {parts[15], parts[11], parts[9], 0};
     }
   }
 };
@@ -41,18 +45,24 @@ GAUSSGAP_VECTORISED void integrate_panel(const PanelRule& rule, const double* va
                                          Index components, const double* density, double half_width,
                                          double* integrals, double* errors) {
   for (Index c = 0; c < components; ++c) {
-    PanelSums sums{};
-    for (int j = 0; j < panel_nodes; ++j) {
-      const double value = values[c * stride + j] * density[j];
-#pragma omp simd
-      for (int k = 0; k < panel_functionals; ++k) sums[k] += value * rule.parts[j][k];
+    FourSums even{};
+    FourSums odd{};
+    for (int j = 0; j <= panel_middle; ++j) {
+      const int opposite = panel_nodes - 1 - j;
+      const double left = values[c * stride + j] * density[j];
+      const double right = values[c * stride + opposite] * density[opposite];
+      FourSums parts;
+      std::memcpy(&parts, rule.even[j].data(), sizeof(parts));
+      even += (left + right) * parts;
+      std::memcpy(&parts, rule.odd[j].data(), sizeof(parts));
+      odd += (left - right) * parts;
     }
-    const double last = std::abs(sums[1]) + std::abs(sums[2]) + std::abs(sums[3]);
-    const double earlier = std::abs(sums[4]) + std::abs(sums[5]) + std::abs(sums[6]);
+    const double last = std::abs(even[1]) + std::abs(odd[0]) + std::abs(even[2]);
+    const double earlier = std::abs(odd[1]) + std::abs(even[3]) + std::abs(odd[2]);
     // The last coefficients measure the error at a jump, and overstate it a thousandfold when
     // they fall fast; a little of that is taken back.
-    const double discount = std::clamp(4 * last / (earlier + 1e-300), 0.02, 1.0);
-    integrals[c] = half_width * sums[0];
+    const double discount = std::clamp(4 * last / (earlier + 1e-300), 0.01, 1.0);
+    integrals[c] = half_width * even[0];
     errors[c] = half_width * discount * last;
   }
 }
@@ -66,10 +76,13 @@ struct Interval {
 class LineIntegral {
  public:
   /// Fills one row a place: the components, followed on an outer axis by their errors.
-  using Values = std::function<void(const Vector& places, Matrix& values)>;
+  using Values = std::function<void(std::span<const double> places, MatrixOut values)>;
 
-  LineIntegral(Index components, Index columns, Values values)
-      : components_(components), columns_(columns), values_(std::move(values)) {}
+  LineIntegral(Index components, Index columns, bool may_jump, Values values)
+      : components_(components),
+        columns_(columns),
+        may_jump_(may_jump),
+        values_(std::move(values)) {}
 
   /// Integrates from the panels between `edges`. `absolute` is scaled by `slack`.
   void run(const std::vector<double>& edges, const IntegralOptions& options, double slack,
@@ -114,26 +127,28 @@ class LineIntegral {
         places_[row++] = 0.5 * (span.left * (1 - node) + span.right * (1 + node));
       }
     }
-    density_ = -0.5 * (places_.array().square() + std::log(2 * std::numbers::pi));
-    vector_math::exp(as_span(density_));
-    batch_.resize(count, columns_);
-    values_(places_, batch_);
+    density_.resize(count);
+    const double normaliser = std::log(2 * std::numbers::pi);
+    for (Index i = 0; i < count; ++i) density_[i] = -0.5 * (places_[i] * places_[i] + normaliser);
+    vector_math::exp(density_);
+    if (batch_.rows() < count) batch_.resize(count, columns_);
+    values_(places_, batch_.topRows(count));
     row = 0;
     for (const Interval& span : pending_) {
       sums_.resize(sums_.size() + 2 * columns_);
       double* sums = &sums_[panels_.size() * 2 * columns_];
-      integrate_panel(rule, &batch_(row, 0), count, columns_, &density_[row],
+      integrate_panel(rule, &batch_(row, 0), batch_.rows(), columns_, &density_[row],
                       0.5 * (span.right - span.left), sums, sums + columns_);
-      panels_.push_back({span, find_jump(row, sums + columns_)});
-      if (span.left == covered_.left) left_end_ = end_size(row);
-      if (span.right == covered_.right) right_end_ = end_size(row + panel_nodes - 1);
+      panels_.push_back({span, may_jump_ ? find_jump(row, sums + columns_) : Interval{0, 0}});
+      if (span.left == covered_.left) note_end(row, left_end_);
+      if (span.right == covered_.right) note_end(row + panel_nodes - 1, right_end_);
       row += panel_nodes;
     }
     pending_.clear();
   }
 
-  Vector end_size(Index row) const {
-    return density_[row] * batch_.row(row).head(components_).cwiseAbs().transpose();
+  void note_end(Index row, Vector& end) const {
+    end = density_[row] * batch_.row(row).head(components_).cwiseAbs().transpose();
   }
 
   Interval find_jump(Index row, const double* errors) const {
@@ -157,9 +172,9 @@ class LineIntegral {
     total_.setZero(2 * columns_);
     allowed_ = slack * options.absolute.array() + 1e-300;
     for (std::size_t p = 0; p < panels_.size(); ++p) {
-      const double* sums = integrals(p);
-      for (Index c = 0; c < 2 * columns_; ++c) total_[c] += sums[c];
-      for (Index c = 0; c < components_; ++c) allowed_[c] += options.relative * std::abs(sums[c]);
+      const Eigen::Map<const Vector> sums(integrals(p), 2 * columns_);
+      total_ += sums;
+      allowed_ += options.relative * sums.head(components_).cwiseAbs();
     }
   }
 
@@ -182,11 +197,11 @@ class LineIntegral {
 
   void split_worst() {
     scores_.assign(panels_.size(), 0);
+    weights_ = allowed_.cwiseInverse();
     for (std::size_t p = 0; p < panels_.size(); ++p) {
       if (panels_[p].span.right - panels_[p].span.left < 1e-13) continue;
-      for (Index c = 0; c < components_; ++c) {
-        scores_[p] = std::max(scores_[p], errors(p)[c] / allowed_[c]);
-      }
+      scores_[p] =
+          Eigen::Map<const Vector>(errors(p), components_).cwiseProduct(weights_).maxCoeff();
     }
     const double worst = *std::max_element(scores_.begin(), scores_.end());
     const double threshold = std::max(1.0 / panels_.size(), std::min(1.0, 0.5 * worst));
@@ -211,6 +226,7 @@ class LineIntegral {
 
   Index components_;
   Index columns_;
+  bool may_jump_;
   Values values_;
   std::vector<Panel> panels_;
   std::vector<double> sums_;  ///< for each panel, the columns' integrals and then their errors
@@ -218,7 +234,8 @@ class LineIntegral {
   std::vector<double> scores_;
   Interval covered_{};
   Vector left_end_, right_end_;  ///< |f| times the density at the ends of the range covered
-  Vector total_, allowed_, places_, density_;
+  Vector total_, allowed_, weights_;
+  std::vector<double> places_, density_;
   Matrix batch_;
 };
 
@@ -228,13 +245,15 @@ class NestedIntegral {
                  const IntegralOptions& options)
       : components_(components), integrand_(integrand), options_(options), outer_(dimension) {
     for (Index axis = 0; axis + 1 < dimension; ++axis) {
-      lines_.emplace_back(components, 2 * components,
-                          [this, axis](const Vector& places, Matrix& values) {
+      lines_.emplace_back(components, 2 * components, options.kinks,
+                          [this, axis](std::span<const double> places, const MatrixOut& values) {
                             integrate_inner_lines(axis, places, values);
                           });
     }
-    lines_.emplace_back(components, components,
-                        [this](const Vector& places, Matrix& values) { evaluate(places, values); });
+    lines_.emplace_back(components, components, options.kinks,
+                        [this](std::span<const double> places, const MatrixOut& values) {
+                          evaluate(places, values);
+                        });
   }
 
   Integral run() {
@@ -264,13 +283,13 @@ class NestedIntegral {
     const int panels = static_cast<int>(std::ceil(2 * reach / (alone ? 1.5 : 2.5)));
     // Off centre, so that no node falls on the mean or another likely place of a singularity.
     constexpr double offset = 0.1372981;
-    std::vector<double> edges;
-    for (int i = 0; i <= panels; ++i) edges.push_back(offset + reach * (2.0 * i / panels - 1));
+    std::vector<double> edges(panels + 1);
+    for (int i = 0; i <= panels; ++i) edges[i] = offset + reach * (2.0 * i / panels - 1);
     return edges;
   }
 
-  void integrate_inner_lines(Index axis, const Vector& places, Matrix& values) {
-    for (Index row = 0; row < places.size(); ++row) {
+  void integrate_inner_lines(Index axis, std::span<const double> places, MatrixOut values) {
+    for (Index row = 0; row < values.rows(); ++row) {
       outer_[axis] = places[row];
       integrate_along(axis + 1);
       for (Index c = 0; c < components_; ++c) {
@@ -280,13 +299,14 @@ class NestedIntegral {
     }
   }
 
-  void evaluate(const Vector& places, Matrix& values) {
+  void evaluate(std::span<const double> places, const MatrixOut& values) {
     const Index last = outer_.size() - 1;
-    points_.resize(places.size(), last + 1);
-    for (Index axis = 0; axis < last; ++axis) points_.col(axis).setConstant(outer_[axis]);
-    points_.col(last) = places;
-    integrand_(points_, values);
-    evaluations_ += places.size();
+    const Index count = values.rows();
+    if (points_.rows() < count) points_.resize(count, last + 1);
+    for (Index axis = 0; axis < last; ++axis) std::fill_n(&points_(0, axis), count, outer_[axis]);
+    std::copy(places.begin(), places.end(), &points_(0, last));
+    integrand_(points_.topRows(count), values);
+    evaluations_ += count;
   }
 
   Index components_;

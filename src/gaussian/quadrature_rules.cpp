@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "parallel/errors.hpp"
+#include "parallel/vector_math.hpp"
 
 namespace gaussgap {
 namespace {
@@ -126,6 +127,12 @@ class SmolyakSum {
   std::map<SparseNode, double> weights_;
 };
 
+GAUSSGAP_VECTORISED void add_affine(const double* values, double slope, double offset, Index count,
+                                    double* sums) {
+#pragma omp simd
+  for (Index p = 0; p < count; ++p) sums[p] += offset + slope * values[p];
+}
+
 template <class Make>
 const QuadratureRule& cached_rule(RuleCache& cache, int order, Index dimension, Make make) {
   const auto found = cache.find({order, dimension});
@@ -173,18 +180,25 @@ Matrix smooth_factor(const Gaussian& law) {
 }
 
 Matrix place_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor) {
-  Matrix points(nodes.rows(), mean.size());
-  if (factor.cols() > 8) {
-    points.noalias() = nodes * factor.transpose();
-    points.rowwise() += mean.transpose();
-    return points;
-  }
-  for (Index i = 0; i < mean.size(); ++i) {
-    points.col(i) = factor(i, 0) * nodes.col(0);
-    for (Index j = 1; j < factor.cols(); ++j) points.col(i) += factor(i, j) * nodes.col(j);
-    points.col(i).array() += mean[i];
-  }
+  Matrix points = Matrix::Zero(nodes.rows(), mean.size());
+  add_placed_nodes(nodes, mean, factor, 1, points);
   return points;
+}
+
+void add_placed_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor, double scale,
+                      MatrixOut points) {
+  // Blocks of rows stay in the cache.
+  constexpr Index block = 256;
+  for (Index first = 0; first < nodes.rows(); first += block) {
+    const Index count = std::min(block, nodes.rows() - first);
+    for (Index i = 0; i < mean.size(); ++i) {
+      for (Index j = factor.cols() - 1; j >= 0; --j) {
+        if (j > 0 && factor(i, j) == 0) continue;
+        add_affine(nodes.col(j).data() + first, scale * factor(i, j), j == 0 ? scale * mean[i] : 0,
+                   count, &points(first, i));
+      }
+    }
+  }
 }
 
 }  // namespace gaussgap

@@ -39,5 +39,8 @@ Matrix smooth_factor(const Gaussian& law);
 
 /// The rows mean + factor z, for each row z of `nodes`.
 Matrix place_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor);
+/// Adds those rows, times `scale`, to `points`.
+void add_placed_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor, double scale,
+                      MatrixOut points);
 
 }  // namespace gaussgap

@@ -25,11 +25,13 @@ VectorField field_of(const Dynamics& dynamics, double time) {
 }
 
 /// The symmetric matrix that moves the covariance as `slope` does. It is the nearest one in the
-/// norm of fit_error, which the plain symmetric part is not when the variances differ.
+/// norm of fit_error, which the plain symmetric part is not when the variances differ much.
 Matrix symmetrised_slope(const Matrix& slope, const SymmetricEigen& principal) {
-  if (slope == slope.transpose()) return slope;
   const Matrix& axes = principal.vectors;
   const Vector& variances = principal.values;
+  if (slope == slope.transpose() || variances.maxCoeff() < 4 * variances[0]) {
+    return symmetric_part(slope);
+  }
   Matrix skew = 0.5 * (slope - slope.transpose());
   skew = axes.transpose() * skew * axes;
   for (Index j = 0; j < skew.cols(); ++j) {
@@ -40,9 +42,9 @@ Matrix symmetrised_slope(const Matrix& slope, const SymmetricEigen& principal) {
   return symmetric_part(slope + axes * skew * axes.transpose());
 }
 
-Expectations expectations_from(const FieldFit& fit, const Gaussian& law, const Matrix& factor) {
+Expectations expectations_from(FieldFit fit, const Gaussian& law, const Matrix& factor) {
   Expectations result;
-  result.mean = fit.mean;
+  result.mean = std::move(fit.mean);
   result.slope = unwhitened(fit.slope, factor);
   result.fit_error = fit.fit_error;
   result.statistical = fit.statistical;
@@ -89,9 +91,9 @@ class ExpectationSolver::Routes {
   Expectations of_whole_field(const Gaussian& law, double time,
                               const ExpectationRequest& request) const {
     const Matrix factor = smooth_factor(law);
-    const FieldFit fit = fit_field(field_of(dynamics_, time), law.mean(), factor,
-                                   {request.tolerance, request.residual});
-    return expectations_from(fit, law, factor);
+    return expectations_from(fit_field(field_of(dynamics_, time), law.mean(), factor,
+                                       {request.tolerance, request.residual}),
+                             law, factor);
   }
 
   Expectations by_terms(const Gaussian& law, const ExpectationRequest& request) const {

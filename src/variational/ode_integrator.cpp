@@ -25,6 +25,8 @@ void add_stages(const Matrix& increments, const RadauTableau::Weights& weights, 
   }
 }
 
+double ideal_growth(double error) { return 0.87 * std::pow(error, -1.0 / (stages + 1)); }
+
 double largest_entry(std::span<const double> values) {
   double largest = 0;
   for (const double value : values) {
@@ -65,12 +67,18 @@ class OdeIntegrator::Collocation {
     return 1e6 / largest_entry(as_span(point_));
   }
 
-  /// The error in tolerances, which is infinite if the equations could not be solved.
-  double attempt(double size) {
+  /// The error in tolerances, which is infinite if the equations could not be solved. Unless
+  /// they are `guessed`, the increments start as those of the linearised problem.
+  double attempt(double size, bool guessed) {
     size_ = size;
     std::array<std::complex<double>, RadauTableau::modes> shifts = tableau_.eigenvalues;
     for (std::complex<double>& shift : shifts) shift /= size;
     linearisation().factor(shifts);
+    if (!guessed) {
+      residuals_.colwise() = start_rate_;
+      find_updates();
+      increments = updates_;
+    }
     try {
       return solve_stages() ? estimate_error() : INFINITY;
     } catch (const ComputeError& error) {
@@ -90,11 +98,8 @@ class OdeIntegrator::Collocation {
   Linearisation& linearisation() { return supplied_ ? *supplied_ : dense_; }
   int most_iterations() const { return supplied_ ? 24 : 12; }
 
-  /// Simplified Newton iterations, from the solution of the linearised problem.
+  /// Simplified Newton iterations.
   bool solve_stages() {
-    residuals_.colwise() = start_rate_;
-    find_updates();
-    increments = updates_;
     mixer_.reset();
     double previous = INFINITY;
     for (iterations_ = 1; iterations_ <= most_iterations(); ++iterations_) {
@@ -211,22 +216,45 @@ void OdeIntegrator::step() {
     const double wanted = std::min(size, longest_step_);
     const double end = 1.1 * wanted >= remaining ? end_time_ : step_end_ + wanted;
     size = end - step_end_;
-    const double error = collocation_->attempt(size);
-    const double factor = std::isfinite(error) ? 0.85 * std::pow(error, -1.0 / (stages + 1)) : 0.3;
+    const double error = collocation_->attempt(size, extrapolate_stages(size));
     if (error <= 1) {
-      next_size_ = size * std::min(factor, collocation_->laboured() ? 1 : most_growth);
+      next_size_ =
+          size * std::min(growth_after(size, error), collocation_->laboured() ? 1 : most_growth);
+      last_error_ = error;
       // A step cut short by the end says nothing against a longer one after a restart.
       if (size < wanted && std::isfinite(wanted)) next_size_ = std::max(next_size_, wanted);
       step_begin_ = std::exchange(step_end_, end);
       break;
     }
-    size *= std::max(factor, 0.1);
+    size *= std::isfinite(error) ? std::max(ideal_growth(error), 0.1) : 0.4;
     if (size < shortest) give_up();
   }
   increments_ = collocation_->increments;
   step_error_ = collocation_->error;
   begin_state_ = end_state_;
   end_state_ += increments_.col(stages - 1);
+}
+
+bool OdeIntegrator::extrapolate_stages(double size) {
+  // Further out, the last step's polynomial is a worse guess than the linearised problem.
+  const double ratio = size / (step_end_ - step_begin_);
+  if (!(ratio <= 1.5)) return false;
+  const RadauTableau& tableau = RadauTableau::get();
+  Matrix& guess = collocation_->increments;
+  guess = -increments_.col(stages - 1).replicate(1, stages);
+  for (int i = 0; i < stages; ++i) {
+    add_stages(increments_, tableau.values_at(1 + ratio * tableau.nodes[i]), 1,
+               guess.col(i).data());
+  }
+  return true;
+}
+
+double OdeIntegrator::growth_after(double size, double error) const {
+  const double growth = ideal_growth(error);
+  if (step_begin_ == step_end_ || std::min(error, last_error_) < 1e-4) return growth;
+  // Gustafsson's control: the ideal step is expected to change as it did over the last one.
+  const double trend = size * growth / ((step_end_ - step_begin_) * ideal_growth(last_error_));
+  return growth * std::clamp(trend, 0.5, 1.4);
 }
 
 void OdeIntegrator::give_up() const {
@@ -257,7 +285,8 @@ Vector OdeIntegrator::derivative_at(double time) const {
 }
 
 void OdeIntegrator::persist(State& state) {
-  for (double* number : {&end_time_, &step_begin_, &step_end_, &next_size_}) state.keep(*number);
+  for (double* number : {&end_time_, &step_begin_, &step_end_, &next_size_, &last_error_})
+    state.keep(*number);
   for (Vector* vector : {&begin_state_, &end_state_, &step_error_}) state.keep(*vector);
   state.keep(increments_);
   state.keep(steps_);

@@ -77,6 +77,9 @@ class OdeIntegrator {
  private:
   class Collocation;
 
+  /// Guesses the next step's stages from the last step, if that is likely to help.
+  bool extrapolate_stages(double size);
+  double growth_after(double size, double error) const;
   [[noreturn]] void give_up() const;
 
   double end_time_ = 0;
@@ -84,6 +87,7 @@ class OdeIntegrator {
   double step_begin_ = 0;
   double step_end_ = 0;
   double next_size_ = 0;
+  double last_error_ = 0;  ///< in tolerances
   Index steps_ = 0;
   Vector begin_state_;
   Vector end_state_;

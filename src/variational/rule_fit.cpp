@@ -52,7 +52,8 @@ const QuadratureRule* exact_rule(int degree, Index dimension) {
 
 FieldFit fit_by_rule(const VectorField& field, const Vector& mean, const Matrix& factor,
                      const QuadratureRule& rule, const FitRequest& request) {
-  Matrix values = field.at_nodes(rule.nodes, mean, factor);
+  Matrix values(rule.nodes.rows(), mean.size());
+  field.at_nodes(rule.nodes, mean, factor, values);
   FieldFit fit;
   fit.mean.resize(values.cols());
   for (Index i = 0; i < values.cols(); ++i) {
@@ -62,7 +63,7 @@ FieldFit fit_by_rule(const VectorField& field, const Vector& mean, const Matrix&
   fit.slope = weighted_products(values, rule.weights, rule.nodes);
   if (!request.residual) return fit;
 
-  values -= place_nodes(rule.nodes, Vector::Zero(values.cols()), fit.slope);
+  add_placed_nodes(rule.nodes, Vector::Zero(values.cols()), fit.slope, -1, values);
   fit.residual = weighted_products(values, rule.weights, values);
   fit.residual_error.setZero(values.cols(), values.cols());
   if (request.hermite_order > 1) {

@@ -294,7 +294,7 @@ void TermSum::Group::gradient(const PointsIn& points, MatrixOut gradients) const
     const Index inputs = member.projection.rows();
     Matrix own(points.rows(), inputs);
     member.part->gradient(place_nodes(points, Vector::Zero(inputs), member.projection), own);
-    gradients += place_nodes(own, Vector::Zero(size()), member.projection.transpose());
+    add_placed_nodes(own, Vector::Zero(size()), member.projection.transpose(), 1, gradients);
   }
 }
 

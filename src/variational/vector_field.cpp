@@ -4,12 +4,19 @@
 #include <limits>
 
 #include "gaussian/gaussian_integral.hpp"
+#include "parallel/vector_math.hpp"
 #include "variational/hermite_basis.hpp"
 #include "variational/ridge.hpp"
 #include "variational/rule_fit.hpp"
 
 namespace gaussgap {
 namespace {
+
+GAUSSGAP_VECTORISED void multiply_columns(const double* first, const double* second, Index count,
+                                          double* products) {
+#pragma omp simd
+  for (Index p = 0; p < count; ++p) products[p] = first[p] * second[p];
+}
 
 /// Integrates what a rough fit by a few nodes leaves over. Squaring that, and not the field, keeps
 /// the digits of a small residual.
@@ -44,26 +51,24 @@ class AdaptiveFit {
   Index product(Index i, Index j) const { return outputs_ * moments_ + i * (i + 1) / 2 + j; }
 
   void evaluate(const PointsIn& nodes, MatrixOut values) const {
-    values.leftCols(outputs_) =
-        field_.at_nodes(nodes, mean_, factor_) - place_nodes(nodes, rough_.mean, rough_.slope);
+    field_.at_nodes(nodes, mean_, factor_, values.leftCols(outputs_));
+    add_placed_nodes(nodes, rough_.mean, rough_.slope, -1, values.leftCols(outputs_));
     const Matrix polynomials = basis_.size() > 0 ? basis_.evaluate(nodes) : Matrix();
     for (Index i = 0; i < outputs_; ++i) {
-      for (Index j = 0; j < axes_; ++j) {
-        values.col((1 + j) * outputs_ + i) = values.col(i).cwiseProduct(nodes.col(j));
-      }
-      for (Index k = 0; k < basis_.size(); ++k) {
-        values.col((1 + axes_ + k) * outputs_ + i) = values.col(i).cwiseProduct(polynomials.col(k));
-      }
-      for (Index j = 0; request_.residual && j <= i; ++j) {
-        values.col(product(i, j)) = values.col(i).cwiseProduct(values.col(j));
-      }
+      const auto times = [&](const double* other, Index component) {
+        multiply_columns(&values(0, i), other, values.rows(), &values(0, component));
+      };
+      for (Index j = 0; j < axes_; ++j) times(nodes.col(j).data(), (1 + j) * outputs_ + i);
+      for (Index k = 0; k < basis_.size(); ++k)
+        times(&polynomials(0, k), (1 + axes_ + k) * outputs_ + i);
+      for (Index j = 0; request_.residual && j <= i; ++j) times(&values(0, j), product(i, j));
     }
   }
 
   IntegralOptions tolerances() const {
     // An estimate is about right at a jump; a smooth field's overstates the error by far, and in
     // three or four dimensions each further digit is dear.
-    const double scale = axes_ > 2 ? 30 : field_.regularity.kinks ? 0.2 : 1;
+    const double scale = axes_ > 2 ? 20 : field_.regularity.kinks ? 0.2 : 1;
     const double tolerance = scale * request_.tolerance;
     const Vector size = rough_.residual.diagonal().cwiseSqrt();
     Vector spread = rough_.slope.rowwise().norm() + size;
@@ -130,12 +135,13 @@ class AdaptiveFit {
 
 }  // namespace
 
-Matrix VectorField::at_nodes(const PointsIn& nodes, const Vector& mean,
-                             const Matrix& factor) const {
+void VectorField::at_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor,
+                           MatrixOut values) const {
   const Matrix points = place_nodes(nodes, mean, factor);
-  Matrix values(points.rows(), points.cols());
   evaluate(points, values);
-  if (std::isfinite(values.sum())) return values;
+  double sum = 0;
+  for (Index i = 0; i < values.cols(); ++i) sum += values.col(i).sum();
+  if (std::isfinite(sum)) return;
   // The point nearest the mean says the most.
   Index nearest = -1;
   for (Index p = 0; p < points.rows(); ++p) {

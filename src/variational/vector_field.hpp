@@ -15,7 +15,8 @@ struct VectorField {
   bool is_gradient = false;
 
   /// g(mean + factor z) for each row z of `nodes`. Throws NonFiniteField.
-  Matrix at_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor) const;
+  void at_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor,
+                MatrixOut values) const;
 };
 
 /// "(1, 2.5, -3)", shortened in many dimensions.
