@@ -80,9 +80,9 @@ Integral climb_gauss_hermite(Index dimension, Index components, const Integrand&
     // The difference is the coarser rule's error. Each rung gains at least what the one before did,
     // and an analytic integrand gains ever more.
     const double gain = excess / previous_excess;
-    const double discount = rung == 1 ? 1 : std::clamp(2 * gain, 0.01, 1.0);
-    result.error *= discount;
+    const double discount = rung == 1 ? 1 : std::clamp(3 * gain, 0.01, 1.0);
     result.converged = excess * discount <= 1;
+    if (result.converged) result.error *= discount;
     const auto rungs_left = static_cast<double>(orders.size() - 1 - rung);
     const double patience = dimension == 2 ? 2.5 : 6;  // panels cost far more in three
     const bool hopeless = excess * discount * std::pow(gain, patience * rungs_left) > 1;

@@ -43,7 +43,7 @@ const PanelRule& panel_rule() {
 /// Integrates `components` columns, `stride` apart, times `density` over one panel.
 GAUSSGAP_VECTORISED void integrate_panel(const PanelRule& rule, const double* values, Index stride,
                                          Index components, const double* density, double half_width,
-                                         double* integrals, double* errors) {
+                                         bool cautious, double* integrals, double* errors) {
   for (Index c = 0; c < components; ++c) {
     FourSums even{};
     FourSums odd{};
@@ -59,9 +59,11 @@ GAUSSGAP_VECTORISED void integrate_panel(const PanelRule& rule, const double* va
     }
     const double last = std::abs(even[1]) + std::abs(odd[0]) + std::abs(even[2]);
     const double earlier = std::abs(odd[1]) + std::abs(even[3]) + std::abs(odd[2]);
-    // The last coefficients measure the error at a jump, and overstate it a thousandfold when
-    // they fall fast; a little of that is taken back.
-    const double discount = std::clamp(4 * last / (earlier + 1e-300), 0.01, 1.0);
+    // The last coefficients measure the error at a jump, and overstate it by far when they fall
+    // fast. Less of that is taken back where a small kink may hide beneath them.
+    const double decay = last / (earlier + 1e-300);
+    const double discount =
+        cautious ? std::clamp(4 * decay, 0.01, 1.0) : std::clamp(decay * decay, 0.002, 1.0);
     integrals[c] = half_width * even[0];
     errors[c] = half_width * discount * last;
   }
@@ -138,7 +140,7 @@ class LineIntegral {
       sums_.resize(sums_.size() + 2 * columns_);
       double* sums = &sums_[panels_.size() * 2 * columns_];
       integrate_panel(rule, &batch_(row, 0), batch_.rows(), columns_, &density_[row],
-                      0.5 * (span.right - span.left), sums, sums + columns_);
+                      0.5 * (span.right - span.left), may_jump_, sums, sums + columns_);
       panels_.push_back({span, may_jump_ ? find_jump(row, sums + columns_) : Interval{0, 0}});
       if (span.left == covered_.left) note_end(row, left_end_);
       if (span.right == covered_.right) note_end(row + panel_nodes - 1, right_end_);
@@ -250,7 +252,7 @@ class NestedIntegral {
                             integrate_inner_lines(axis, places, values);
                           });
     }
-    lines_.emplace_back(components, components, options.kinks,
+    lines_.emplace_back(components, components, options.kinks || dimension == 1,
                         [this](std::span<const double> places, const MatrixOut& values) {
                           evaluate(places, values);
                         });

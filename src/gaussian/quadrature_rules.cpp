@@ -95,7 +95,7 @@ class SmolyakSum {
     Index row = 0;
     for (const auto& [node, weight] : weights_) {
       for (const auto& [axis, z] : node) rule.nodes(row, axis) = z;
-      rule.weights[row++] = weight;
+      rule.weights[row++] = static_cast<double>(weight);
     }
     return rule;
   }
@@ -124,7 +124,7 @@ class SmolyakSum {
 
   Index dimension_;
   SparseNode node_;
-  std::map<SparseNode, double> weights_;
+  std::map<SparseNode, long double> weights_;  ///< sums of thousands of terms that cancel
 };
 
 GAUSSGAP_VECTORISED void add_affine(const double* values, double slope, double offset, Index count,

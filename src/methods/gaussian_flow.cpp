@@ -80,8 +80,14 @@ void GaussianFlowMethod::start() {
   const Dynamics& dynamics = *context_.dynamics;
   exact_start_ = exact_start_for_bounds(context_);
   hypotheses_.emplace(dynamics, gaussian_.mean());
-  flow_.emplace(LambertFlow(dynamics, gaussian_, context_.schedule.end(), options_, context_.ranks),
-                *hypotheses_, exact_start_);
+  try {
+    flow_.emplace(
+        LambertFlow(dynamics, gaussian_, context_.schedule.end(), options_, context_.ranks),
+        *hypotheses_, exact_start_);
+  } catch (const ComputeError& error) {
+    if (context_.find<FokkerPlanckMethod>() == nullptr) throw;
+    throw ComputeError("{}. Set gaussian_flow.enabled = false to run without it", error.what());
+  }
 }
 
 void GaussianFlowMethod::advance(double time) {
@@ -153,9 +159,13 @@ void GaussianFlowMethod::finish() {
                                    format_bound(last.statistical)));
   }
   if (std::isfinite(last.upper)) {
-    bound_output_.headline(fmt::format(
-        "W2 between the Gaussian flow and the exact flow is at most {} at t = {:g} ({} constants).",
-        format_bound(last.upper), time_, origin_of_constants(dynamics)));
+    const auto* exact_flow = context_.find<FokkerPlanckMethod>();
+    const bool walled = exact_flow != nullptr && !exact_flow->open();
+    bound_output_.headline(
+        fmt::format("W2 between the Gaussian flow and the exact flow{} is at most {} at t = {:g} "
+                    "({} constants).",
+                    walled ? " on all of R^d, without the walls," : "", format_bound(last.upper),
+                    time_, origin_of_constants(dynamics)));
     return;
   }
   const std::string reason = why_unbounded(dynamics, *hypotheses_, exact_start_, flow_->sampled());

@@ -33,7 +33,11 @@ AffineFlow::AffineFlow(const Dynamics& dynamics, const Gaussian& start)
   drift_ = drift.transpose();
   jacobian.resize(size, size);
   jacobian_ = jacobian.transpose();
-  if (dynamics.potential() != nullptr || jacobian_ == jacobian) modes_ = symmetric_eigen(jacobian_);
+  if (dynamics.potential() == nullptr && jacobian_ != jacobian) return;
+  SymmetricEigen eigen = symmetric_eigen(jacobian_);
+  const Matrix inverse = eigen.vectors.transpose();
+  modes_ = {std::move(eigen), inverse * drift_, inverse * start_.covariance * inverse.transpose(),
+            inverse * noise_ * inverse.transpose()};
 }
 
 Moments AffineFlow::at(double time) const {
@@ -47,15 +51,15 @@ Moments AffineFlow::velocity_at(double time) const {
           noise_ + 2 * symmetric_part(jacobian_ * now.covariance)};
 }
 
-Moments AffineFlow::by_modes(double time, const SymmetricEigen& modes) const {
-  const Matrix& axes = modes.vectors;
-  Vector shift = axes.transpose() * drift_;
-  Matrix covariance = axes.transpose() * start_.covariance * axes;
-  const Matrix noise = axes.transpose() * noise_ * axes;
+Moments AffineFlow::by_modes(double time, const Modes& modes) const {
+  const auto& [rates, axes] = modes.jacobian;
+  const Matrix& noise = modes.noise;
+  Vector shift = modes.drift;
+  Matrix covariance = modes.covariance;
   for (Index j = 0; j < shift.size(); ++j) {
-    shift[j] *= integrated_growth(modes.values[j], time);
+    shift[j] *= integrated_growth(rates[j], time);
     for (Index i = 0; i < shift.size(); ++i) {
-      const double rate = modes.values[i] + modes.values[j];
+      const double rate = rates[i] + rates[j];
       covariance(i, j) *= std::exp(rate * time);
       if (noise(i, j) != 0) covariance(i, j) += noise(i, j) * integrated_growth(rate, time);
     }

@@ -19,14 +19,22 @@ class AffineFlow {
   Moments velocity_at(double time) const;
 
  private:
-  Moments by_modes(double time, const SymmetricEigen& modes) const;
+  /// The problem in the eigenvectors of a symmetric Jacobian.
+  struct Modes {
+    SymmetricEigen jacobian;
+    Vector drift;
+    Matrix covariance;
+    Matrix noise;
+  };
+
+  Moments by_modes(double time, const Modes& modes) const;
   Moments by_doubling(double time) const;
 
   Moments start_;
   Vector drift_;  ///< at the starting mean
   Matrix jacobian_;
-  Matrix noise_;                         ///< twice the diffusion
-  std::optional<SymmetricEigen> modes_;  ///< of the Jacobian, if it is symmetric
+  Matrix noise_;  ///< twice the diffusion
+  std::optional<Modes> modes_;
 };
 
 }  // namespace gaussgap
