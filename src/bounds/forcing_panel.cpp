@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "gaussian/chebyshev.hpp"
+#include "variational/vector_field.hpp"
 
 namespace gaussgap {
 namespace {
@@ -30,6 +31,20 @@ double interpolate(const ForcingPanel& panel, Quantity quantity, double elapsed)
 
 Moments difference(const Moments& first, const Moments& second) {
   return {first.mean - second.mean, first.covariance - second.covariance};
+}
+
+/// A mean of curvatures cannot be below their least. The flow may go where the search for a point
+/// that refutes a declared alpha did not.
+void check_declared_alpha(double alpha, const Gaussian& law, const Expectations& field) {
+  const Vector curvatures = symmetric_eigenvalues(symmetric_part(field.slope));
+  const double narrowest = std::sqrt(law.principal().values[0]);
+  const double rounding = 1e-12 * (field.mean.norm() + field.slope.norm() * law.mean().norm());
+  const double error = (10 * field.fit_error + rounding) / narrowest + 1e-6 * field.slope.norm();
+  if (curvatures[0] >= alpha - error) return;
+  throw ComputeError(
+      "the declared alpha = {:g} is false: under the Gaussian with the mean {}, the curvature "
+      "averages {:g} in some direction",
+      alpha, format_point(law.mean()), curvatures[0]);
 }
 
 class PanelSampler {
@@ -74,6 +89,9 @@ class PanelSampler {
   void sample(Index row, double time) {
     const Gaussian law = flow_.at(time);
     const Expectations field = flow_.expectations(law, time, true);
+    if (row == panel_degree && hypotheses_.alpha() && flow_.dynamics().constants().declared) {
+      check_declared_alpha(*hypotheses_.alpha(), law, field);
+    }
     const Forcing forcing = forcing_of(law, field, hypotheses_);
     const Moments exact = flow_.rate(law, time, field);
     // Any path of Gaussians is the flow of some affine drift, so the defect of the computed one

@@ -113,7 +113,7 @@ class LineIntegral {
  private:
   struct Panel {
     Interval span;
-    Interval jump;  ///< the neighbouring nodes between which most of the variation lies, if any
+    Interval jump;  ///< the neighbouring nodes between which much of the variation lies, if any
   };
 
   const double* integrals(std::size_t panel) const { return &sums_[panel * 2 * columns_]; }
@@ -166,7 +166,7 @@ class LineIntegral {
         at = j;
       }
     }
-    if (largest <= 0.7 * variation) return {0, 0};
+    if (largest <= 0.4 * variation) return {0, 0};
     return {places_[row + at], places_[row + at + 1]};
   }
 

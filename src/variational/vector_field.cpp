@@ -66,9 +66,9 @@ class AdaptiveFit {
   }
 
   IntegralOptions tolerances() const {
-    // An estimate is about right at a jump; a smooth field's overstates the error by far, and in
-    // three or four dimensions each further digit is dear.
-    const double scale = axes_ > 2 ? 20 : field_.regularity.kinks ? 0.2 : 1;
+    // An estimate is about right at a jump on a line. In more dimensions it adds up many lines'
+    // errors, which largely cancel, and each further digit is dear.
+    const double scale = axes_ > 2 ? 20 : !field_.regularity.kinks ? 1 : axes_ == 2 ? 3 : 0.2;
     const double tolerance = scale * request_.tolerance;
     const Vector size = rough_.residual.diagonal().cwiseSqrt();
     Vector spread = rough_.slope.rowwise().norm() + size;
