@@ -55,7 +55,7 @@ def read(dataset: h5py.Dataset, key: Key = ()) -> Any:
 
 
 def _scale(dataset: h5py.Dataset, axis: int) -> h5py.Dataset:
-    return dataset if dataset.is_scale else dataset.dims[axis][0]
+    return dataset if h5py.h5ds.is_scale(dataset.id) else dataset.dims[axis][0]
 
 
 def _dims(dataset: h5py.Dataset) -> tuple[str, ...]:
@@ -170,7 +170,7 @@ class Stack:
                 dataset = None if group is None else find(group)
                 if dataset is not None:
                     _copy_overlap(dataset, shape, inner, values[(*place, ...)])
-            return values
+            return np.asarray(values)
 
         names = [dim if self._axes[dim].shared else f"{dim}_index" for dim in dims]
         array = _OnDemand(self._members.file.filename, numbers.shape + shape, dtype, fetch)

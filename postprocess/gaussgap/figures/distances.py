@@ -34,7 +34,8 @@ def draw_truth(sheet: Sheet, axes: Axes, truth: Truth) -> list[Array]:
     if not truth.continuum:
         return [drawn]
     low, high = truth.value - truth.error, truth.value + truth.error
-    sheet.band(axes, truth.time, low, high, "its error", color=SKY, alpha=0.45)
+    largest = text.bound(peak([truth.error[sheet.shown(truth.time)]]), 2)
+    sheet.band(axes, truth.time, low, high, f"its error (up to {largest})", color=SKY, alpha=0.45)
     if np.isnan(truth.value).any():
         sheet.notes.append("At some times the distance could not be estimated.")
     if (truth.error > truth.value)[sheet.shown(truth.time)].all():
@@ -70,7 +71,7 @@ def _draw_coupling(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
 def note_overflow(sheet: Sheet, name: str, values: Array, ceiling: float) -> None:
     if (values > ceiling).any():
         largest = np.nanmax(values)
-        end = "overflows" if math.isinf(largest) else f"reaches {text.bound(largest, 2)}"
+        end = "overflows" if math.isinf(largest) else f"reaches {text.number(largest, 2)}"
         sheet.notes.append(f"{name} leaves the axis and {end}.")
 
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm, Normalize
 
-from .. import text
 from ..arrays import Array
 from ..errors import NotInResult
 from ..grid import View
 from ..result import Run
-from .sheet import BLUE, VERMILLION, Axes, Sheet, drawable
+from .sheet import BLUE, VERMILLION, Axes, Sheet, coordinate_label, drawable
 
 _MOST_FRAMES = 100
 _FAINTEST = 1e-6  # of the peak, on a logarithmic scale
@@ -24,9 +23,7 @@ class _Canvas(View):
         self.sheet = sheet
         self.is_flat = len(self.axes) == 2
         names = run.coordinate_names(self.grid.dimension)
-        self.labels = [
-            f"$x_{k}$" if names[k] == f"x{k}" else text.for_figure(names[k], 30) for k in self.axes
-        ]
+        self.labels = [coordinate_label(names[k]) for k in self.axes]
         self.density_label = "marginal density" if self.is_marginal else "density"
         self.limits = [(edges[0], edges[-1]) for edges in self.edges]
 

@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..distances import is_declared
 from ..grid import chosen_axes
 from ..result import Run
-from .sheet import BLUE, GREEN, ORANGE, Axes, Sheet
+from .sheet import BLUE, GREEN, ORANGE, Axes, Sheet, coordinate_label
 
 _USUAL_ROWS = 40
 _Z_95 = 1.959964
@@ -47,7 +47,7 @@ def intervals(sheet: Sheet, run: Run) -> None:
         sheet.notes.append("No proved bound applies to these coefficients.")
     axes.axvline(0, color="#999999", linewidth=0.8, zorder=0)
     names = run.coordinate_names(dimension)
-    axes.set_yticks(rows, [text.for_figure(names[k], 28) for k in shown])
+    axes.set_yticks(rows, [coordinate_label(names[k]) for k in shown])
     axes.set(xlim=(left, right), ylim=(len(shown) - 0.4, -0.6), xlabel="coefficient")
     axes.grid(True, axis="x")
     # The numbers keep legible a coefficient that is tiny beside the others.

@@ -5,13 +5,23 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from .. import text
 from ..arrays import Array
 from ..distances import has_finite
 from ..errors import ResultError
 from ..grid import chosen_axes
 from ..result import Run
-from .sheet import BLACK, BLUE, GREY, MARKERS, TIME, VERMILLION, Axes, Sheet, series_style
+from .sheet import (
+    BLACK,
+    BLUE,
+    GREY,
+    MARKERS,
+    TIME,
+    VERMILLION,
+    Axes,
+    Sheet,
+    coordinate_label,
+    series_style,
+)
 
 NAMES = {
     "fokker_planck": "exact flow",
@@ -98,7 +108,7 @@ def moments(sheet: Sheet, run: Run) -> None:
             if f"{name}/covariance" in run:
                 spread = np.sqrt(run[f"{name}/covariance"][:, k, k].values)
                 sheet.curve(right, time, spread, NAMES[name], **look)
-        left.set_ylabel(text.for_figure(names[k], 20))
+        left.set_ylabel(coordinate_label(names[k], 20))
     for column, title in enumerate(("mean", "standard deviation")):
         panels[0, column].set_title(title)
         panels[-1, column].set_xlabel(TIME)
@@ -112,7 +122,7 @@ def mean_gap(sheet: Sheet, run: Run) -> None:
     offsets = run["gaussian_flow/mean"].values - run["fokker_planck/mean"].values
     gap = sheet.curve(axes, run["time"].values, np.linalg.norm(offsets, axis=1), "", color=BLUE)
     sheet.scale(axes, [gap])
-    axes.set_ylabel("distance between the means, $|m^L_t - m^J_t|$")
+    axes.set_ylabel("gap in the mean, $|m^L_t - m^J_t|$")
 
 
 def divergences(sheet: Sheet, run: Run) -> None:

@@ -1,6 +1,7 @@
 """What all figures share: their options, their look, and their axes' scales."""
 
 import math
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -79,6 +80,15 @@ def drawable(values: Array) -> Array:
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
+def above_zero(low: Array, high: Array) -> Array:
+    """The lower edge of a band, which a logarithmic axis can hold too."""
+    return drawable(np.maximum(low, 1e-14 * high))
+
+
+def coordinate_label(name: str, longest: int = 28) -> str:
+    return f"$x_{{{name[1:]}}}$" if re.fullmatch(r"x\d+", name) else text.for_figure(name, longest)
+
+
 def series_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
 
@@ -91,7 +101,7 @@ class Sheet:
         FigureCanvasAgg(self.figure)
         self.options = options
         self.notes: list[str] = []
-        self.legend: dict[str, Any] = {}
+        self.legend: dict[str, Any] = {}  # entries beyond the labelled lines
         self.frames: Sequence[Any] = ()  # an animation's steps, each a function that draws it
         self._title = title if options.title is None else options.title
 
@@ -127,7 +137,7 @@ class Sheet:
         kept = self.shown(time)
         axes.fill_between(
             time[kept],
-            np.maximum(drawable(low[kept]), 0),
+            above_zero(low[kept], high[kept]),
             drawable(high[kept]),
             label=label,
             linewidth=0,
@@ -135,7 +145,9 @@ class Sheet:
             **style,
         )
 
-    def scale(self, axes: Axes, series: Sequence[Array], ceiling: float = math.inf) -> None:
+    def scale(
+        self, axes: Axes, series: Sequence[Array], ceiling: float = math.inf, floor: float = 0
+    ) -> None:
         """Fits the vertical axis to non-negative series; logarithmic if they lie far apart."""
         positive = [values[values > 0] for values in series if (values > 0).any()]
         if not positive:
@@ -148,15 +160,18 @@ class Sheet:
             return
         # A series that starts from nothing should not stretch the axis.
         least = min(max(values.min(), np.quantile(values, 0.1) / 30) for values in positive)
-        bottom = max(min(least, top / 10), top * 1e-14)
+        bottom = max(min(least, top / 10), top * 1e-12, min(floor, top / 10))
         margin = (top / bottom) ** 0.04
         axes.set_ylim(bottom / margin, top * margin)
-        axes.set_yscale("log")
+        axes.set_yscale("log", nonpositive="mask")
+        for line in axes.lines:
+            # A line from nothing would rise at the second point, and seem to start there.
+            if (values := line.get_ydata())[0] < bottom / 1e3:
+                line.set_ydata([np.nan, *values[1:]])
 
     def finish(self) -> Figure:
-        for axes in self.figure.axes:
-            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
-                self.legend.setdefault(label, handle)
+        drawn = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in self.figure.axes)
+        self.legend = {label: handle for pairs in drawn for handle, label in pairs} | self.legend
         longest = max((len(_without_markup(label)) for label in self.legend), default=0)
         columns = max(1, min(5, _LETTERS_A_LINE // (longest + 10), len(self.legend)))
         rows = math.ceil(len(self.legend) / columns)

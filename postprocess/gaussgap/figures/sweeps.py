@@ -12,7 +12,18 @@ from ..arrays import Array
 from ..errors import ResultError
 from ..result import Sweep
 from .members import PAIRS, Key, Members, is_scattered, label_of
-from .sheet import BLACK, BLUE, COLOURS, GREY, MARKERS, VERMILLION, Axes, Sheet, drawable
+from .sheet import (
+    BLACK,
+    BLUE,
+    COLOURS,
+    GREY,
+    MARKERS,
+    VERMILLION,
+    Axes,
+    Sheet,
+    above_zero,
+    drawable,
+)
 
 MOST_LINES = 6
 _MOST_PANELS = 6
@@ -71,7 +82,7 @@ def _draw_lines(
                 sheet.legend.setdefault(label_of(column), sample)
         if columns[0] == "w2.continuum":
             value, error = members["w2.continuum"][rows], members["w2.continuum_error"][rows]
-            band = (np.maximum(value - error, 0), value + error)
+            band = (above_zero(value - error, value + error), value + error)
             axes.fill_between(x.positions[rows], *band, color=COLOURS[line], alpha=0.2, linewidth=0)
         if others:
             label = ", ".join(key.setting(rank) for key, rank in zip(others, ranks, strict=True))

@@ -27,7 +27,8 @@ def _mark_shortfalls(sheet: Sheet, axes: Axes, run: Run, truth: Truth, name: str
     if times.size:
         times = times[:: math.ceil(times.size / _MOST_CROSSES)]
         colour = _LOOKS[name[1]]["color"]
-        axes.plot(times, np.interp(times, time, curve), color=colour, **_CROSS)
+        heights = np.maximum(np.interp(times, time, curve), axes.get_ylim()[0])
+        axes.plot(times, heights, color=colour, clip_on=False, **_CROSS)
         label = "below $W_2$" if truth.continuum else "below the grid's $W_2$"
         sheet.legend[label] = Line2D([], [], color=BLACK, **_CROSS)
 
@@ -50,7 +51,7 @@ def curves(sheet: Sheet, run: Run) -> None:
     drawn += [
         values for values in conjectures[2:] + upper if 1e-3 < peak([values]) / (usual or 1) < 100
     ]
-    sheet.scale(top, drawn)
+    sheet.scale(top, drawn, floor=0 if truth is None else 1e-5 * peak(drawn[:1]))
     ceiling = top.get_ylim()[1]
     note_overflow(sheet, "$u^3$", run["thesis/u3"].values[sheet.shown(time)], ceiling)
     if upper:
