@@ -3,6 +3,8 @@
 #include "parallel/errors.hpp"
 #include "target/formula/graph.hpp"
 #include "target/formula_potential.hpp"
+#include "target/proof/prove.hpp"
+#include "target/proof/suspects.hpp"
 
 namespace gaussgap {
 namespace {
@@ -64,8 +66,13 @@ void FormulaDrift::diffusion(const PointsIn& points, double time, MatrixOut diag
 }
 
 const Constants& FormulaDrift::constants() const {
-  if (!constants_) constants_.emplace();
+  if (!constants_) constants_ = proof::prove_drift(drift_, horizon_);
   return *constants_;
+}
+
+void FormulaDrift::declare(const Declared& declared) {
+  constants_ = with_declared(proof::prove_drift(drift_, horizon_, declared.center), declared,
+                             [this] { return proof::formula_suspect(drift_, -1, horizon_); });
 }
 
 }  // namespace gaussgap

@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "target/declared.hpp"
 #include "target/dynamics.hpp"
 #include "target/formula/formula.hpp"
 
@@ -27,6 +28,9 @@ class FormulaDrift final : public Dynamics {
   bool depends_on_time() const override { return depends_on_time_; }
   const Constants& constants() const override;
   Regularity regularity() const override { return regularity_; }
+
+  /// Adds to the proved constants. Throws RefutedConstant.
+  void declare(const Declared& declared);
 
  private:
   Formula drift_;

@@ -5,6 +5,9 @@
 #include "parallel/errors.hpp"
 #include "target/formula/derivative.hpp"
 #include "target/formula/graph.hpp"
+#include "target/formula_terms.hpp"
+#include "target/proof/prove.hpp"
+#include "target/proof/suspects.hpp"
 
 namespace gaussgap {
 namespace {
@@ -78,8 +81,15 @@ void FormulaPotential::value_and_gradient(const PointsIn& points, VectorOut valu
 }
 
 const Constants& FormulaPotential::constants() const {
-  if (!constants_) constants_.emplace();
+  if (!constants_) constants_ = proof::prove_potential(value_);
   return *constants_;
+}
+
+std::vector<PotentialTerm> FormulaPotential::terms() const { return split_into_terms(value_); }
+
+void FormulaPotential::declare(const Declared& declared) {
+  constants_ = with_declared(proof::prove_potential(value_, declared.center), declared,
+                             [this] { return proof::formula_suspect(gradient_); });
 }
 
 Regularity regularity_of(const Formula& field, Index axes) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "target/declared.hpp"
 #include "target/formula/formula.hpp"
 #include "target/potential.hpp"
 
@@ -25,6 +26,10 @@ class FormulaPotential final : public Potential {
                           MatrixOut gradients) const override;
   const Constants& constants() const override;
   Regularity regularity() const override { return regularity_; }
+  std::vector<PotentialTerm> terms() const override;
+
+  /// Adds to the proved constants. Throws RefutedConstant.
+  void declare(const Declared& declared);
 
  private:
   Formula value_;

@@ -3,6 +3,10 @@
 #include <cmath>
 
 #include "parallel/vector_math.hpp"
+#include "target/formula/stable.hpp"
+#include "target/formula_potential.hpp"
+#include "target/proof/assemble.hpp"
+#include "target/proof/prove.hpp"
 
 namespace gaussgap {
 namespace {
@@ -85,8 +89,81 @@ void MixturePotential::hessian(const PointsIn& points, MatrixOut hessians) const
 }
 
 const Constants& MixturePotential::constants() const {
-  if (!constants_) constants_.emplace();
+  if (!constants_) constants_ = prove();
   return *constants_;
+}
+
+std::optional<Matrix> MixturePotential::shared_slopes() const {
+  const GaussianPotential& first = components_.front();
+  Matrix slopes(log_heights_.size(), dimension());
+  for (Index k = 0; k < slopes.rows(); ++k) {
+    if (components_[k].precision() != first.precision()) return std::nullopt;
+    slopes.row(k) = first.precision() * (components_[k].mean() - first.mean());
+  }
+  return slopes;
+}
+
+Constants MixturePotential::prove() const {
+  proof::Decomposition field(dimension());
+  const std::vector<int> axes = proof::first_indices(dimension());
+  if (const std::optional<Matrix> slopes = shared_slopes()) {
+    field.linear = components_.front().precision();
+    field.offset = -field.linear * components_.front().mean();
+    field.pieces.push_back(proof::softmax_piece(axes, *slopes, -1));
+    return proof::assemble({field}, std::nullopt);
+  }
+  if (dimension() == 1) {
+    std::string exponents;
+    for (Index k = 0; k < log_heights_.size(); ++k) {
+      exponents += fmt::format("{}{} - {}*(x - {})^2", k == 0 ? "" : ", ", log_heights_(k),
+                               components_[k].precision()(0) / 2, components_[k].mean()(0));
+    }
+    return proof::prove_potential(Formula(fmt::format("-logsumexp({})", exponents), {{"x"}}));
+  }
+  std::vector<Matrix> precisions;
+  precisions.reserve(components_.size());
+  for (const GaussianPotential& component : components_)
+    precisions.push_back(component.precision());
+  const auto gradients = [this](const Vector& x) {
+    Matrix rows(log_heights_.size(), dimension());
+    for (Index k = 0; k < rows.rows(); ++k) {
+      rows.row(k) = components_[k].precision() * (x - components_[k].mean());
+    }
+    return rows;
+  };
+  field.pieces.push_back(proof::blend_piece(axes, precisions, gradients, 1));
+  Constants constants = proof::assemble({field}, std::nullopt);
+  constants.why_missing =
+      "the curvature of a mixture with unequal covariances may have no lower limit";
+  return constants;
+}
+
+std::vector<PotentialTerm> MixturePotential::terms() const {
+  const std::optional<Matrix> slopes = shared_slopes();
+  if (!slopes) return {};
+  const GaussianPotential& first = components_.front();
+  std::vector<PotentialTerm> terms{
+      {Matrix::Identity(dimension(), dimension()), std::make_shared<GaussianPotential>(first)}};
+  const Matrix basis = proof::span_of_rows(*slopes);
+  if (basis.rows() == 0) return terms;
+
+  formula::Expressions part{{}, {}, static_cast<int>(basis.rows())};
+  const Vector origin = basis * first.mean();
+  std::vector<formula::NodeId> forms;
+  for (Index k = 0; k < slopes->rows(); ++k) {
+    std::vector<formula::Operand> along;
+    along.reserve(part.variables);
+    for (int j = 0; j < part.variables; ++j) {
+      along.push_back({part.graph.sum({{part.graph.variable(j)}}, -origin(j)),
+                       basis.row(j).dot(slopes->row(k))});
+    }
+    const double distance = slopes->row(k).dot(components_[k].mean() - first.mean());
+    forms.push_back(part.graph.sum(along, log_heights_(k) - distance / 2));
+  }
+  part.roots = {
+      part.graph.scaled(-1, formula::join_all(part.graph, formula::Op::log_add_exp, forms))};
+  terms.push_back({basis, std::make_shared<FormulaPotential>(Formula(std::move(part)))});
+  return terms;
 }
 
 }  // namespace gaussgap

@@ -19,6 +19,8 @@ class MixturePotential final : public Potential {
   void value_and_gradient(const PointsIn& points, VectorOut values,
                           MatrixOut gradients) const override;
   const Constants& constants() const override;
+  /// With a shared covariance: a quadratic, and a log-sum-exp in the span of the means.
+  std::vector<PotentialTerm> terms() const override;
 
  private:
   /// The mixture at a block of points.
@@ -30,6 +32,10 @@ class MixturePotential final : public Potential {
   };
 
   Blend blend(const PointsIn& points) const;
+  /// With a shared covariance, V is the first component's less the log-sum-exp of affine forms.
+  /// These are their slopes, one a row.
+  std::optional<Matrix> shared_slopes() const;
+  Constants prove() const;
 
   std::vector<GaussianPotential> components_;
   Vector log_heights_;  ///< of each weighted component's density at its mean

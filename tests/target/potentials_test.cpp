@@ -63,6 +63,45 @@ TEST(Potentials, RegularityGivesTheFieldsDegreeAndKinks) {
   }
 }
 
+/// The sizes of the terms, once their gradients are seen to add up to the potential's.
+std::vector<Index> term_sizes(const Potential& potential, const Matrix& points) {
+  Matrix missing(points.rows(), points.cols());
+  potential.gradient(points, missing);
+  const double size = missing.norm();
+  std::vector<Index> sizes;
+  for (const PotentialTerm& term : potential.terms()) {
+    Matrix gradients(points.rows(), term.projection.rows());
+    term.part->gradient(points * term.projection.transpose(), gradients);
+    missing -= gradients * term.projection;
+    sizes.push_back(term.projection.rows());
+  }
+  EXPECT_LT(missing.norm(), 1e-7 * size);
+  std::sort(sizes.begin(), sizes.end());
+  return sizes;
+}
+
+TEST(Potentials, TermsAreSmallAndAddUpToTheWhole) {
+  using Sizes = std::vector<Index>;
+  const Matrix points = RandomFormulas(4).points(50, 5, 2);
+  const FormulaPotential mixed(
+      "x0^2 + x0*x4 + x1^4 - 2*log(1 + exp(x0 - x1 + 2*x2 + 1))"
+      " + sin(x0 + x1)*cos(x2 - x3) + x2^2*x3^2",
+      5);
+  EXPECT_EQ(term_sizes(mixed, points), (Sizes{1, 1, 2, 2, 2}));
+
+  const FormulaPotential narrow(
+      "-log(exp(-1e8*((x0 - 1e4)^2 + x1^2)) + 2*exp(-1e8*((x0 - 1e4 - "
+      "0.0002)^2 + (x1 - 0.0001)^2)))",
+      5);
+  EXPECT_EQ(term_sizes(narrow, (1e-4 * points).rowwise() + 1e4 * Vector::Unit(5, 0).transpose()),
+            (Sizes{1, 2}));
+
+  const Matrix covariance = points.transpose() * points / 50;
+  std::vector<Gaussian> components;
+  for (Index k = 0; k < 3; ++k) components.emplace_back(points.row(k).transpose(), covariance);
+  EXPECT_EQ(term_sizes(MixturePotential(Vector{{1, 2, 3}}, components), points), (Sizes{2, 5}));
+}
+
 TEST(FormulaDrift, FollowsTimeAndFoldsAConstantDiffusion) {
   const Symbols symbols{drift_symbols(2)};
   const auto pair = [&](const char* first, const char* second) {

@@ -16,6 +16,7 @@ std::shared_ptr<const Dynamics> make_formula_target(const Table& target, const T
       read_formula(target, "potential", {coordinate_symbols(dimension), read_parameters(target)});
   const auto potential =
       blaming(target, "potential", [&] { return std::make_shared<FormulaPotential>(formula); });
+  declare_constants(target, *potential);
   return std::make_shared<Langevin>(potential, beta);
 }
 
@@ -49,9 +50,10 @@ std::shared_ptr<const Dynamics> make_drift_target(const Table& target, const Tab
   const double horizon = root.has("time") && root.table("time").has("end")
                              ? root.table("time").real("end", Reals::positive)
                              : never;
-  const auto dynamics = blaming(target, "diffusion", [&] {
+  auto dynamics = blaming(target, "diffusion", [&] {
     return std::make_shared<FormulaDrift>(drift, diffusion, horizon);
   });
+  declare_constants(target, *dynamics);
   return dynamics;
 }
 

@@ -28,4 +28,22 @@ Formula read_formula(const Table& table, std::string_view key, const Symbols& sy
   return blaming(table, key, [&] { return Formula(texts, symbols); });
 }
 
+std::optional<Declared> read_declared(const Table& target, Index dimension) {
+  Symbols symbols{{"z"}, read_parameters(target)};
+  symbols.parameters.erase("z");
+  Declared declared{target.optional_real("alpha"), target.optional_real("smoothness")};
+  if (target.has("profile")) declared.profile = read_formula(target, "profile", symbols);
+  if (target.has("moment_profile")) {
+    declared.moment_profile = read_formula(target, "moment_profile", symbols);
+    if (!target.has("center")) target.fill("center", {0.0});
+  }
+  if (target.has("center")) declared.center = target.vector("center", dimension);
+  if (declared.alpha && declared.smoothness && *declared.smoothness < *declared.alpha) {
+    throw target.error("smoothness",
+                       "is an upper bound on the curvature, so it cannot be below `alpha`");
+  }
+  const bool any = declared.alpha || declared.smoothness || declared.profile || declared.center;
+  return any ? std::optional(declared) : std::nullopt;
+}
+
 }  // namespace gaussgap

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "input/table.hpp"
+#include "target/declared.hpp"
 #include "target/formula/formula.hpp"
 
 namespace gaussgap {
@@ -24,6 +25,20 @@ auto blaming(const Table& table, std::string_view key, const Make& make) {
     return make();
   } catch (const InputError& error) {
     throw table.error(key, fmt::format("is not valid: {}", error.what()));
+  }
+}
+
+/// The constants that a target's table declares, if any.
+std::optional<Declared> read_declared(const Table& target, Index dimension);
+
+/// Hands them to `field.declare()`, and blames the key of one that is refuted.
+template <class Declarable>
+void declare_constants(const Table& target, Declarable& field) {
+  const std::optional<Declared> declared = read_declared(target, field.dimension());
+  try {
+    if (declared) field.declare(*declared);
+  } catch (const RefutedConstant& refuted) {
+    throw target.error(refuted.name, refuted.what());
   }
 }
 

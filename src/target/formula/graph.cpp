@@ -209,8 +209,9 @@ NodeId Graph::apply(Op op, NodeId argument) {
   if (node.op == Op::constant) return constant(scalar_value(op, 0, node.number, 0));
   if (op == Op::log_slope && node.nonnegative()) return power(argument, -1);
   if (op == Op::abs && node.nonnegative()) return argument;
-  if (const Operand inner = unscaled(argument); op == Op::abs && inner.weight != 1) {
-    return scaled(std::abs(inner.weight), apply(op, inner.node));
+  const Operand inner = unscaled(argument);
+  if ((op == Op::abs || op == Op::sign) && inner.weight != 1) {
+    return scaled(scalar_value(op, 0, inner.weight, 0), apply(op, inner.node));
   }
   return intern({op, 0, {{argument}}});
 }

@@ -96,6 +96,8 @@ class Graph {
   NodeId join(Op op, NodeId first, NodeId second);
   /// `op` is log_slope or one after it.
   NodeId apply(Op op, NodeId argument);
+  /// The operation of `pattern`, which may be of another graph, on other operands.
+  NodeId rebuild(const Node& pattern, const std::vector<Operand>& operands);
 
   /// Copies `root` from another graph, stopping at the nodes for which `replace` has an answer.
   NodeId import(const Graph& source, NodeId root,
@@ -113,7 +115,6 @@ class Graph {
 
  private:
   NodeId intern(Node node);
-  NodeId rebuild(const Node& pattern, const std::vector<Operand>& operands);
 
   std::deque<Node> nodes_;
   std::unordered_multimap<std::size_t, NodeId> by_hash_;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "target/declared.hpp"
+#include "target/potential.hpp"
+
+namespace gaussgap {
+
+/// V = -log density of a model behind BridgeStan's C interface (version 2), in its unconstrained
+/// coordinates and with the Jacobian of their transform. Where the model rejects a point, the
+/// results are NaN.
+class LibraryPotential final : public Potential {
+ public:
+  /// `data` is the path of a .json file, JSON text, or empty. Throws InputError.
+  LibraryPotential(const std::filesystem::path& library, const std::string& data);
+  ~LibraryPotential() override;
+
+  Index dimension() const override { return dimension_; }
+  void value(const PointsIn& points, VectorOut values) const override;
+  void gradient(const PointsIn& points, MatrixOut gradients) const override;
+  void hessian(const PointsIn& points, MatrixOut hessians) const override;
+  void value_and_gradient(const PointsIn& points, VectorOut values,
+                          MatrixOut gradients) const override;
+  const Constants& constants() const override { return constants_; }
+  std::vector<std::string> coordinate_names() const override;
+
+  /// Throws RefutedConstant.
+  void declare(const Declared& declared);
+
+ private:
+  class Model;
+
+  std::unique_ptr<const Model> model_;
+  Index dimension_;
+  Constants constants_;
+};
+
+}  // namespace gaussgap

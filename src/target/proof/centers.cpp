@@ -1,0 +1,115 @@
+#include "target/proof/centers.hpp"
+
+namespace gaussgap::proof {
+namespace {
+
+Vector field_at(const Decomposition& field, const Vector& x) {
+  Vector total = field.linear * x + field.offset;
+  for (const Piece& piece : field.pieces) {
+    add_on_support(total, piece.support,
+                   piece.at ? piece.at(restricted(x, piece.support)).center : piece.range->center);
+  }
+  return total;
+}
+
+/// Where the linear part balances the middle of every bounded piece.
+Vector balance_point(const Decomposition& field) {
+  Vector pull = -field.offset;
+  for (const Piece& piece : field.pieces) {
+    if (piece.range) add_on_support(pull, piece.support, -piece.range->center);
+  }
+  Matrix linear = field.linear;
+  for (Index i = 0; i < linear.rows(); ++i) {
+    if (linear.col(i).isZero(0) || linear.row(i).isZero(0)) linear(i, i) = 1;
+  }
+  const Vector point = linear.isDiagonal(0) ? Vector(pull.cwiseQuotient(linear.diagonal()))
+                                            : Vector(solve(linear, pull));
+  return point.allFinite() ? point : Vector::Zero(pull.size());
+}
+
+/// Projects onto each piece's origin in turn, those with powers last.
+Vector towards_origins(const Decomposition& field, Vector point) {
+  for (int sweep = 0; sweep < 6; ++sweep) {
+    for (const Piece& piece : field.pieces) {
+      if (!piece.origin || piece.powers.empty() != (sweep % 2 == 0)) continue;
+      Vector local = *piece.origin;
+      if (piece.rows.rows() < piece.rows.cols()) {
+        const Vector now = restricted(point, piece.support);
+        local = now + piece.rows.transpose() *
+                          solve(piece.rows * piece.rows.transpose(), piece.rows * (local - now));
+      }
+      for (Index i = 0; i < local.size(); ++i) point(piece.support[i]) = local(i);
+    }
+  }
+  return point;
+}
+
+/// The step along `direction` at which the field stops opposing it, by bracketing and secants.
+double balancing_step(const Decomposition& field, const Vector& x, const Vector& direction,
+                      double push, double step) {
+  const double first_push = push;
+  Interval bracket{0, infinity};
+  double far_push = infinity;
+  for (int trial = 0; trial < 30; ++trial) {
+    const double here = field_at(field, x + step * direction).dot(direction);
+    if (std::abs(here) < 1e-3 * std::abs(first_push)) return step;
+    (here < 0 ? bracket.lo : bracket.hi) = step;
+    (here < 0 ? push : far_push) = here;
+    const double secant = std::isfinite(far_push) ? push / (push - far_push) : 0;
+    step = bracket.hi == infinity ? 8 * step
+                                  : bracket.lo + std::clamp(secant, 0.05, 0.95) * bracket.width();
+  }
+  return bracket.lo;
+}
+
+/// A point where the field is small, by conjugate gradients.
+Vector rest_point(const Decomposition& field, Vector x) {
+  Vector best = x;
+  Vector gradient = field_at(field, x);
+  Vector direction = -gradient;
+  const double first = gradient.norm();
+  double least_norm = first;
+  double step = 1;
+  for (int iteration = 0; iteration < 40 && least_norm > 1e-10 * first; ++iteration) {
+    if (!(gradient.dot(direction) < 0)) direction = -gradient;
+    step = balancing_step(field, x, direction, gradient.dot(direction), step);
+    if (step == 0) break;
+    x += step * direction;
+    const Vector next = field_at(field, x);
+    direction =
+        std::max(next.dot(next - gradient) / gradient.squaredNorm(), 0.0) * direction - next;
+    gradient = next;
+    if (!gradient.allFinite()) break;
+    if (gradient.norm() < least_norm) {
+      least_norm = gradient.norm();
+      best = x;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Vector> likely_centers(const Decomposition& field) {
+  const Vector balanced = balance_point(field);
+  if (field.pieces.empty()) return {balanced};
+  const Vector symmetric = towards_origins(field, balanced);
+  std::vector<Vector> centers{symmetric};
+  for (const Vector& other : {balanced, rest_point(field, symmetric)}) {
+    if (other != symmetric) centers.push_back(other);
+  }
+  return centers;
+}
+
+bool is_at_origin(const Piece& piece, const Vector& center) {
+  if (!piece.origin) return true;
+  const Vector local = restricted(center, piece.support);
+  return (piece.rows * (local - *piece.origin)).norm() <=
+         16 * epsilon * (piece.rows.cwiseAbs() * local.cwiseAbs()).norm() + 1e-30;
+}
+
+void add_on_support(Vector& total, const std::vector<int>& support, const Vector& part) {
+  for (Index i = 0; i < part.size(); ++i) total(support[i]) += part(i);
+}
+
+}  // namespace gaussgap::proof

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "target/proof/pieces.hpp"
+
+namespace gaussgap::proof {
+
+/// Points about which the moment profile may be strong. Any point gives a valid one.
+std::vector<Vector> likely_centers(const Decomposition& field);
+
+/// Whether `center` is the piece's own origin, in the directions that the piece sees.
+bool is_at_origin(const Piece& piece, const Vector& center);
+
+/// Adds a vector on `support` to one on all the coordinates.
+void add_on_support(Vector& total, const std::vector<int>& support, const Vector& part);
+
+}  // namespace gaussgap::proof

@@ -1,0 +1,151 @@
+#include "target/proof/suspects.hpp"
+
+#include <memory>
+#include <set>
+
+#include "target/proof/geometry.hpp"
+#include "target/proof/summands.hpp"
+
+namespace gaussgap::proof {
+namespace {
+
+/// The arguments of the functions in the formula; for a maximum, the difference of the two.
+std::vector<NodeId> function_arguments(Graph& graph, const std::vector<NodeId>& roots) {
+  std::set<NodeId> arguments;
+  for (const NodeId id : graph.reachable(roots)) {
+    const Node& node = graph[id];
+    if (node.op <= Op::product) continue;
+    const NodeId argument =
+        node.operands.size() == 2 ? graph.difference(node.first(), node.second()) : node.first();
+    if (graph[argument].op > Op::variable) arguments.insert(argument);
+  }
+  return {arguments.begin(), arguments.end()};
+}
+
+/// Newton's method with the shortest step and a search along it, for argument(x) = target.
+Landmark approach(const Formula& argument, const Formula& gradient, double target, Vector x) {
+  // Twice the step reaches a double root, and near an extremum only a tiny part of it helps.
+  Vector fractions(32);
+  for (int k = 0; k < fractions.size(); ++k) fractions(k) = std::ldexp(2.0, k < 4 ? -k : 3 - 2 * k);
+  double miss = values_at(argument, x)(0) - target;
+  Vector across;
+  for (int iteration = 0; iteration < 30; ++iteration) {
+    const Vector slope = values_at(gradient, x);
+    across = slope / slope.squaredNorm();
+    const Matrix trials = (-miss * fractions * across.transpose()).rowwise() + x.transpose();
+    const Vector misses = argument(trials).array() - target;
+    const double before = std::abs(miss);
+    for (Index k = 0; k < misses.size(); ++k) {
+      if (!(std::abs(misses(k)) < std::abs(miss))) continue;
+      miss = misses(k);
+      x = trials.row(k).transpose();
+    }
+    if (std::abs(miss) < 1e-13 || !(std::abs(miss) < 0.99 * before)) break;
+  }
+  return {x, across.allFinite() && across.norm() < 1e12 ? across : Vector()};
+}
+
+std::vector<Landmark> landmarks_of(const Formula& field) {
+  Graph graph = field.expressions().graph;
+  std::vector<Landmark> landmarks;
+  const Index size = field.variables();
+  // One search starts afresh, and one from the last result, to find where features coincide.
+  const Vector fresh = Vector::LinSpaced(size, 0.31, 0.67);
+  Vector previous = -fresh;
+  double work_left = 2e5;
+  for (const NodeId id : function_arguments(graph, field.expressions().roots)) {
+    const std::vector<int> support = graph.support({id});
+    work_left -= static_cast<double>(graph.reachable({id}).size() + size / 10 + 30);
+    if (work_left < 0) break;
+    const Formula argument(formula::extract(graph, {id}, support));
+    const Formula gradient = argument.jacobian(std::ssize(support));
+    for (const double target : {1.0, -1.0, 0.0}) {
+      for (const Vector& start : {fresh, previous}) {
+        const Landmark local = approach(argument, gradient, target, restricted(start, support));
+        Landmark whole{start, Vector::Zero(local.direction.size() > 0 ? size : 0)};
+        for (Index i = 0; i < local.point.size(); ++i) {
+          whole.point(support[i]) = local.point(i);
+          if (local.direction.size() > 0) whole.direction(support[i]) = local.direction(i);
+        }
+        if (landmarks.empty() || whole.point != landmarks.back().point) landmarks.push_back(whole);
+      }
+    }
+    if (landmarks.back().point.norm() < 1e12) previous = landmarks.back().point;
+  }
+  return landmarks;
+}
+
+}  // namespace
+
+Suspect formula_suspect(const Formula& field, double sign, std::optional<double> horizon) {
+  Suspect suspect{
+      .dimension = field.outputs(), .horizon = horizon, .landmarks = landmarks_of(field)};
+  const auto enclosure =
+      std::make_shared<Enclosure>(field.expressions().graph, field.expressions().roots);
+  const auto dimension = static_cast<double>(field.outputs());
+  double cost = 30 * dimension;
+  for (const Enclosure::Step& step : enclosure->steps()) {
+    cost += static_cast<double>(step.operands.size());
+  }
+  const double wanted = 8000 + 40 * static_cast<double>(suspect.landmarks.size());
+  suspect.pairs = static_cast<Index>(std::clamp(2e8 / cost, 1000.0, wanted));
+  suspect.jacobians =
+      static_cast<Index>(std::min(1e8 / (dimension * (dimension * dimension + cost)), 1000.0));
+
+  suspect.field = [field, sign](const PointsIn& points, MatrixOut values) {
+    field.evaluate(points, values);
+    values *= sign;
+  };
+  if (suspect.jacobians > 0) {
+    suspect.jacobian = [jacobian = field.jacobian(field.outputs()), sign](const PointsIn& points,
+                                                                          MatrixOut values) {
+      jacobian.evaluate(points, values);
+      values *= sign;
+    };
+  }
+  suspect.enclose = [field, sign, enclosure](const Vector& x) {
+    std::vector<Interval> box;
+    for (const double entry : as_span(x)) box.push_back(Interval::around(entry, 16 * epsilon));
+    enclosure->evaluate(box);
+    box.resize(field.outputs());
+    for (std::size_t i = 0; i < box.size(); ++i) box[i] = sign * (*enclosure)[i];
+    return box;
+  };
+  return suspect;
+}
+
+Suspect opaque_suspect(const Potential& potential) {
+  const Index dimension = potential.dimension();
+  Suspect suspect{.dimension = dimension,
+                  .pairs = 4000,
+                  .jacobians = std::min<Index>(2000 / dimension, 1e8 / std::pow(dimension, 3))};
+  suspect.field = [&potential](const PointsIn& points, const MatrixOut& values) {
+    potential.gradient(points, values);
+  };
+  suspect.jacobian = [&potential](const PointsIn& points, const MatrixOut& values) {
+    potential.hessian(points, values);
+  };
+  suspect.enclose = [&potential, dimension](const Vector& x) {
+    constexpr Index probes = 7;
+    Matrix points(probes, dimension);
+    for (Index k = 0; k < probes; ++k) {
+      for (Index i = 0; i < dimension; ++i) {
+        const auto phase = static_cast<double>(k * (i + 1) * (k + i + 2));
+        points(k, i) = x(i) + 1e-12 * (1 + std::abs(x(i))) * std::sin(phase);
+      }
+    }
+    Matrix values(probes, dimension);
+    potential.gradient(points, values);
+    std::vector<Interval> box;
+    for (Index i = 0; i < dimension; ++i) {
+      const double value = values(0, i);
+      const double doubt =
+          30 * (values.col(i).array() - value).abs().sum() + 1e-10 * std::abs(value);
+      box.push_back({value - doubt, value + doubt});
+    }
+    return box;
+  };
+  return suspect;
+}
+
+}  // namespace gaussgap::proof

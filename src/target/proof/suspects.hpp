@@ -1,0 +1,16 @@
+#pragma once
+
+#include "target/potential.hpp"
+#include "target/proof/refute.hpp"
+
+namespace gaussgap::proof {
+
+/// The field sign times `field`. With a horizon its last variable is the time. The landmarks are
+/// where the argument of some function in it is -1, 0 or 1, or comes nearest to that.
+Suspect formula_suspect(const Formula& field, double sign = 1, std::optional<double> horizon = {});
+
+/// The gradient of a potential that can only be evaluated. Its rounding is judged by how it changes
+/// under tiny moves. The potential must outlive the suspect.
+Suspect opaque_suspect(const Potential& potential);
+
+}  // namespace gaussgap::proof
