@@ -15,14 +15,19 @@ using Quad [[gnu::vector_size(quad_width * sizeof(double)), gnu::aligned(8), gnu
 // The tiles below keep as many sums as fit sixteen vector registers.
 
 template <int Columns>
-[[gnu::always_inline]] inline void multiply_columns(const PointsIn& tall, const double* right,
-                                                    Index right_stride, double* product,
-                                                    Index product_stride) {
+[[gnu::always_inline]] inline void multiply_columns(const PointsIn& tall, const PointsIn& rights,
+                                                    Index first_column, MatrixOut& products) {
+  const Index right_stride = rights.outerStride();
+  const Index product_stride = products.outerStride();
+  const Index tall_stride = tall.outerStride();
+  const Index depth = tall.cols();
+  const double* const right = rights.data() + first_column * right_stride;
+  double* const product = products.data() + first_column * product_stride;
   Index row = 0;
   for (; row + 2 * quad_width <= tall.rows(); row += 2 * quad_width) {
     Quad sums[Columns][2] = {};
     const double* entries = tall.data() + row;
-    for (Index k = 0; k < tall.cols(); ++k, entries += tall.outerStride()) {
+    for (Index k = 0; k < depth; ++k, entries += tall_stride) {
       const Quad upper = reinterpret_cast<const Quad*>(entries)[0];
       const Quad lower = reinterpret_cast<const Quad*>(entries)[1];
 #pragma GCC unroll 4
@@ -92,17 +97,11 @@ template <int Rights>
 
 GAUSSGAP_VECTORISED void multiply_rows(const PointsIn& tall, const PointsIn& right,
                                        MatrixOut product) {
-  const Index stride = right.outerStride();
-  const Index product_stride = product.outerStride();
   Index j = 0;
-  for (; j + 4 <= right.cols(); j += 4) {
-    multiply_columns<4>(tall, right.data() + j * stride, stride,
-                        product.data() + j * product_stride, product_stride);
-  }
-  for (; j < right.cols(); ++j) {
-    multiply_columns<1>(tall, right.data() + j * stride, stride,
-                        product.data() + j * product_stride, product_stride);
-  }
+  for (; j + 4 <= right.cols(); j += 4) multiply_columns<4>(tall, right, j, product);
+  if (right.cols() - j == 3) multiply_columns<3>(tall, right, j, product);
+  if (right.cols() - j == 2) multiply_columns<2>(tall, right, j, product);
+  if (right.cols() - j == 1) multiply_columns<1>(tall, right, j, product);
 }
 
 GAUSSGAP_VECTORISED void add_cross_products(const PointsIn& left, const PointsIn& right,
