@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "gaussian/products.hpp"
+#include "gaussian/quadrature_rules.hpp"
 #include "gaussian/symmetric_tensor.hpp"
 #include "parallel/errors.hpp"
 #include "target/regression/regression.hpp"
@@ -14,7 +15,7 @@ constexpr double row_accuracy = 1e-14;
 
 /// The Hermite order to which the residual is summed exactly: 2, or more while that is cheap.
 int affordable_residual_order(Index rows, Index dimension, double widest_spread) {
-  const double budget = std::min(2000.0, 2e7 / static_cast<double>(rows));
+  const double budget = std::clamp(1e6 / static_cast<double>(rows), 60.0, 1000.0);
   int order = 2;
   // Tensors of all orders up to k hold as many entries as one of order k in one more dimension.
   while (order < sufficient_row_order(widest_spread) &&
@@ -114,17 +115,19 @@ Vector Regression::whitened_residual_squares(const FactoredGaussian& law,
 std::optional<Expectations> Regression::expectations(const Gaussian& law,
                                                      const ExpectationRequest& request,
                                                      const Communicator& ranks) const {
-  const FactoredGaussian factored{law.mean(), law.factor()};
-  const WhitenedFit whitened = fit(factored, ranks);
+  // Unlike the principal axes, Cholesky's factor stays accurate when the scales differ widely.
+  const Matrix factor = smooth_factor(law);
+  const WhitenedFit whitened = fit({law.mean(), factor}, ranks);
+  const Matrix inverse = solve(factor.transpose(), Matrix::Identity(dimension(), dimension()));
   const Vector& variances = law.principal().values;
-  const Matrix inverse = factored.factor * variances.cwiseInverse().asDiagonal();  // transposed
 
   Expectations result;
   result.mean = inverse * whitened.gradient;
-  result.slope = symmetric_part(inverse * whitened.hessian * inverse.transpose());
+  result.slope = symmetric_part(Matrix(inverse * whitened.hessian) * Matrix(inverse.transpose()));
   result.fit_error = whitened.error / std::sqrt(variances[0]);
   if (request.residual) {
-    result.residual_squares = whitened_residual_squares(factored, ranks).cwiseQuotient(variances);
+    result.residual_squares =
+        whitened_residual_squares({law.mean(), law.factor()}, ranks).cwiseQuotient(variances);
     result.residual_error = result.fit_error + 1e-10 * std::sqrt(result.residual_squares.sum());
   }
   return result;
