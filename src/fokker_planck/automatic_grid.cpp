@@ -150,7 +150,7 @@ class GridSearch {
   /// A pilot whose box holds the flow, and is not much larger than that needs.
   Pilot fitted_pilot(Grid grid) const {
     int trims = 0;
-    for (int attempt = 0; attempt < 60; ++attempt) {
+    for (int attempt = 0; attempt < 80; ++attempt) {
       try {
         Pilot pilot = run_pilot(aligned(grid));
         grid = trimmed(pilot);
@@ -270,7 +270,7 @@ Extent start_extent(const Start& start, const Communicator& ranks) {
   if (const auto* box = std::get_if<UniformStart>(&start)) return {box->lower, box->upper};
   if (const auto* masses = std::get_if<MassStart>(&start)) return Extent::of(masses->grid);
   if (const auto* point = std::get_if<PointStart>(&start)) {
-    const Vector reach = (1e-9 * point->position.cwiseAbs()).cwiseMax(1e-9);
+    const Vector reach = (1e-9 * point->position.cwiseAbs()).cwiseMax(1e-15);
     return {point->position - reach, point->position + reach};
   }
   const Potential& potential = *std::get<DensityStart>(start).potential;

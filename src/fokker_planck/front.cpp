@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fokker_planck/pack.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -11,19 +12,23 @@ namespace {
 constexpr Index panel_width = 32;
 
 /// out += left right on a tile small enough for the registers. All share one column stride.
-template <Index rows, Index columns>
+template <Index packs, Index columns>
 [[gnu::always_inline]] inline void add_tile(const double* left, const double* right, double* out,
                                             Index depth, Index stride) {
-  std::array<std::array<double, rows>, columns> sums{};
+  Pack sums[columns][packs] = {};
   for (Index k = 0; k < depth; ++k) {
 #pragma GCC unroll 4
     for (Index j = 0; j < columns; ++j) {
-#pragma omp simd
-      for (Index i = 0; i < rows; ++i) sums[j][i] += left[k * stride + i] * right[j * stride + k];
+#pragma GCC unroll 2
+      for (Index i = 0; i < packs; ++i) {
+        sums[j][i] += pack(left + k * stride + i * pack_size) * right[j * stride + k];
+      }
     }
   }
+#pragma GCC unroll 4
   for (Index j = 0; j < columns; ++j) {
-    for (Index i = 0; i < rows; ++i) out[j * stride + i] += sums[j][i];
+#pragma GCC unroll 2
+    for (Index i = 0; i < packs; ++i) pack(out + j * stride + i * pack_size) += sums[j][i];
   }
 }
 
@@ -41,11 +46,15 @@ template <Index columns>
   const double* left = matrix + panel.begin * stride;
   const double* right = first_column + panel.begin;
   Index row = panel.end;
-  for (; row + 8 <= stride; row += 8) {
-    add_tile<8, columns>(left + row, right, first_column + row, panel.size(), stride);
+  for (; row + 2 * pack_size <= stride; row += 2 * pack_size) {
+    add_tile<2, columns>(left + row, right, first_column + row, panel.size(), stride);
   }
   for (; row < stride; ++row) {
-    add_tile<1, columns>(left + row, right, first_column + row, panel.size(), stride);
+    std::array<double, columns> sums{};
+    for (Index k = 0; k < panel.size(); ++k) {
+      for (Index j = 0; j < columns; ++j) sums[j] += left[k * stride + row] * right[j * stride + k];
+    }
+    for (Index j = 0; j < columns; ++j) first_column[j * stride + row] += sums[j];
   }
 }
 

@@ -21,16 +21,19 @@ struct RowQuadratic {
 
 class GaussianOnGrid {
  public:
+  /// `like` gives the grid, and is the field that mean_log_ratio() speaks of.
   GaussianOnGrid(const Gaussian& law, const Field& like)
       : grid_(like.grid()), box_(local_box(like)), mean_(law.mean()), precision_(law.precision()) {
     const Index last = box_.last_axis();
     for (Index i = box_.start[last]; i < box_.along(last).end; ++i) {
       offsets_.push_back(grid_.axes[last].centre(i) - mean_[last]);
     }
-    normalise(like.ranks());
+    normalise(like);
   }
 
   const Matrix& precision() const { return precision_; }
+  /// The mean under the Gaussian of the logarithm of its masses less the field.
+  double mean_log_ratio() const { return mean_log_ratio_; }
   const double* offsets() const { return offsets_.data(); }
 
   /// Its constant includes the logarithm of the sum over the grid.
@@ -46,7 +49,8 @@ class GaussianOnGrid {
   }
 
  private:
-  void normalise(const Communicator& ranks) {
+  void normalise(const Field& like) {
+    const Communicator& ranks = like.ranks();
     const Index last = box_.last_axis();
     const double curvature = precision_(last, last);
     const double spacing = grid_.axes[last].spacing();
@@ -68,6 +72,7 @@ class GaussianOnGrid {
     const double reach = std::sqrt(2 * unseen / curvature) + spacing;
     std::vector<double> terms;
     std::vector<double> sums;
+    double weighted = 0;
     for_each_row(box_, [&](const Cell& first) {
       const RowQuadratic quadratic = row(first);
       const Index peak = nearest(-quadratic.gradient[last] / curvature);
@@ -76,9 +81,21 @@ class GaussianOnGrid {
       terms.resize(nearest(offsets_[peak] + reach) + 1 - begin);
       for (Index i = 0; i < std::ssize(terms); ++i) terms[i] = least - energy(quadratic, begin + i);
       vector_math::exp(terms);
-      sums.push_back(accurate_sum(terms));
+      const double* field = &like.values()[box_.offset(first) + begin];
+      const Index count = std::ssize(terms);
+      double sum = 0;
+      double ratios = 0;
+#pragma omp simd reduction(+ : sum, ratios)
+      for (Index i = 0; i < count; ++i) {
+        sum += terms[i];
+        ratios += terms[i] * (least - energy(quadratic, begin + i) - field[i]);
+      }
+      sums.push_back(sum);
+      weighted += ratios;
     });
-    log_sum_ = std::log(ranks.sum(accurate_sum(sums))) - least;
+    const double total = ranks.sum(accurate_sum(sums));
+    log_sum_ = std::log(total) - least;
+    mean_log_ratio_ = ranks.sum(weighted) / total - std::log(total);
   }
 
   const Grid& grid_;
@@ -87,6 +104,7 @@ class GaussianOnGrid {
   Matrix precision_;
   std::vector<double> offsets_;
   double log_sum_ = 0;
+  double mean_log_ratio_ = 0;
 };
 
 /// log p and log(p / target) along a row, with one more entry at each end.
@@ -103,10 +121,13 @@ struct RowLogarithms {
     held = {0, length};
     while (held.size() > 0 && mass[held.begin] <= least_mass) ++held.begin;
     while (held.size() > 0 && mass[held.end - 1] <= least_mass) --held.end;
-    for (Index i = held.begin; i < held.end; ++i) own[1 + i] = std::max(mass[i], least_mass);
-    vector_math::log({&own[1 + held.begin], &own[1 + held.end]});
+    const auto [begin, end] = held;
+    double* logarithms = &own[1];
+    double* ratios = &ratio[1];
+    for (Index i = begin; i < end; ++i) logarithms[i] = mass[i] > least_mass ? mass[i] : least_mass;
+    vector_math::log({logarithms + begin, logarithms + end});
     if (log_target != nullptr) {
-      for (Index i = held.begin; i < held.end; ++i) ratio[1 + i] = own[1 + i] - log_target[i];
+      for (Index i = begin; i < end; ++i) ratios[i] = logarithms[i] - log_target[i];
     }
     if (!wraps) return;
     for (std::vector<double>* values : {&own, &ratio}) {
@@ -132,7 +153,7 @@ struct AxisView {
 
 /// One axis's part of the Fisher information to the target and to the Gaussian. Beside a wall or
 /// an empty cell the difference is one-sided.
-GAUSSGAP_VECTORISED std::array<double, 2> fisher_along(const AxisView view) {
+inline std::array<double, 2> fisher_along(const AxisView view) {
   const auto [below, here, above] = view.own;
   const auto [ratio_below, ratio_here, ratio_above] = view.ratio;
   const double inverse = 1 / view.spacing;
@@ -155,7 +176,7 @@ GAUSSGAP_VECTORISED std::array<double, 2> fisher_along(const AxisView view) {
 }
 
 /// A row's part of KL to the target and to the Gaussian, whose exponent `view` gives.
-GAUSSGAP_VECTORISED std::array<double, 2> kl_along(const AxisView view, double constant) {
+inline std::array<double, 2> kl_along(const AxisView view, double constant) {
   const double* own = view.own[1];
   const double* ratio = view.ratio[1];
   double to_target = 0;
@@ -285,8 +306,17 @@ class DivergenceSums {
   std::array<double, 4> sums_{};
 };
 
+/// The two halves of the work, each compiled whole for the processor's own vectors.
+[[gnu::flatten]] GAUSSGAP_VECTORISED void sample_on_grid(const Gaussian& law, const Field& like,
+                                                         std::optional<GaussianOnGrid>& sampled) {
+  sampled.emplace(law, like);
+}
+[[gnu::flatten]] GAUSSGAP_VECTORISED std::array<double, 4> sum_over_slab(DivergenceSums& sums) {
+  return sums.over_slab();
+}
+
 /// The sum of p log(p / q) - p + q, in which nothing cancels: it keeps its digits down to 1e-25.
-double small_kl(const Field& mass, const Field& log_target) {
+GAUSSGAP_VECTORISED double small_kl(const Field& mass, const Field& log_target) {
   constexpr std::size_t batch = 1024;
   std::vector<double> logarithms;
   std::vector<double> target;
@@ -313,12 +343,19 @@ double small_kl(const Field& mass, const Field& log_target) {
 
 }  // namespace
 
+double gaussian_kl(const Gaussian& gaussian, const Field& log_target) {
+  std::optional<GaussianOnGrid> sampled;
+  sample_on_grid(gaussian, log_target, sampled);
+  return std::max(sampled->mean_log_ratio(), 0.0);
+}
+
 Divergences divergences(const Field& mass, const Field* log_target, const Gaussian* gaussian) {
   Divergences result;
   if (log_target == nullptr && gaussian == nullptr) return result;
   std::optional<GaussianOnGrid> sampled;
-  if (gaussian != nullptr) sampled.emplace(*gaussian, mass);
-  auto sums = DivergenceSums(mass, log_target, sampled ? &*sampled : nullptr).over_slab();
+  if (gaussian != nullptr) sample_on_grid(*gaussian, mass, sampled);
+  DivergenceSums slab(mass, log_target, sampled ? &*sampled : nullptr);
+  auto sums = sum_over_slab(slab);
   mass.ranks().sum_in_place(sums);
   if (log_target != nullptr) {
     result.to_target = {sums[0] > 1e-9 ? sums[0] : small_kl(mass, *log_target), sums[2]};

@@ -21,4 +21,7 @@ struct Divergences {
 /// logarithms of masses, divided as `mass` is. Collective.
 Divergences divergences(const Field& mass, const Field* log_target, const Gaussian* gaussian);
 
+/// KL from a Gaussian, normalised on the grid, to the target. Collective.
+double gaussian_kl(const Gaussian& gaussian, const Field& log_target);
+
 }  // namespace gaussgap::fokker_planck

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cstdlib>
 #include <memory>
-#include <vector>
 
 #include "grid/rows.hpp"
 
@@ -70,29 +70,24 @@ class Patch {
 /// cost more than many products.
 class AlignedArray {
  public:
-  /// Arrays that are read together take different `lines`, so that they fall in different sets
-  /// of the cache.
-  void assign_zeros(Index size, Index lines = 0) {
-    first_ = lines * lanes;
-    const auto needed = static_cast<std::size_t>(size + first_ + lanes);
-    if (needed > storage_.capacity()) std::vector<double>().swap(storage_);
-    storage_.assign(needed, 0.0);
-    void* start = storage_.data();
-    std::size_t space = needed * sizeof(double);
-    std::align(lanes * sizeof(double), sizeof(double), start, space);
-    first_ += static_cast<double*>(start) - storage_.data();
-    size_ = size;
-  }
+  /// Arrays that are read together take different `lines`, under 64, so that they fall in
+  /// different sets of the cache.
+  void assign_zeros(Index size, Index lines = 0);
 
-  double* data() { return storage_.data() + first_; }
-  const double* data() const { return storage_.data() + first_; }
+  double* data() { return first_; }
+  const double* data() const { return first_; }
   Index size() const { return size_; }
-  double& operator[](Index index) { return data()[index]; }
-  double operator[](Index index) const { return data()[index]; }
+  double& operator[](Index index) { return first_[index]; }
+  double operator[](Index index) const { return first_[index]; }
 
  private:
-  std::vector<double> storage_;
-  Index first_ = 0;
+  struct Free {
+    void operator()(double* storage) const { std::free(storage); }
+  };
+
+  std::unique_ptr<double, Free> storage_;
+  Index capacity_ = 0;
+  double* first_ = nullptr;
   Index size_ = 0;
 };
 

@@ -17,7 +17,7 @@ bool by_stencil(Propagator propagator) {
 }
 
 /// The L1 distance from masses to those with these logarithms.
-double distance_to(const Field& mass, const Field& logarithms) {
+GAUSSGAP_VECTORISED double distance_to(const Field& mass, const Field& logarithms) {
   constexpr std::size_t size = 1024;
   std::vector<double> batch;
   double sum = 0;
@@ -25,8 +25,10 @@ double distance_to(const Field& mass, const Field& logarithms) {
     const auto part = logarithms.values().subspan(first);
     batch.assign(part.begin(), part.begin() + static_cast<Index>(std::min(size, part.size())));
     vector_math::exp(batch);
-    for (std::size_t i = 0; i < batch.size(); ++i)
-      sum += std::abs(batch[i] - mass.values()[first + i]);
+    const double* masses = &mass.values()[first];
+    const std::size_t count = batch.size();
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < count; ++i) sum += std::abs(batch[i] - masses[i]);
   }
   return mass.ranks().sum(sum);
 }
@@ -186,7 +188,7 @@ class Solver::Implementation {
   /// Stops the flow once the rest of the run cannot move it. Both tests rest on the contraction of
   /// exp(t A) in L1.
   void settle() {
-    if (magnus_ || time < 1.15 * last_look_ + options_.horizon * 1e-30) return;
+    if (magnus_ || time < 1.25 * last_look_ + options_.horizon * 1e-30) return;
     flush();
     const double allowed = std::min(options_.tolerance / 4, 1e-10);
     if (log_equilibrium) {

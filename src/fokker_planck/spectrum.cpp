@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "fokker_planck/dominant_modes.hpp"
+#include "fokker_planck/poisson.hpp"
 #include "fokker_planck/resolvent.hpp"
 #include "fokker_planck/window.hpp"
 

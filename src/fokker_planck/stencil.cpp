@@ -1,41 +1,57 @@
 #include "fokker_planck/stencil.hpp"
 
+#include "fokker_planck/pack.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
 
+/// What a sweep may keep in flight, so that it stays in a core's share of the cache.
+constexpr Index cache_bytes = 3 << 20;
+
+/// One step, out = P in + weight source.
+struct Product {
+  const double* probabilities;
+  const double* in;
+  const double* source;
+  double weight;
+  double* out;
+  Index wrapped_length;  ///< the cells in a row if it wraps, and otherwise 0
+};
+
 template <Index dimension, bool with_source>
 [[gnu::always_inline]] inline void multiply_row(const Product& product, const StencilRow& row) {
   constexpr Index slots = 2 * dimension + 1;
-  const double* __restrict line = product.probabilities + row.offset * slots;
-  const double* __restrict in = product.in + row.offset;
-  const double* __restrict source = product.source + row.offset;
-  double* __restrict out = product.out + row.offset;
+  const double* line = product.probabilities + row.offset * slots;
+  const double* in = product.in + row.offset;
+  const double* source = product.source + row.offset;
+  double* out = product.out + row.offset;
   const double weight = product.weight;
   const auto steps = row.steps;
-  const Index length = row.length;
-  for (Index first = 0; first < length; first += lanes, line += slots * lanes) {
-#pragma omp simd
-    for (Index lane = 0; lane < lanes; ++lane) {
-      const Index i = first + lane;
-      double sum = line[lane] * in[i];
-      if constexpr (with_source) sum += weight * source[i];
-      sum += line[(slots - 2) * lanes + lane] * in[i - 1] +
-             line[(slots - 1) * lanes + lane] * in[i + 1];
+  for (const double* end = in + row.length; in != end; line += slots * lanes) {
+#pragma GCC unroll 2
+    for (Index part = 0; part < lanes; part += pack_size) {
+      const double* rates = line + part;
+      Pack sum = pack(rates) * pack(in);
+      if constexpr (with_source) sum += weight * pack(source);
+      sum += pack(rates + (slots - 2) * lanes) * pack(in - 1) +
+             pack(rates + (slots - 1) * lanes) * pack(in + 1);
 #pragma GCC unroll 3
       for (Index k = 0; k < dimension - 1; ++k) {
-        sum += line[(2 * k + 1) * lanes + lane] * in[i + steps[2 * k]] +
-               line[(2 * k + 2) * lanes + lane] * in[i + steps[2 * k + 1]];
+        sum += pack(rates + (2 * k + 1) * lanes) * pack(in + steps[2 * k]) +
+               pack(rates + (2 * k + 2) * lanes) * pack(in + steps[2 * k + 1]);
       }
-      out[i] = sum;
+      pack(out) = sum;
+      in += pack_size;
+      source += pack_size;
+      out += pack_size;
     }
   }
 }
 
 template <Index dimension>
-[[gnu::always_inline]] inline void multiply_rows_in(const Product& product,
-                                                    std::span<const StencilRow> rows) {
+[[gnu::always_inline]] inline void multiply_rows(const Product& product,
+                                                 std::span<const StencilRow> rows) {
   for (const StencilRow& row : rows) {
     if (product.weight != 0) {
       multiply_row<dimension, true>(product, row);
@@ -50,39 +66,55 @@ template <Index dimension>
   }
 }
 
-}  // namespace
+template <Index dimension>
+[[gnu::always_inline]] inline void run_sweep_in(const Sweep& sweep) {
+  const Patch& patch = *sweep.patch;
+  const Box& box = patch.box();
+  const Index levels = std::ssize(sweep.weights);
+  const Index rows_per_plane = std::ssize(sweep.rows) / (dimension > 1 ? box.count[0] : 1);
+  const Index layers = dimension > 2 ? box.count[1] : 1;
+  const Index rows_per_layer = rows_per_plane / layers;
+  const Index plane_bytes = patch.stride(0) * (2 * dimension + 4) * Index{sizeof(double)};
+  const Index fitting = std::max(levels, cache_bytes * layers / (plane_bytes * (levels + 2)));
+  const bool in_strips = fitting < layers && !patch.wraps(1);
+  const Index width = in_strips ? fitting : layers + levels;
+  const Index height = in_strips ? 1 : std::max<Index>(1, (16 << 10) / plane_bytes);
+  const Index wrapped_length = patch.wraps(dimension - 1) ? box.row_length() : 0;
 
-GAUSSGAP_VECTORISED void multiply_rows(const Product& product, std::span<const StencilRow> rows) {
-  switch (product.dimension) {
-    case 1:
-      return multiply_rows_in<1>(product, rows);
-    case 2:
-      return multiply_rows_in<2>(product, rows);
-    case 3:
-      return multiply_rows_in<3>(product, rows);
-    default:
-      return multiply_rows_in<4>(product, rows);
+  const Range planes = sweep.planes;
+  for (Index strip = 0; strip < layers + levels; strip += width) {
+    for (Index wave = planes.begin; wave < planes.end + 2 * levels; wave += height) {
+      for (Index level = 0; level < levels; ++level) {
+        const Index first = std::max(wave - level, planes.begin + level * sweep.lower_slope);
+        const Index end = std::min(wave + height - level, planes.end + level * sweep.upper_slope);
+        const Index low = std::max<Index>(strip - level, 0);
+        const Index high = std::min(strip + width - level, layers);
+        if (first >= end || low >= high) continue;
+        multiply_rows<dimension>(
+            {sweep.probabilities, sweep.arrays[level % 2], sweep.source,
+             sweep.weights[levels - 1 - level], sweep.arrays[(level + 1) % 2], wrapped_length},
+            {sweep.rows.data() + first * rows_per_plane + low * rows_per_layer,
+             sweep.rows.data() + (end - 1) * rows_per_plane + high * rows_per_layer});
+      }
+    }
   }
 }
 
-std::vector<double> poisson_weights(double mean, double tail) {
-  constexpr double negligible = 1e-25;
-  // Outward from the mode, since exp(-mean) may underflow.
-  const auto mode = static_cast<Index>(mean);
-  std::vector<double> weights(mode + 1);
-  double sum = weights[mode] = 1;
-  for (Index k = mode; k > 0 && weights[k] > negligible; --k) {
-    sum += weights[k - 1] = weights[k] * static_cast<double>(k) / mean;
+}  // namespace
+
+// The loops over planes are in here too: on some processors each change between vector
+// instruction sets takes as long as a row.
+GAUSSGAP_VECTORISED void run_sweep(const Sweep& sweep) {
+  switch (sweep.patch->box().dimension) {
+    case 1:
+      return run_sweep_in<1>(sweep);
+    case 2:
+      return run_sweep_in<2>(sweep);
+    case 3:
+      return run_sweep_in<3>(sweep);
+    default:
+      return run_sweep_in<4>(sweep);
   }
-  for (;;) {
-    const double ratio = mean / static_cast<double>(weights.size());
-    const double next = weights.back() * ratio;
-    if (next <= tail * sum * (1 - ratio)) break;
-    weights.push_back(next);
-    sum += next;
-  }
-  for (double& weight : weights) weight /= sum;
-  return weights;
 }
 
 }  // namespace gaussgap::fokker_planck

@@ -14,24 +14,28 @@ struct StencilRow {
   std::array<Index, 2 * (max_grid_dimension - 1)> steps{};
 };
 
-/// One product, out = P in + weight source, where P holds the jump probabilities.
-struct Product {
-  Index dimension = 0;
+/// Several steps of Horner's rule, v <- P v + weight source, where P holds the jump probabilities.
+///
+/// They run as one wave through the planes, each a plane behind the one before, so that the
+/// probabilities are read from memory once. Planes too large for the cache are cut into strips,
+/// which lean in the same way.
+struct Sweep {
+  const Patch* patch = nullptr;
+  std::span<const StencilRow> rows;  ///< all of the patch's
   /// Laid out as Rates are, with the probability of staying in the slot of the exit rate.
   const double* probabilities = nullptr;
-  const double* in = nullptr;
   const double* source = nullptr;
-  double weight = 0;
-  double* out = nullptr;
-  /// The cells in a row if it wraps, and otherwise 0.
-  Index wrapped_length = 0;
+  /// The steps go back and forth between these, starting from the first.
+  std::array<double*, 2> arrays{};
+  std::span<const double> weights;  ///< one a step, the last first
+  /// The planes of the first step, counted within the patch; a line is one plane. With each step,
+  /// each end moves by its slope.
+  Range planes;
+  Index lower_slope = 0;
+  Index upper_slope = 0;
 };
 
-/// Computes some rows of a product, with the widest vectors that the processor has.
-void multiply_rows(const Product& product, std::span<const StencilRow> rows);
-
-/// The Poisson probabilities of 0, 1, ... events, cut where the tail is below `tail` and scaled
-/// to sum to 1. Those too small to matter at the head are zero.
-std::vector<double> poisson_weights(double mean, double tail);
+/// Uses the widest vectors that the processor has.
+void run_sweep(const Sweep& sweep);
 
 }  // namespace gaussgap::fokker_planck

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "fokker_planck/poisson.hpp"
 #include "parallel/errors.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -34,8 +35,8 @@ void Uniformization::flush(Field& mass) {
 }
 
 void Uniformization::persist(State& state, Field& mass) {
-  for (double* number : {&rate_, &work_, &total_, &slack_, &headroom_, &step_jumps_, &jumps_,
-                         &jumps_at_widening_, &jumps_at_review_}) {
+  for (double* number : {&rate_, &work_, &total_, &roughness_, &slack_, &headroom_, &step_jumps_,
+                         &jumps_, &jumps_at_widening_, &jumps_at_review_}) {
     state.keep(*number);
   }
   state.keep(planned_);
@@ -69,6 +70,8 @@ void Uniformization::plan(Field& mass, double time) {
   rate_ = std::max(std::min(window_.largest_exit(live_), needed), 1e-300);
   work_ = window_.uniformise(live_, rate_);
   total_ = window_.audit().first;
+  // A window that serves one short step is not worth measuring.
+  if (!fixed_box_) roughness_ = window_.norm_after(sixth_difference);
   std::ranges::fill(mass.values(), 0.0);
   flushed_ = false;
   planned_ = true;
@@ -88,7 +91,9 @@ bool Uniformization::could_shrink(Field& mass, double time) {
   flush(mass);
   const double rate = headroom_ * window_.needed_rate(significance(time));
   const double cost = std::min(rate / rate_, 1.0) * outline(mass, time).size();
-  return cost < 0.8 * live_.size();
+  if (cost < 0.8 * live_.size()) return true;
+  if (!fixed_box_) roughness_ = window_.norm_after(sixth_difference);
+  return false;
 }
 
 double Uniformization::step(Field& mass, double age, double duration, double most_jumps) {
@@ -103,7 +108,8 @@ double Uniformization::step(Field& mass, double age, double duration, double mos
     const double length = pieces > 1e6 ? limit / rate_ : duration / std::max(pieces, 1.0);
     const double allowed = budget_.share(age, length) / 4;
 
-    std::vector<double> weights = poisson_weights(rate_ * length, std::min(allowed, 1e-11));
+    std::vector<double> weights = poisson_weights(rate_ * length, std::min(allowed / 4, 1e-11));
+    fold_tail(weights, rate_ * length, roughness_, std::min(2 * allowed, 1e-11));
     for (double& weight : weights) weight /= total_;
     window_.apply(weights);
     const auto [total, leak] = window_.audit();

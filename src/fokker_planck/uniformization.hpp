@@ -57,6 +57,7 @@ class Uniformization {
   double rate_ = 0;
   double work_ = 0;
   double total_ = 1;
+  double roughness_ = 64;   ///< as fold_tail() has it; no masses have more
   double slack_ = 2;        ///< of the outline around the cells that matter
   double headroom_ = 1.15;  ///< of the rate over theirs
   double step_jumps_ = 64;

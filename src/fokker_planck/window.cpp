@@ -5,9 +5,6 @@
 namespace gaussgap::fokker_planck {
 namespace {
 
-/// What a block of products may keep in flight, so that it stays in a core's share of the cache.
-constexpr Index cache_bytes = 3 << 20;
-
 /// The steps from a row to its neighbours along each axis but the last.
 StencilRow empty_row(const Patch& patch, const Cell& first) {
   StencilRow row{.offset = patch.offset(first)};
@@ -24,8 +21,13 @@ Range within(const Outline& outline, const Box& box, const Cell& first) {
   return {std::max<Index>(cells.begin - start, 0), std::min(cells.end - start, box.row_length())};
 }
 
-GAUSSGAP_VECTORISED void scale_into(const double* from, double factor, double* to, Index count) {
-  for (Index i = 0; i < count; ++i) to[i] = factor * from[i];
+/// On some rows, and `beyond` cells past each of their ends.
+GAUSSGAP_VECTORISED void scale_into(const double* from, double factor, double* to,
+                                    std::span<const StencilRow> rows, Index beyond) {
+  for (const StencilRow& row : rows) {
+    const Index end = row.offset + row.length + beyond;
+    for (Index i = row.offset - beyond; i < end; ++i) to[i] = factor * from[i];
+  }
 }
 
 GAUSSGAP_VECTORISED void to_probabilities(std::span<double> rates, Index slots, double rate) {
@@ -172,46 +174,6 @@ double Window::uniformise(const Outline& outline, double rate) {
   return ranks_.sum(static_cast<double>(count));
 }
 
-// Product number `level` covers `planes` with each end moved by `level` times its slope. All the
-// products run as one wave through the planes, each a plane behind the one before, so that the
-// rates are read from memory once. Planes too large for the cache are cut into leaning strips.
-void Window::sweep(std::span<const double> weights, Range planes, Index lower_slope,
-                   Index upper_slope) {
-  const Patch& patch = rates_.patch();
-  const Box& box = patch.box();
-  const Index levels = std::ssize(weights);
-  const Index rows_per_plane = std::ssize(rows_) / (box.dimension > 1 ? box.count[0] : 1);
-  const Index layers = box.dimension > 2 ? box.count[1] : 1;
-  const Index rows_per_layer = rows_per_plane / layers;
-  const Index plane_bytes = patch.stride(0) * (rates_.slots() + 3) * Index{sizeof(double)};
-  const Index fitting =
-      std::max<Index>(levels, cache_bytes * layers / (plane_bytes * (levels + 2)));
-  const bool in_strips = fitting < layers && !patch.wraps(1);
-  const Index width = in_strips ? fitting : layers + levels;
-  const Index height = in_strips ? 1 : std::max<Index>(1, (16 << 10) / plane_bytes);
-
-  Product product{.dimension = box.dimension,
-                  .probabilities = rates_.all().data(),
-                  .source = values_.data(),
-                  .wrapped_length = patch.wraps(box.last_axis()) ? box.row_length() : 0};
-  for (Index strip = 0; strip < layers + levels; strip += width) {
-    for (Index wave = planes.begin; wave < planes.end + 2 * levels; wave += height) {
-      for (Index level = 0; level < levels; ++level) {
-        const Index first = std::max(wave - level, planes.begin + level * lower_slope);
-        const Index end = std::min(wave + height - level, planes.end + level * upper_slope);
-        const Index low = std::max<Index>(strip - level, 0);
-        const Index high = std::min(strip + width - level, layers);
-        if (first >= end || low >= high) continue;
-        product.in = work_arrays_[(result_ + level) % 2].data();
-        product.out = work_arrays_[(result_ + level + 1) % 2].data();
-        product.weight = weights[levels - 1 - level];
-        multiply_rows(product, {&rows_[first * rows_per_plane + low * rows_per_layer],
-                                rows_.data() + (end - 1) * rows_per_plane + high * rows_per_layer});
-      }
-    }
-  }
-}
-
 // What needs nothing from the neighbours is computed while their planes are on the way.
 void Window::multiply_block(std::span<const double> weights) {
   const Box& box = rates_.patch().box();
@@ -220,11 +182,22 @@ void Window::multiply_block(std::span<const double> weights) {
   const Index end = box.dimension > 1 ? begin + layout_->own().count[0] : 1;
   const Index below = layout_->has_neighbour(0) ? 1 : 0;
   const Index above = layout_->has_neighbour(1) ? 1 : 0;
+  const auto sweep = [&](Range planes, Index lower_slope, Index upper_slope) {
+    run_sweep({&rates_.patch(),
+               rows_,
+               rates_.all().data(),
+               values_.data(),
+               {work_arrays_[result_].data(), work_arrays_[1 - result_].data()},
+               weights,
+               planes,
+               lower_slope,
+               upper_slope});
+  };
   layout_->begin_exchange(work_arrays_[result_].data());
-  sweep(weights, {begin + below, end - above}, below, -above);
+  sweep({begin + below, end - above}, below, -above);
   layout_->end_exchange();
-  if (below != 0) sweep(weights, {begin + 1 - levels, begin + 1}, 1, 1);
-  if (above != 0) sweep(weights, {end - 1, end - 1 + levels}, -1, -1);
+  if (below != 0) sweep({begin + 1 - levels, begin + 1}, 1, 1);
+  if (above != 0) sweep({end - 1, end - 1 + levels}, -1, -1);
   result_ = (result_ + levels) % 2;
 }
 
@@ -234,12 +207,7 @@ void Window::apply(std::span<const double> weights) {
   const FlushSubnormals flush;
   const Patch& patch = rates_.patch();
   const Index copies = patch.wraps(patch.box().last_axis()) ? 1 : 0;
-  for (const StencilRow& row : rows_) {
-    if (row.length == 0) continue;
-    const Index first = row.offset - copies;
-    scale_into(values_.data() + first, weights.back(), work_arrays_[result_].data() + first,
-               row.length + 2 * copies);
-  }
+  scale_into(values_.data(), weights.back(), work_arrays_[result_].data(), rows_, copies);
   for (Index left = std::ssize(weights) - 1; left > 0;) {
     const Index levels = std::min(left, layout_->depth());
     left -= levels;
@@ -247,6 +215,18 @@ void Window::apply(std::span<const double> weights) {
   }
   std::swap(values_, work_arrays_[result_]);
   refresh_copies(values_);
+}
+
+double Window::norm_after(std::span<const double> weights) {
+  apply(weights);
+  const Box& own = layout_->own();
+  double norm = 0;
+  for_each_row(own, [&](const Cell& first) {
+    const double* row = values_.data() + rates_.patch().offset(first);
+    norm += Eigen::Map<const Vector>(row, own.row_length()).lpNorm<1>();
+  });
+  undo();
+  return ranks_.sum(norm);
 }
 
 std::pair<double, Window::Leak> Window::audit() const {

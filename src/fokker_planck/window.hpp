@@ -45,6 +45,8 @@ class Window {
   void apply(std::span<const double> weights);
   /// Takes back the last apply().
   void undo() { std::swap(values_, work_arrays_[result_]); }
+  /// The L1 norm that apply() would leave.
+  double norm_after(std::span<const double> weights);
   /// The sum of the values, and the leak.
   std::pair<double, Leak> audit() const;
 
@@ -59,7 +61,7 @@ class Window {
   std::vector<char> live_cells(const Outline& outline) const;
   void close_cell(const Cell& cell, const std::vector<char>& live, bool too_fast);
   void refresh_copies(AlignedArray& array);
-  void sweep(std::span<const double> weights, Range planes, Index lower_slope, Index upper_slope);
+
   void multiply_block(std::span<const double> weights);
 
   Grid grid_;

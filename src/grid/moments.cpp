@@ -8,8 +8,7 @@ namespace gaussgap {
 namespace {
 
 /// The sums of mass times 1, x and x^2 along a row.
-GAUSSGAP_VECTORISED std::array<double, 3> row_powers(const double* mass, const double* position,
-                                                     Index count) {
+inline std::array<double, 3> row_powers(const double* mass, const double* position, Index count) {
   double zeroth = 0;
   double first = 0;
   double second = 0;
@@ -24,7 +23,8 @@ GAUSSGAP_VECTORISED std::array<double, 3> row_powers(const double* mass, const d
 }
 
 /// The sum of mass times y y', where y is the centre less `origin`, followed by a 1.
-Matrix products_about(const Field& mass, const Vector& origin) {
+[[gnu::flatten]] GAUSSGAP_VECTORISED Matrix products_about(const Field& mass,
+                                                           const Vector& origin) {
   const Box box = local_box(mass);
   const std::vector<Axis>& axes = mass.grid().axes;
   const Index last = box.last_axis();

@@ -90,7 +90,7 @@ class Adapter final : public FokkerPlanckMethod {
     const std::string cells = keys_.cells_given ? describe_grid(likely, keys_.box_given) : "cells";
     const char* rest = keys_.cells_given ? ", box" : keys_.box_given ? "" : " and box";
     return {memory_needed(likely),
-            series + field * (snapshot_fields + modes + (keys_.steady_state ? 1 : 0)),
+            series + field * (snapshot_fields + modes + (keys_.steady_state ? 2 : 1)),
             given_grid() ? cells : cells + rest + " chosen by pilot runs"};
   }
 
@@ -105,6 +105,7 @@ class Adapter final : public FokkerPlanckMethod {
       require_density_inside();
       target_ = study_target(*solver_, keys_, output_);
     });
+    write_potential(*context_.dynamics, mass(), output_);
     if (log_target() == nullptr) {
       output_.attribute("target_left_out", why_no_target());
       output_.note("What speaks of the target is left out of /fokker_planck: " + why_no_target());

@@ -4,6 +4,7 @@
 
 #include "fokker_planck/automatic_grid.hpp"
 #include "fokker_planck/rates.hpp"
+#include "input/array.hpp"
 #include "methods/targets/formula_keys.hpp"
 #include "target/formula_potential.hpp"
 
@@ -84,10 +85,56 @@ Start read_point(const Table& start, const Table& table, const Grid& grid) {
   return PointStart{point};
 }
 
+/// The file's name made absolute, with the dataset that may follow it.
+std::string masses_name(const Table& start) {
+  const std::string text = start.text("file");
+  const std::size_t colon = std::min({text.find(".h5:"), text.find(".hdf5:"), text.size()});
+  const std::size_t end = std::min(text.find(':', colon), text.size());
+  std::string name = start.file("file", text.substr(0, end)).string() + text.substr(end);
+  start.fill("file", {name});
+  return name;
+}
+
+/// Sets the grid's cells from the file, unless they are given.
+Start read_file(const Table& start, const Table& table, Grid& grid) {
+  if (!table.has("lower")) {
+    throw start.error("file", "holds masses on the box, so give `lower` and `upper`");
+  }
+  const auto most = static_cast<Index>(most_grid_cells);
+  const std::string name = masses_name(start);
+  std::vector<Index> shape = blaming(start, "file", [&] { return read_masses(name, most).shape; });
+  if (grid.dimension() == 1) std::erase(shape, 1);
+  if (shape.empty()) shape = {1};
+  if (std::ssize(shape) != grid.dimension()) {
+    throw start.error("file", fmt::format("holds {} masses, and the grid is {}-dimensional; "
+                                          "FILE.h5:/dataset[-1] takes the last of some snapshots",
+                                          shape_text(shape), grid.dimension()));
+  }
+  if (!table.has("cells")) {
+    Value::List cells;
+    for (Index k = 0; k < grid.dimension(); ++k)
+      cells.push_back({std::int64_t{grid.axes[k].cells = shape[k]}});
+    table.fill("cells", {cells});
+  } else if (shape != grid.shape()) {
+    throw start.error("file", fmt::format("holds {} masses, and `cells` is {}", shape_text(shape),
+                                          shape_text(grid.shape())));
+  }
+  return MassStart{grid, [name, size = grid.size(), plane = grid.size() / shape[0]](Range planes) {
+                     const std::vector<double> all = read_masses(name, size).values;
+                     if (std::ssize(all) != size) throw InputError("{} has changed", name);
+                     // Scaled, so that masses near the largest real can be summed.
+                     const double largest = std::ranges::max(all);
+                     std::vector<double> part(all.begin() + planes.begin * plane,
+                                              all.begin() + planes.end * plane);
+                     for (double& mass : part) mass /= largest;
+                     return part;
+                   }};
+}
+
 Start read_start(const Table& table, const Context& context, Grid& grid) {
   if (!table.has("start")) return *context.start;
   const Table start =
-      table.table("start", {"mean", "covariance", "potential", "lower", "upper", "point"});
+      table.table("start", {"mean", "covariance", "potential", "lower", "upper", "point", "file"});
   const bool gaussian = start.has("mean") || start.has("covariance");
   const bool uniform = start.has("lower") || start.has("upper");
   const std::array kinds{gaussian, uniform, start.has("potential"), start.has("point"),
@@ -100,6 +147,7 @@ Start read_start(const Table& table, const Context& context, Grid& grid) {
   if (gaussian) return start.gaussian(grid.dimension());
   if (uniform) return read_uniform(start, grid.dimension());
   if (start.has("point")) return read_point(start, table, grid);
+  if (start.has("file")) return read_file(start, table, grid);
   return read_density(start, context);
 }
 

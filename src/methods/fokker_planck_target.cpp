@@ -96,6 +96,17 @@ GridTarget study_target(const fokker_planck::Solver& solver, const FokkerPlanckC
   return {std::move(logarithms), {}};
 }
 
+void write_potential(const Dynamics& dynamics, const Field& like, const Group& output) {
+  const Potential* potential = dynamics.potential();
+  if (potential == nullptr) return;
+  Field values = like.blank();
+  like.ranks().agree([&] {
+    evaluate([&](const PointsIn& points, const VectorOut& out) { potential->value(points, out); },
+             values);
+  });
+  output.set_field("potential", values.values(), values.block(), grid_axes({}, like.grid()));
+}
+
 AxisNames grid_axes(AxisNames leading, const Grid& grid) {
   for (Index k = 0; k < grid.dimension(); ++k) leading.push_back(fmt::format("x{}", k));
   return leading;

@@ -16,6 +16,9 @@ struct GridTarget {
 GridTarget study_target(const fokker_planck::Solver& solver, const FokkerPlanckCase& keys,
                         const Group& output);
 
+/// Writes V at the cell centres, if there is one.
+void write_potential(const Dynamics& dynamics, const Field& like, const Group& output);
+
 /// `leading`, and then x0, x1, ...
 AxisNames grid_axes(AxisNames leading, const Grid& grid);
 

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "methods/fokker_planck.hpp"
+#include "methods/fokker_planck_box.hpp"
 #include "methods/w2_laws.hpp"
 
 namespace gaussgap {
@@ -47,6 +48,11 @@ class KlDecay final : public Method {
     const Field& log_target = *flow_.log_target();
     if (law.masses != nullptr) {
       return fokker_planck::divergences(*law.masses, &log_target, nullptr).to_target.value().kl;
+    }
+    if (law.components.size() == 1) {
+      const bool held = !flow_.open() || mass_outside(law.components[0], flow_.grid()) <= 1e-5;
+      return held ? fokker_planck::gaussian_kl(law.components[0], log_target)
+                  : std::numeric_limits<double>::quiet_NaN();
     }
     if (flow_.open() && w2::place(law, flow_.grid(), context_.ranks).mass_outside > 1e-5) {
       return std::numeric_limits<double>::quiet_NaN();

@@ -38,12 +38,13 @@ template <class Function>
 }  // namespace
 
 GAUSSGAP_VECTORISED void exp(std::span<double> values) {
+  // Underflow would send the whole block down a slow scalar path. The clamp is a pass of its own,
+  // or the compiler would apply it to the result.
+  constexpr double lowest = -707.0;
+  for (double& x : values) x = x < lowest ? lowest : x;
   apply_in_blocks(
-      values, [](double x) __attribute__((always_inline)) {
-        // Underflow would send the whole block down a slow scalar path.
-        constexpr double lowest = -707.0;
-        return ::exp(std::max(x, lowest)) * (x < lowest ? 0.0 : 1.0);
-      });
+      values,
+      [](double x) __attribute__((always_inline)) { return ::exp(x) * (x == lowest ? 0.0 : 1.0); });
 }
 
 GAUSSGAP_VECTORISED void log(std::span<double> values) {

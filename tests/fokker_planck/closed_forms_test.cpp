@@ -91,6 +91,7 @@ TEST(ClosedFormsParallel, DivergencesBetweenGaussiansAreExact) {
         Communicator::world());
     const Divergences found =
         divergences(sample(law, grid, Communicator::world()), &log_other, &other);
+    EXPECT_NEAR(gaussian_kl(law, log_other), kl, 1e-8) << dimension;
     for (const Divergence& divergence : {found.to_target.value(), found.to_gaussian.value()}) {
       EXPECT_NEAR(divergence.kl, kl, 1e-8) << dimension;
       EXPECT_NEAR(divergence.fisher, fisher, 1e-8) << dimension;

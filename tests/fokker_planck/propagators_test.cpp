@@ -4,6 +4,7 @@
 
 #include "fokker_planck/functionals.hpp"
 #include "fokker_planck/implicit.hpp"
+#include "fokker_planck/poisson.hpp"
 #include "problems.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -128,6 +129,23 @@ TEST(Propagators, ImplicitStepsKeepTheDivergencesNearEquilibrium) {
         *divergences(plain.mass(), plain.log_equilibrium(), nullptr).to_target;
     EXPECT_NEAR(found.kl / expected.kl, 1, 1e-4) << time;
     EXPECT_NEAR(found.fisher / expected.fisher, 1, 1e-3) << time;
+  }
+}
+
+// On an eigenvector of P with the eigenvalue z, the sum is a polynomial in z.
+TEST(Propagators, AFoldedPoissonTailStaysPositiveAndWithinItsBound) {
+  for (const double mean : {0.3, 4.0, 27.0, 900.0}) {
+    for (const double z : {0.9999, 0.995, 0.9, -0.8}) {
+      std::vector<double> weights = poisson_weights(mean, 1e-16);
+      const std::size_t terms = weights.size();
+      fold_tail(weights, mean, std::pow(1 - z, 6), 1e-12);
+      double sum = 0;
+      for (auto weight = weights.rbegin(); weight != weights.rend(); ++weight)
+        sum = sum * z + *weight;
+      EXPECT_NEAR(sum, std::exp(mean * (z - 1)), 1e-12) << mean << ' ' << z;
+      EXPECT_GE(std::ranges::min(weights), 0);
+      EXPECT_LT(weights.size(), z > 0 ? terms : terms + 1);
+    }
   }
 }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "parallel/communicator.hpp"
+
+namespace gaussgap::fokker_planck {
+
+inline constexpr Index pack_size = 4;
+
+/// Four reals at any address, on which arithmetic is elementwise. Left to itself, the compiler
+/// vectorises the kernels in three and four dimensions poorly.
+using Pack [[gnu::vector_size(pack_size * sizeof(double)), gnu::aligned(8), gnu::may_alias]] =
+    double;
+
+[[gnu::always_inline]] inline Pack& pack(double* first) { return *reinterpret_cast<Pack*>(first); }
+[[gnu::always_inline]] inline const Pack& pack(const double* first) {
+  return *reinterpret_cast<const Pack*>(first);
+}
+
+}  // namespace gaussgap::fokker_planck
