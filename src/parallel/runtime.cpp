@@ -6,14 +6,26 @@
 #include "parallel/petsc.hpp"
 
 namespace gaussgap {
+namespace {
+
+std::string latest_petsc_cause;
+
+/// In place of PETSc's own handler, which prints a trace on every rank.
+PetscErrorCode remember_cause(MPI_Comm /*ranks*/, int /*line*/, const char* /*function*/,
+                              const char* /*file*/, PetscErrorCode code, PetscErrorType type,
+                              const char* message, void* /*context*/) {
+  if (type == PETSC_ERROR_INITIAL) latest_petsc_cause = message != nullptr ? message : "";
+  return code;
+}
+
+}  // namespace
 
 void check_petsc(PetscErrorCode code) {
   if (code == 0) return;
-  const char* text = nullptr;
-  char* detail = nullptr;
-  static_cast<void>(PetscErrorMessage(code, &text, &detail));
-  throw ComputeError("PETSc error {}: {}. {}", static_cast<int>(code), text != nullptr ? text : "",
-                     detail != nullptr ? detail : "");
+  const char* kind = nullptr;
+  static_cast<void>(PetscErrorMessage(code, &kind, nullptr));
+  throw ComputeError("PETSc error {}: {}. {}", static_cast<int>(code), kind != nullptr ? kind : "",
+                     latest_petsc_cause);
 }
 
 Runtime::Runtime(std::vector<std::string> petsc_options) : arguments_(std::move(petsc_options)) {
@@ -26,7 +38,7 @@ Runtime::Runtime(std::vector<std::string> petsc_options) : arguments_(std::move(
   // A thread hands out the members of a sweep.
   PETSC_MPI_THREAD_REQUIRED = MPI_THREAD_MULTIPLE;
   check_petsc(SlepcInitialize(&count, &values, nullptr, nullptr));
-  check_petsc(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+  check_petsc(PetscPushErrorHandler(remember_cause, nullptr));
 }
 
 Runtime::~Runtime() { static_cast<void>(SlepcFinalize()); }
