@@ -10,17 +10,22 @@ from ..result import Sweep
 from .sheet import Axes, Options
 
 _LABELS = {
-    "w2.continuum": "computed $W_2$",
-    "w2.grid": "$W_2$ on the grid",
-    "bound.upper": "bound on $W_2$",
-    "coupling.upper": "coupling bound on $W_2$",
+    "w2.continuum": "final $W_2$",
+    "w2.grid": "final $W_2$ on the grid",
+    "bound.upper": "final bound on $W_2$",
+    "coupling.upper": "final coupling bound",
     "posterior.estimate": "estimated $W_2$ to the target",
     "posterior.upper": "bound on $W_2$ to the target",
     **{f"thesis.u{k}": f"conjecture $u^{k}$" for k in "123"},
 }
 # A value and the bound that may be set against it.
 PAIRS = (("w2.continuum", "bound.upper"), ("posterior.estimate", "posterior.upper"))
-_ALONE = ("w2.continuum", "w2.grid", "bound.upper", "coupling.upper", "posterior.estimate")
+_ALONE = (
+    *("w2.continuum", "w2.grid", "bound.upper", "coupling.upper", "posterior.estimate"),
+    *("gaussian_flow.residual", "fokker_planck.kl_to_target", "seconds"),
+)
+_OF_A_METHOD = ("w2_to_flow", "w2_to_target", "upper")
+_OF_A_GRID = ("w2.continuum", "w2.grid")
 _MOST_TICKS = 12
 
 
@@ -80,10 +85,14 @@ class Key:
         axis.set_label_text(self.label)
         if self.is_logarithmic:
             axes.set(**{f"{side}scale": "log"})
-            if self.levels[-1] < 200 * self.levels[0]:
-                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            span = self.levels[-1] / self.levels[0]
+            if len(self.levels) <= 8:
+                axis.set_ticks(self.levels, [text.number(level) for level in self.levels])
+                axis.set_ticks([], minor=True)
+            elif span < 1e3:
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 30 else (1,)))
                 axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            axis.set_minor_formatter(NullFormatter())
+                axis.set_minor_formatter(NullFormatter())
         elif isinstance(self.levels[0], int):
             axis.set_major_locator(MaxNLocator("auto", integer=True))
 
@@ -124,10 +133,21 @@ class Members:
                 raise ResultError(f"{column} holds text, and cannot be drawn")
             if not self.has_values(column):
                 raise NotInResult(f"no member has a finite {column}")
-        usual = self.pair() or [name for name in (*_ALONE, "seconds") if self.has_values(name)][:1]
-        if not asked and not usual:
-            raise NotInResult(f"no member of {self._sweep.path} has ended yet")
-        return asked or list(usual)
+        return asked or self._usual_columns()
+
+    def _usual_columns(self) -> list[str]:
+        tables = dict.fromkeys(key.partition(".")[0] for key in self.keys)
+        for table in tables:
+            # A sweep over one method's keys is about that method.
+            own = [f"{table}.{name}" for name in _OF_A_METHOD if self.has_values(f"{table}.{name}")]
+            if own and table not in ("fokker_planck", "gaussian_flow"):
+                return own[:2]
+        if "fokker_planck" in tables and all(map(self.has_values, _OF_A_GRID)):
+            return list(_OF_A_GRID)
+        usual = self.pair() or [name for name in _ALONE if self.has_values(name)][:1]
+        if not usual:
+            raise NotInResult(f"no chosen member of {self._sweep.path} has ended yet")
+        return list(usual)
 
     def remarks(self, columns: list[str]) -> list[str]:
         """What is missing from a figure of these columns."""

@@ -46,7 +46,7 @@ def _draw_scatter(axes: Axes, members: Members, x: Key, columns: list[str]) -> N
     for k, column in enumerate(columns):
         values = drawable(members[column])
         look = {"color": COLOURS[k], "marker": "o^"[k], **_dots(len(values))}
-        axes.plot(x.positions, values, label=label_of(column), **look)
+        axes.plot(x.positions, values, label=label_of(column) if len(columns) > 1 else "", **look)
 
 
 def _draw_ranges(axes: Axes, members: Members, x: Key, columns: list[str]) -> None:
@@ -84,6 +84,7 @@ def _draw_lines(
             value, error = members["w2.continuum"][rows], members["w2.continuum_error"][rows]
             band = (above_zero(value - error, value + error), value + error)
             axes.fill_between(x.positions[rows], *band, color=COLOURS[line], alpha=0.2, linewidth=0)
+            sheet.notes.append("Shading shows the error of $W_2$.")
         if others:
             label = ", ".join(key.setting(rank) for key, rank in zip(others, ranks, strict=True))
             sheet.legend[label] = Line2D([], [], color=COLOURS[line], marker=marker)
@@ -117,7 +118,7 @@ def lines(sheet: Sheet, sweep: Sweep) -> None:
             _draw_panel(sheet, axes, members, x, together)
             axes.label_outer()
         _scale_values(sheet, row[0], [drawable(members[column]) for column in together])
-        row[0].set_ylabel(label_of(together[0]) if len(together) == 1 else "final $W_2$")
+        row[0].set_ylabel(label_of(together[0]) if len(together) == 1 else "$W_2$")
     sheet.notes += members.remarks(columns)
 
 
