@@ -1,5 +1,7 @@
 #include "target/proof/centers.hpp"
 
+#include "target/line_search.hpp"
+
 namespace gaussgap::proof {
 namespace {
 
@@ -44,24 +46,6 @@ Vector towards_origins(const Decomposition& field, Vector point) {
   return point;
 }
 
-/// The step along `direction` at which the field stops opposing it, by bracketing and secants.
-double balancing_step(const Decomposition& field, const Vector& x, const Vector& direction,
-                      double push, double step) {
-  const double first_push = push;
-  Interval bracket{0, infinity};
-  double far_push = infinity;
-  for (int trial = 0; trial < 30; ++trial) {
-    const double here = field_at(field, x + step * direction).dot(direction);
-    if (std::abs(here) < 1e-3 * std::abs(first_push)) return step;
-    (here < 0 ? bracket.lo : bracket.hi) = step;
-    (here < 0 ? push : far_push) = here;
-    const double secant = std::isfinite(far_push) ? push / (push - far_push) : 0;
-    step = bracket.hi == infinity ? 8 * step
-                                  : bracket.lo + std::clamp(secant, 0.05, 0.95) * bracket.width();
-  }
-  return bracket.lo;
-}
-
 /// A point where the field is small, by conjugate gradients.
 Vector rest_point(const Decomposition& field, Vector x) {
   Vector best = x;
@@ -72,8 +56,10 @@ Vector rest_point(const Decomposition& field, Vector x) {
   double step = 1;
   for (int iteration = 0; iteration < 40 && least_norm > 1e-10 * first; ++iteration) {
     if (!(gradient.dot(direction) < 0)) direction = -gradient;
-    step = balancing_step(field, x, direction, gradient.dot(direction), step);
-    if (step == 0) break;
+    step =
+        flattening_step([&](double t) { return field_at(field, x + t * direction).dot(direction); },
+                        gradient.dot(direction), step, 1e-3);
+    if (step == 0 || step == infinity) break;
     x += step * direction;
     const Vector next = field_at(field, x);
     direction =

@@ -1,0 +1,197 @@
+#include "variational/mixture_flow.hpp"
+
+#include <deque>
+
+#include "gaussian/quadrature_rules.hpp"
+#include "target/mixture_potential.hpp"
+#include "variational/dense_linearisation.hpp"
+#include "variational/lambert_system.hpp"
+#include "variational/vector_field.hpp"
+
+namespace gaussgap {
+namespace {
+
+/// One linearisation a component, leaving out how they push each other.
+class ComponentBlocks final : public Linearisation {
+ public:
+  void add(std::unique_ptr<Linearisation> block) { blocks_.push_back(std::move(block)); }
+
+  void factor(std::span<const std::complex<double>> shifts) override {
+    for (const auto& block : blocks_) block->factor(shifts);
+  }
+
+  void solve(Index shift, std::span<std::complex<double>> vector) const override {
+    const std::size_t size = vector.size() / blocks_.size();
+    for (std::size_t k = 0; k < blocks_.size(); ++k) {
+      blocks_[k]->solve(shift, vector.subspan(k * size, size));
+    }
+  }
+
+ private:
+  std::vector<std::unique_ptr<Linearisation>> blocks_;
+};
+
+/// Each component's own Gaussian flow, plus the push of the others, on packed moments end to end.
+class MixtureSystem final : public OdeSystem {
+ public:
+  MixtureSystem(const Dynamics& dynamics, Index count, double tolerance, const Communicator& ranks)
+      : ranks_(ranks),
+        dimension_(dynamics.dimension()),
+        size_(dimension_ * (dimension_ + 3) / 2),
+        beta_(dynamics.beta()),
+        tolerance_(tolerance),
+        own_rates_(count, Vector(size_)) {
+    for (Index k = 0; k < count; ++k) {
+      own_flows_.emplace_back(dynamics, LambertOptions{.tolerance = tolerance}, ranks);
+    }
+  }
+
+  std::vector<Gaussian> components(const Vector& state) const {
+    std::vector<Gaussian> laws;
+    for (Index k = 0; k < count(); ++k) {
+      const Moments moments = unpack_moments(part(state, k), dimension_);
+      laws.emplace_back(moments.mean, moments.covariance);
+    }
+    return laws;
+  }
+
+  void rate(double time, const Vector& state, Vector& rate) override {
+    rate = pushes(components(state));
+    for (Index k = 0; k < count(); ++k) {
+      own_flows_[k].rate(time, part(state, k), own_rates_[k]);
+      rate.segment(k * size_, size_) += own_rates_[k];
+    }
+  }
+
+  void begin_step(const Vector& state) override {
+    for (Index k = 0; k < count(); ++k) own_flows_[k].begin_step(part(state, k));
+  }
+
+  void in_tolerances(const Vector& state, VectorOut change) const override {
+    for (Index k = 0; k < count(); ++k) {
+      own_flows_[k].in_tolerances(part(state, k), change.segment(k * size_, size_));
+    }
+  }
+
+  std::unique_ptr<Linearisation> linearise(double time, const Vector& state) override {
+    auto blocks = std::make_unique<ComponentBlocks>();
+    for (Index k = 0; k < count(); ++k) {
+      std::unique_ptr<Linearisation> block = own_flows_[k].linearise(time, part(state, k));
+      if (!block) {
+        auto dense = std::make_unique<DenseLinearisation>();
+        dense->differentiate(own_flows_[k], time, part(state, k), own_rates_[k]);
+        block = std::move(dense);
+      }
+      blocks->add(std::move(block));
+    }
+    return blocks;
+  }
+
+ private:
+  Index count() const { return std::ssize(own_rates_); }
+  Vector part(const Vector& state, Index k) const { return state.segment(k * size_, size_); }
+
+  /// The rates due to grad log p / beta, less those due to a component's own density.
+  Vector pushes(const std::vector<Gaussian>& laws) const {
+    Vector rates = Vector::Zero(count() * size_);
+    if (count() == 1) return rates;
+    const MixturePotential mixture(Vector::Ones(count()), laws);
+    const VectorField minus_score{
+        [&](const PointsIn& points, const MatrixOut& values) { mixture.gradient(points, values); },
+        {},
+        true};
+    const Range mine = ranks_.share(count());
+    ranks_.agree([&] {
+      for (Index k = mine.begin; k < mine.end; ++k) {
+        const Matrix factor = smooth_factor(laws[k]);
+        const FieldFit fit = fit_field(minus_score, laws[k].mean(), factor, {tolerance_ / 20});
+        const Matrix excess = symmetric_part(fit.slope * factor.transpose()) -
+                              Matrix::Identity(dimension_, dimension_);
+        rates.segment(k * size_, size_) = pack_moments({fit.mean / beta_, 2 * excess / beta_});
+      }
+    });
+    ranks_.sum_in_place(as_span(rates));
+    return rates;
+  }
+
+  Communicator ranks_;
+  Index dimension_;
+  Index size_;  ///< of one component's packed moments
+  double beta_;
+  double tolerance_;
+  std::deque<LambertSystem> own_flows_;
+  std::vector<Vector> own_rates_;  ///< at the last state
+};
+
+Vector pack_components(const std::vector<Gaussian>& components) {
+  const Index size = pack_moments(components.front().moments()).size();
+  Vector state(size * std::ssize(components));
+  for (Index k = 0; k < std::ssize(components); ++k) {
+    state.segment(k * size, size) = pack_moments(components[k].moments());
+  }
+  return state;
+}
+
+}  // namespace
+
+struct MixtureFlow::Path {
+  Path(const Dynamics& dynamics, const std::vector<Gaussian>& start, double duration,
+       double tolerance, const Communicator& ranks)
+      : system(dynamics, std::ssize(start), tolerance, ranks),
+        integrator(system, 0, pack_components(start), duration) {}
+
+  MixtureSystem system;
+  OdeIntegrator integrator;
+};
+
+MixtureFlow::MixtureFlow(const Dynamics& dynamics, const std::vector<Gaussian>& start,
+                         double duration, double tolerance, const Communicator& ranks)
+    : path_(std::make_unique<Path>(dynamics, start, duration, tolerance, ranks)) {}
+
+MixtureFlow::~MixtureFlow() = default;
+
+std::vector<Gaussian> MixtureFlow::advance_to(double time) {
+  try {
+    return path_->system.components(path_->integrator.advance_to(time));
+  } catch (const ComputeError& error) {
+    throw ComputeError("the mixture's flow fails at t = {:g}: {}", path_->integrator.step_end(),
+                       error.what());
+  }
+}
+
+void MixtureFlow::persist(State& state) { path_->integrator.persist(state); }
+
+std::vector<Gaussian> split_gaussian(const Gaussian& law, Index count, const Matrix& normals,
+                                     double spread) {
+  if (count == 1) return {law};
+  const auto scatter_of = [count](const Matrix& pairs) {
+    return Matrix(2 * pairs.transpose() * pairs / static_cast<double>(count));
+  };
+  // Whitened, so that the means spread alike in all the directions that they span.
+  const SymmetricEigen scatter = symmetric_eigen(scatter_of(normals));
+  const Vector scales = (scatter.values.array() > 1e-10 * scatter.values.maxCoeff())
+                            .select((spread / scatter.values.array()).sqrt(), 0);
+  const Matrix offsets = normals * scatter.with_values(scales) * smooth_factor(law).transpose();
+  const Matrix covariance = law.covariance() - scatter_of(offsets);
+  std::vector<Gaussian> components;
+  for (Index pair = 0; pair < offsets.rows(); ++pair) {
+    components.emplace_back(law.mean() + offsets.row(pair).transpose(), covariance);
+    components.emplace_back(law.mean() - offsets.row(pair).transpose(), covariance);
+  }
+  if (count % 2 == 1) components.emplace_back(law.mean(), covariance);
+  return components;
+}
+
+Moments mixture_moments(const std::vector<Gaussian>& components) {
+  const Index dimension = components.front().dimension();
+  const auto count = static_cast<double>(components.size());
+  Moments total{Vector::Zero(dimension), Matrix::Zero(dimension, dimension)};
+  for (const Gaussian& component : components) total.mean += component.mean() / count;
+  for (const Gaussian& component : components) {
+    const Vector offset = component.mean() - total.mean;
+    total.covariance += (component.covariance() + offset * offset.transpose()) / count;
+  }
+  return total;
+}
+
+}  // namespace gaussgap

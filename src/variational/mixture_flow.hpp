@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "variational/lambert_flow.hpp"
+
+namespace gaussgap {
+
+/// The flow of an equally weighted mixture p of Gaussians: each component follows the Gaussian
+/// flow's equation with grad V + grad log p / beta as its whole field. With one component it is the
+/// Gaussian flow. Moving it is collective. The dynamics must have a potential and outlive it.
+class MixtureFlow {
+ public:
+  MixtureFlow(const Dynamics& dynamics, const std::vector<Gaussian>& start, double duration,
+              double tolerance, const Communicator& ranks);
+  ~MixtureFlow();
+
+  /// The components at `time`, which must not fall. Throws ComputeError with the time.
+  std::vector<Gaussian> advance_to(double time);
+  void persist(State& state);
+
+ private:
+  struct Path;
+  std::unique_ptr<Path> path_;
+};
+
+/// Components whose mixture has exactly the moments of `law`. Their means come in opposite pairs,
+/// one pair a row of `normals`, and carry at most the fraction `spread` of the variance in any
+/// direction. With an odd count one more sits in the middle.
+std::vector<Gaussian> split_gaussian(const Gaussian& law, Index count, const Matrix& normals,
+                                     double spread);
+
+/// Of an equally weighted mixture.
+Moments mixture_moments(const std::vector<Gaussian>& components);
+
+}  // namespace gaussgap
