@@ -62,10 +62,18 @@ std::span<const int> gauss_hermite_ladder(Index dimension) {
   return dimension == 3 ? std::span<const int>(three) : four;
 }
 
-/// Compares each rule with the one before. With `may_give_up`, stops as soon as the errors fall
-/// too slowly for the last rule to pass.
+/// The focus, unless it is so far out that lines through it would mostly miss the law.
+std::optional<Vector> near_focus(const IntegralOptions& options, Index dimension) {
+  if (!options.focus || dimension == 1) return std::nullopt;
+  Vector focus = options.focus();
+  if (!(focus.norm() < 5.5)) return std::nullopt;
+  return focus;
+}
+
+/// Compares each rule with the one before. Where panels can take over, stops as soon as the errors
+/// fall too slowly for the last rule to pass.
 Integral climb_gauss_hermite(Index dimension, Index components, const Integrand& integrand,
-                             const IntegralOptions& options, bool may_give_up) {
+                             const IntegralOptions& options) {
   const std::span<const int> orders = gauss_hermite_ladder(dimension);
   Integral result{{}, {}, false};
   double previous_excess = INFINITY;
@@ -84,9 +92,14 @@ Integral climb_gauss_hermite(Index dimension, Index components, const Integrand&
     result.converged = excess * discount <= 1;
     if (result.converged) result.error *= discount;
     const auto rungs_left = static_cast<double>(orders.size() - 1 - rung);
-    const double patience = dimension == 2 ? 2.5 : 6;  // panels cost far more in three
-    const bool hopeless = excess * discount * std::pow(gain, patience * rungs_left) > 1;
-    if (result.converged || (may_give_up && hopeless && rung > 2)) break;
+    const auto hopeless = [&](double patience) {
+      return rung > 2 && excess * discount * std::pow(gain, patience * rungs_left) > 1;
+    };
+    if (result.converged) break;
+    // In three dimensions panels are cheap only around a focus.
+    if (dimension == 2 ? hopeless(2.5)
+                       : dimension == 3 && hopeless(1.5) && near_focus(options, dimension))
+      break;
     previous_excess = excess;
   }
   return result;
@@ -105,13 +118,18 @@ Integral standard_normal_integral(Index dimension, Index components, const Integ
     filled.absolute = Vector::Zero(components);
     return standard_normal_integral(dimension, components, integrand, filled);
   }
-  const bool panels_affordable = dimension <= (options.kinks ? 2 : 3);
-  if (!panels_affordable || (dimension > 1 && !options.kinks)) {
-    Integral result =
-        climb_gauss_hermite(dimension, components, integrand, options, panels_affordable);
-    if (result.converged || !panels_affordable) return result;
+  if (dimension == 1 || (dimension == 2 && options.kinks)) {
+    return panel_integral(dimension, components, integrand, options,
+                          near_focus(options, dimension));
   }
-  return panel_integral(dimension, components, integrand, options);
+  const Integral by_rules = climb_gauss_hermite(dimension, components, integrand, options);
+  if (by_rules.converged || dimension == 4) return by_rules;
+  const std::optional<Vector> focus = near_focus(options, dimension);
+  // A jump across a surface needs too many lines.
+  if (options.kinks && !focus) return by_rules;
+  const Integral by_panels = panel_integral(dimension, components, integrand, options, focus);
+  return by_panels.converged || by_panels.error.norm() < by_rules.error.norm() ? by_panels
+                                                                               : by_rules;
 }
 
 Integral gaussian_integral(const Gaussian& law, Index components, const Integrand& integrand,

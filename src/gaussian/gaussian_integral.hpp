@@ -17,6 +17,9 @@ struct IntegralOptions {
   double relative = 1e-8;
   Vector absolute;     ///< one a component; empty for zeros
   bool kinks = false;  ///< whether the integrand may jump or bend sharply
+  /// A value of Z at which the integrand may be singular, asked for only if panels are needed. They
+  /// are then laid along lines through it. May be empty.
+  std::function<Vector()> focus = {};
 };
 
 struct Integral {

@@ -91,9 +91,15 @@ class ExpectationSolver::Routes {
   Expectations of_whole_field(const Gaussian& law, double time,
                               const ExpectationRequest& request) const {
     const Matrix factor = smooth_factor(law);
-    return expectations_from(fit_field(field_of(dynamics_, time), law.mean(), factor,
-                                       {request.tolerance, request.residual}),
-                             law, factor);
+    VectorField field = field_of(dynamics_, time);
+    if (const Potential* potential = dynamics_.potential()) {
+      field.tip = [this, potential] {
+        return tip_.find([&](const Vector& point) { return value_at(*potential, point); },
+                         potential->dimension());
+      };
+    }
+    return expectations_from(
+        fit_field(field, law.mean(), factor, {request.tolerance, request.residual}), law, factor);
   }
 
   Expectations by_terms(const Gaussian& law, const ExpectationRequest& request) const {
@@ -116,6 +122,7 @@ class ExpectationSolver::Routes {
   const Dynamics& dynamics_;
   Communicator ranks_;
   std::optional<TermSum> terms_;
+  LazyTip tip_;
 };
 
 ExpectationSolver::ExpectationSolver(const Dynamics& dynamics, Communicator ranks)

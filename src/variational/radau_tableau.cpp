@@ -1,6 +1,6 @@
 #include "variational/radau_tableau.hpp"
 
-#include <Eigen/Eigenvalues>
+#include <algorithm>
 #include <cmath>
 
 #include "gaussian/linear_algebra.hpp"
@@ -23,6 +23,42 @@ RadauTableau::Weights radau_nodes() {
   return nodes;
 }
 
+/// The sum over k of w^(k)(x) / rate^k, where w is the monic polynomial that vanishes at the nodes.
+/// Its derivative there is `rate` times itself, so it is an eigenvector if it vanishes at 0.
+std::complex<double> mode_polynomial(const RadauTableau::Weights& nodes, std::complex<double> rate,
+                                     double x) {
+  std::array<double, RadauTableau::stages + 1> derivatives{1};
+  for (const double node : nodes) {
+    for (int k = RadauTableau::stages; k >= 0; --k) {
+      derivatives[k] = derivatives[k] * (x - node) + (k > 0 ? k * derivatives[k - 1] : 0);
+    }
+  }
+  std::complex<double> sum = 0;
+  for (int k = RadauTableau::stages; k >= 0; --k) sum = sum / rate + derivatives[k];
+  return sum;
+}
+
+/// All the eigenvalues, with falling imaginary parts, by Weierstrass's iteration.
+RadauTableau::ModeWeights radau_eigenvalues(const RadauTableau::Weights& nodes) {
+  RadauTableau::ModeWeights roots;
+  double leading = 1;
+  for (int i = 0; i < RadauTableau::stages; ++i) {
+    roots[i] = std::polar(10.0, i + 0.5);
+    leading *= -nodes[i];
+  }
+  for (int iteration = 0; iteration < 40; ++iteration) {
+    for (std::complex<double>& root : roots) {
+      std::complex<double> step = mode_polynomial(nodes, root, 0) / leading;
+      for (const std::complex<double>& other : roots)
+        step *= &other == &root ? root : root / (root - other);
+      root -= step;
+    }
+  }
+  std::sort(roots.begin(), roots.end(),
+            [](auto first, auto second) { return first.imag() > second.imag(); });
+  return roots;
+}
+
 }  // namespace
 
 RadauTableau::RadauTableau() : nodes(radau_nodes()) {
@@ -31,25 +67,25 @@ RadauTableau::RadauTableau() : nodes(radau_nodes()) {
   for (int i = 0; i < stages; ++i) normalisers[i] = 1 / values_at(nodes[i])[i];
   normalisers_ = normalisers;
 
-  Matrix matrix(stages, stages);
-  for (int i = 0; i < stages; ++i) {
-    derivatives[i] = derivatives_at(nodes[i]);
-    for (int j = 0; j < stages; ++j) matrix(i, j) = derivatives[i][j];
-  }
+  for (int i = 0; i < stages; ++i) derivatives[i] = derivatives_at(nodes[i]);
+
+  const ModeWeights roots = radau_eigenvalues(nodes);
+  eigenvalues[0] = roots[modes - 1].real();
+  std::copy_n(roots.begin(), modes - 1, eigenvalues.begin() + 1);
   // The columns are the real eigenvector, and the real and imaginary parts of each complex one.
-  const Eigen::EigenSolver<Matrix> eigen(matrix);
-  const Matrix& basis = eigen.pseudoEigenvectors();
-  const Matrix inverse = solve(basis, Matrix::Identity(stages, stages));
-  int next_pair = 1;
-  for (int k = 0; k < stages; ++k) {
-    const bool pair = eigen.eigenvalues()[k].imag() != 0;
-    const int mode = pair ? next_pair++ : 0;
-    eigenvalues[mode] = eigen.eigenvalues()[k];
+  Matrix basis(stages, stages);
+  for (int mode = 0; mode < modes; ++mode) {
     for (int i = 0; i < stages; ++i) {
-      from_mode[mode][i] = {basis(i, k), pair ? basis(i, k + 1) : 0};
-      to_mode[mode][i] = {inverse(k, i), pair ? -inverse(k + 1, i) : 0};
+      from_mode[mode][i] = mode_polynomial(nodes, eigenvalues[mode], nodes[i]);
+      basis(i, 2 * mode) = from_mode[mode][i].real();
+      if (mode > 0) basis(i, 2 * mode - 1) = from_mode[mode][i].imag();
     }
-    if (pair) ++k;
+  }
+  const Matrix inverse = solve(basis, Matrix::Identity(stages, stages));
+  for (int mode = 0; mode < modes; ++mode) {
+    for (int i = 0; i < stages; ++i) {
+      to_mode[mode][i] = {inverse(2 * mode, i), mode > 0 ? -inverse(2 * mode - 1, i) : 0};
+    }
   }
 }
 

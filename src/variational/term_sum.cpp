@@ -44,8 +44,10 @@ Matrix map_tensor(Matrix tensor, const Matrix& map, int order) {
   return Eigen::Map<const Matrix>(tensor.data(), outputs, tensor.size() / outputs);
 }
 
+}  // namespace
+
 /// A group's residual, order by order.
-struct ResidualExpansion {
+struct TermSum::ResidualExpansion {
   FieldFit fit;
   std::vector<Matrix> tensors;  ///< by order, from 2
   std::vector<double> tails;    ///< by order, from 1: the norm of all beyond it
@@ -65,8 +67,6 @@ struct ResidualExpansion {
 
   int order() const { return static_cast<int>(tails.size()) - 1; }
 };
-
-}  // namespace
 
 /// One evaluation.
 class TermSum::Pass {
@@ -168,7 +168,11 @@ class TermSum::Pass {
   FieldFit fit_group(const Group& group, const Matrix& factor, const FitRequest& request) const {
     const VectorField field{
         [&](const PointsIn& points, const MatrixOut& values) { group.gradient(points, values); },
-        group.regularity, true};
+        group.regularity, true,
+        [&] {
+          return group.tip.find([&](const Vector& point) { return group.value(point); },
+                                group.size());
+        }};
     const Vector mean = group.basis * law_.mean();
     try {
       return fit_field(field, mean, factor, request);
@@ -281,6 +285,13 @@ void TermSum::add_to_group(const PotentialTerm& term) {
   group->members.push_back({term.projection * group->basis.transpose(), term.part});
   group->regularity.degree = std::max(group->regularity.degree, regularity.degree);
   group->regularity.kinks = group->regularity.kinks || regularity.kinks;
+}
+
+double TermSum::Group::value(const Vector& point) const {
+  double sum = 0;
+  for (const PotentialTerm& member : members)
+    sum += value_at(*member.part, member.projection * point);
+  return sum;
 }
 
 void TermSum::Group::gradient(const PointsIn& points, MatrixOut gradients) const {

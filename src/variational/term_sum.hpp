@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "variational/lazy_tip.hpp"
 #include "variational/vector_field.hpp"
 
 namespace gaussgap {
@@ -27,10 +28,13 @@ class TermSum {
     Matrix basis;         ///< one direction a row
     std::vector<PotentialTerm> members;
     Regularity regularity;
+    LazyTip tip = {};
 
     Index size() const { return basis.rows(); }
+    double value(const Vector& point) const;
     void gradient(const PointsIn& points, MatrixOut gradients) const;
   };
+  struct ResidualExpansion;
   class Pass;
 
   void add_to_group(const PotentialTerm& term);

@@ -39,7 +39,10 @@ class AdaptiveFit {
                            {.residual = true})) {}
 
   FieldFit run() const {
-    const IntegralOptions options = tolerances();
+    IntegralOptions options = tolerances();
+    if (field_.tip && axes_ == outputs_) {
+      options.focus = [this] { return Vector(solve(factor_, field_.tip() - mean_)); };
+    }
     return assemble(standard_normal_integral(
         axes_, options.absolute.size(),
         [this](const PointsIn& nodes, const MatrixOut& values) { evaluate(nodes, values); },

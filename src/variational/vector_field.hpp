@@ -13,6 +13,8 @@ struct VectorField {
   std::function<void(const PointsIn& points, MatrixOut values)> evaluate;
   Regularity regularity;
   bool is_gradient = false;
+  /// Where the field is likeliest to be singular; may be empty.
+  std::function<Vector()> tip = {};
 
   /// g(mean + factor z) for each row z of `nodes`. Throws NonFiniteField.
   void at_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor,

@@ -1,0 +1,136 @@
+"""/bound against reference values, closed forms and an independent solution of the exact flow."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from flow_truth import Problem, random_problem, true_distances
+from numpy.testing import assert_allclose
+
+BOUNDS = ("gronwall", "profile", "stein", "moment", "upper")
+
+# The distances are from finite volumes on 4000 and 8000 cells, extrapolated; the bounds are from
+# SciPy's integrators, with theta chosen among 601 values.
+with (Path(__file__).parents[1] / "reference" / "flow_bounds.csv").open() as file:
+    REFERENCE = list(csv.DictReader(file))
+TARGETS = {
+    "quad_quartic": ("x0^2/2 + x0^4/4", 1, "z + z^2/4", "z + z^2"),
+    "quartic": ("x0^4/4", 0, "z^2/4", "z^2"),
+    "double_well": ("x0^4/4 - x0^2", -2, "z^2/4 - 2*z", "z^2 - 2*z"),
+}
+
+
+def line(mean, variance):
+    return [mean], [[variance]]
+
+
+def declarations(target):
+    _, alpha, profile, moment_profile = TARGETS[target]
+    return (
+        f'alpha = {alpha}\nprofile = "{profile}"\nmoment_profile = "{moment_profile}"\ncenter = 0'
+    )
+
+
+def common_start(potential, start, end, **more):
+    return Problem(potential, start, start, end, **more)
+
+
+@pytest.mark.parametrize("start", ["same", "separate"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_reference_values_are_met(gaussgap, target, start):
+    starts = (line(1, 1),) * 2 if start == "same" else (line(2, 0.25), line(-1, 1))
+    problem = Problem(TARGETS[target][0], *starts, 10, declared=declarations(target), records=100)
+    result = gaussgap.run(problem.case())
+    rows = [row for row in REFERENCE if (row["target"], row["start"]) == (target, start)]
+    expected = {key: np.array([float(row[key]) for row in rows]) for key in list(rows[0])[2:]}
+    at = np.rint(expected["t"] * 10).astype(int)
+
+    def found(name):
+        return result[name][at].ravel()
+
+    # The mean falls to 1e-10; the tolerance promises 1e-6 of a standard deviation.
+    assert_allclose(found("gaussian_flow/mean"), expected["m"], rtol=1e-6, atol=1e-8)
+    assert_allclose(found("gaussian_flow/covariance"), expected["Sigma"], rtol=1e-6)
+    assert_allclose(found("gaussian_flow/residual"), expected["b"], rtol=1e-6)
+    for name, tolerance in zip(BOUNDS, (1e-5, 1e-5, 1e-3, 1e-5), strict=False):
+        assert_allclose(found(f"bound/{name}"), expected[name], rtol=tolerance, err_msg=name)
+    assert_allclose(found("bound/upper"), expected["restarted"], rtol=5e-3)
+    assert np.all(found("bound/upper") > expected["W2"])
+
+
+@pytest.mark.parametrize("variance", [1, 0.25])
+def test_gaussian_counterexamples_to_the_thesis_curves_are_enclosed(gaussgap, variance):
+    problem = Problem("x0^2/2", line(0, 1), line(1, variance), 40, records=40)
+    result = gaussgap.run(problem.case())
+    decay = np.exp(-result["time"][:])
+    shortfall = (1 - variance) * decay**2
+    truth = np.hypot(decay, shortfall / (1 + np.sqrt(1 - shortfall)))
+    upper = result["bound/upper"][:]
+    assert np.all(upper >= truth)
+    assert_allclose(upper, truth[0] * decay, rtol=1e-5)
+
+
+def test_the_mean_curvature_is_not_taken_for_alpha(gaussgap):
+    # With H in place of alpha the bound would be 0.226, where the distance is 2.4208.
+    problem = common_start("x0^2/2 - log(cosh(3*x0))", line(3, 1), 50, declared="alpha = -8")
+    result = gaussgap.run(problem.case())
+    assert result["bound/upper"][-1] > 2.4208
+
+
+def test_an_overflow_is_infinite_and_a_moment_profile_keeps_the_bound_finite(gaussgap):
+    problem = common_start(
+        "x0^4/4 - x0^2", line(1, 1), 1e6, declared=declarations("double_well"), records=20
+    )
+    result = gaussgap.run(problem.case())
+    assert np.all(np.isposinf(result["bound/gronwall"][1:]))
+    assert_allclose(result["bound/upper"][1:], np.sqrt(2 + np.sqrt(2)), rtol=1e-6)
+
+
+def test_a_target_without_constants_is_told_what_to_do(gaussgap):
+    problem = common_start("x0^2/2 + cos(x0^3)/(1 + x0^2)^0.25", line(0, 0.01), 0.01)
+    process = gaussgap("run", gaussgap.case(problem.case()), "-o", "result.h5")
+    assert all(word in process.stdout for word in ("inf", "`alpha`", "[coupling]"))
+
+
+@pytest.mark.parametrize(
+    ("start", "distance", "looseness"),
+    [
+        ("{ point = [2.0] }", np.sqrt(5), 1 + 1e-9),
+        ("{ lower = [-1.0], upper = [1.0] }", np.sqrt(4 / 3 - 2 / np.sqrt(np.pi)), 1.25),
+        ('{ potential = "2*(x0 - 1)^2" }', np.sqrt(1.25), 1.2),
+    ],
+)
+def test_other_starts_of_the_exact_flow_get_a_proved_distance(gaussgap, start, distance, looseness):
+    case = common_start("x0^2/2", line(0, 1), 1).case() + f"[fokker_planck]\nstart = {start}"
+    upper = gaussgap.run(case)["bound/upper"]
+    assert distance * (1 - 1e-15) <= upper[0] <= looseness * distance
+    assert upper[-1] == pytest.approx(upper[0] / np.e, rel=1e-6)
+
+
+def test_a_nonlinear_drift_is_bounded_as_its_potential_is(gaussgap):
+    gradient = gaussgap.run(
+        common_start("x0^2/2 + x0^4/4", line(1, 1), 2, beta=2, declared="alpha = 1").case()
+    )
+    drift = gaussgap.run("""
+        start = { mean = [1.0], covariance = 1 }
+        time = { end = 2, record_every = 0.5 }
+        target = { kind = "drift", dimension = 1, drift = ["-x0-x0^3"], diffusion = 0.5, alpha = 1 }
+    """)
+    assert_allclose(drift["bound/gronwall"], gradient["bound/gronwall"], rtol=1e-6)
+    assert np.all(np.isinf(drift["bound/stein"]))
+
+
+@pytest.mark.parametrize(
+    ("dimension", "cells", "seed"),
+    [(1, 2000, seed) for seed in range(10)] + [(2, 120, seed) for seed in range(3)],
+)
+def test_no_bound_falls_below_the_truth_on_a_random_problem(gaussgap, dimension, cells, seed):
+    problem = random_problem(seed, dimension)
+    rule = "cubature" if seed % 4 == 2 else "adaptive"
+    result = gaussgap.run(problem.case(), "--set", f'gaussian_flow.quadrature="{rule}"')
+    lower, _, error = true_distances(problem, result, cells).T
+    assert np.all(np.isfinite(result["bound/upper"]))
+    assert np.any(lower > 2 * error), "the solve is too coarse to refute anything"
+    for name in BOUNDS:
+        assert np.all(result[f"bound/{name}"][1:] >= lower - error), name
