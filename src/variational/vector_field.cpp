@@ -8,6 +8,7 @@
 #include "variational/hermite_basis.hpp"
 #include "variational/ridge.hpp"
 #include "variational/rule_fit.hpp"
+#include "variational/squared_quadratic.hpp"
 
 namespace gaussgap {
 namespace {
@@ -166,6 +167,11 @@ std::string format_point(const Vector& point) {
 FieldFit fit_field(const VectorField& field, const Vector& mean, const Matrix& factor,
                    const FitRequest& request) {
   const Index dimension = mean.size();
+  if (field.is_gradient && field.regularity.degree == 3 && dimension > 8 &&
+      request.hermite_order == 1) {
+    if (auto fit = fit_squared_quadratic(field, mean, factor, request.residual))
+      return std::move(*fit);
+  }
   if (const auto degree = field.regularity.degree) {
     const int needed = *degree + (request.residual ? std::max(*degree, request.hermite_order) : 1);
     if (const QuadratureRule* rule = exact_rule(needed, dimension)) {

@@ -151,6 +151,17 @@ def test_a_stiff_flow_runs_for_a_long_time_in_many_dimensions(gaussgap):
     assert_allclose(np.diag(moments(result)[1][-1]), expected, rtol=1e-6)
 
 
+def test_a_radial_quartic_in_fifty_dimensions_has_a_proved_bound(gaussgap):
+    size, c = 50, 0.01
+    squares = " + ".join(f"x{i}^2" for i in range(size))
+    result = gaussgap.run(formula_case(f"({squares})/2 + {c}*({squares})^2", [0.0] * size, 1, 20.0))
+    variance = 2 / (1 + np.sqrt(1 + 16 * c * (size + 2)))
+    assert_allclose(moments(result)[1][-1], variance * np.eye(size), atol=1e-7)
+    residual = 4 * c * np.sqrt(2 * size * (size + 2) * variance**3)
+    assert result["gaussian_flow/residual"][-1] == pytest.approx(residual, rel=1e-6)
+    assert result["bound/upper"][-1] < result["bound/gronwall"][-1] < 1.001 * residual
+
+
 def test_sampled_expectations_stay_out_of_the_proved_bound(gaussgap):
     squares = " + ".join(f"x{i}^2" for i in range(6))
     case = formula_case(f"({squares})/2 + sqrt(1 + {squares})", [1.0] * 6, 1.0, 8.0)

@@ -11,13 +11,13 @@ namespace gaussgap {
 namespace {
 
 double rule_moment(const QuadratureRule& rule, const std::vector<int>& powers) {
-  double sum = 0;
+  long double sum = 0;  // a sparse rule's terms cancel
   for (Index p = 0; p < rule.weights.size(); ++p) {
     double term = rule.weights[p];
     for (std::size_t i = 0; i < powers.size(); ++i) term *= std::pow(rule.nodes(p, i), powers[i]);
     sum += term;
   }
-  return sum;
+  return static_cast<double>(sum);
 }
 
 /// E f(Z), for f given point by point.

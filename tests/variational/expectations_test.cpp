@@ -8,6 +8,7 @@
 
 #include "gaussian/quadrature_rules.hpp"
 #include "target/formula_potential.hpp"
+#include "variational/squared_quadratic.hpp"
 #include "variational/term_sum.hpp"
 
 namespace gaussgap {
@@ -79,6 +80,25 @@ TEST(ExpectationSolver, KeepsTheDigitsOfATinyResidual) {
   const double exact = 1e-14 * ((1 - std::exp(-2)) / 2 - std::exp(-1));
   EXPECT_NEAR(ExpectationSolver(dynamics, Communicator::self())(law).residual_squares[0] / exact, 1,
               1e-6);
+}
+
+TEST(SquaredQuadratic, AgreesWithAnExactRuleAndDeclinesOtherQuartics) {
+  const Gaussian law = correlated_law(4, 2);
+  const auto fits = [&](const char* text) {
+    const FormulaPotential potential(text, 4);
+    const VectorField field{[&](const PointsIn& points, const MatrixOut& values) {
+                              potential.gradient(points, values);
+                            },
+                            potential.regularity(), true};
+    return std::pair(fit_squared_quadratic(field, law.mean(), smooth_factor(law), true),
+                     fit_field(field, law.mean(), smooth_factor(law), {.residual = true}));
+  };
+  const auto [closed, exact] = fits("0.3*(x0^2 + 2*(x1 - 1)^2 + x2*x3 - x0 - 2)^2 + x0*x3 - x2");
+  ASSERT_TRUE(closed);
+  EXPECT_TRUE(closed->mean.isApprox(exact.mean, 1e-11));
+  EXPECT_TRUE(closed->slope.isApprox(exact.slope, 1e-11));
+  EXPECT_TRUE(closed->residual.isApprox(exact.residual, 1e-11));
+  EXPECT_FALSE(fits("(x0^2 + x1^2 + x2^2 + x3^2)^2 + 1e-4*x0^3").first);
 }
 
 TEST(TermSum, FindsTheProductsOfCorrelatedResiduals) {
