@@ -11,7 +11,7 @@ namespace {
 /// The thesis adds this to its denominators.
 constexpr double guard = 1e-15;
 /// Of the second-order step; the third-order one is taken.
-constexpr double step_tolerance = 1e-3;
+constexpr double step_tolerance = 3e-4;
 /// Stands for an infinite rate, as the Fisher information of a density with a jump gives.
 constexpr double huge_rate = 1e100;
 

@@ -109,7 +109,7 @@ class ThesisMethod final : public Method {
     const double pace = std::max({(now.velocity + now.velocity_gap) / width,
                                   exact_speed / exact_width, 1 / context_.schedule.end()});
     curves_ = thesis::Curves(initial_distance(gaussian, now), now,
-                             1e-6 * std::min(width, exact_width), 2e-3 / pace);
+                             1e-9 * std::min(width, exact_width), 2e-3 / pace);
   }
 
   /// W2 between the starts; Gelbrich's bound on it where one rank should not hold the grid.

@@ -5,6 +5,9 @@
 #include <cmath>
 #include <functional>
 
+#include "target/formula_potential.hpp"
+#include "variational/lambert_flow.hpp"
+
 namespace gaussgap::thesis {
 namespace {
 
@@ -13,8 +16,9 @@ struct Integrated {
   int steps = 0;
 };
 
-Integrated integrate(double distance, double end, const std::function<Ingredients(double)>& at) {
-  Curves curves(distance, at(0), 1e-6, 1e-3);
+Integrated integrate(double distance, double end, const std::function<Ingredients(double)>& at,
+                     double first_step = 1e-3) {
+  Curves curves(distance, at(0), 1e-6, first_step);
   int steps = 0;
   for (double time = 0; time < end; ++steps) {
     time = std::min(curves.next_time(), end);
@@ -47,6 +51,22 @@ TEST(ThesisCurves, FallBelowTheDistanceOnAGaussianTarget) {
   EXPECT_NEAR(narrow.values[0], 0.0962484301, 2e-4);
   EXPECT_NEAR(narrow.values[1], 0.3524353708, 7e-4);
   EXPECT_LT(narrow.steps, 40);
+}
+
+TEST(ThesisCurves, TheThirdFallsShortFromACommonStartToo) {
+  const Langevin dynamics(std::make_shared<FormulaPotential>("x0^2/2 + 500*max(x0 - 1000, 0)^2", 1),
+                          1);
+  LambertFlow flow(dynamics, {Vector::Zero(1), Matrix::Constant(1, 1, 1e8)}, 6, {},
+                   Communicator::self());
+  const Integrated curves = integrate(
+      0, 6,
+      [&](double time) {
+        return Ingredients{.velocity_gap = printed_velocity_gap(dynamics, flow.advance_to(time)),
+                           .alpha = 1};
+      },
+      1e-6);
+  // From the closed-form flow and SciPy; exact expectations would give 5.839662. W2 is 12.1.
+  EXPECT_NEAR(curves.values[2], 5.731193, 5e-3);
 }
 
 TEST(ThesisCurves, FollowRatesThatAreInfiniteAtTheStart) {
