@@ -3,6 +3,7 @@
 
 #include "bounds/posterior/certificate.hpp"
 #include "methods/method.hpp"
+#include "target/regression/regression.hpp"
 #include "variational/optimal_gaussian.hpp"
 
 namespace gaussgap::posterior_adapter {
@@ -58,7 +59,11 @@ class PosteriorMethod final : public Method {
 
   Footprint footprint() const override {
     const auto size = static_cast<double>(names_.size());
-    return {8 * 120 * size * size * context_.ranks.size(), 8 * 3 * size * size,
+    double numbers = 120 * size * size;
+    if (const auto* model = dynamic_cast<const Regression*>(context_.dynamics->potential())) {
+      numbers += static_cast<double>(model->rows()) * size + size * size * size / 3;
+    }
+    return {8 * numbers * context_.ranks.size(), 8 * 3 * size * size,
             fmt::format("{} coefficients", names_.size())};
   }
 
