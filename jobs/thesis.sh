@@ -15,9 +15,14 @@ program=${GAUSSGAP:-$(PATH=$root/build:$PATH command -v gaussgap)} ||
   { echo "Build gaussgap first, or name it in GAUSSGAP." >&2 && exit 2; }
 read -ra launch <<<"${LAUNCH:-}"
 
+# Runs each line of its input as `python3 -m gaussgap LINE` in a folder, starting Python only once.
 # Debian's packages belong to the system's Python, which may not be the first on the PATH.
 postprocess() {
-  PYTHONPATH=$root/postprocess${PYTHONPATH:+:$PYTHONPATH} "${PYTHON:-/usr/bin/python3}" -m gaussgap "$@"
+  PYTHONPATH=$root/postprocess${PYTHONPATH:+:$PYTHONPATH} "${PYTHON:-/usr/bin/python3}" -c '
+import os, sys
+from gaussgap.cli import main
+os.chdir(sys.argv[1])
+sys.exit(max(main(line.split()) for line in sys.stdin))' "$1"
 }
 
 # The number in the thesis, the case, and the options of `plot`.
@@ -45,11 +50,27 @@ figures() {
 FIGURES
 }
 
+# What to make of the finished cases in one kind of box.
+commands() {
+  local box=$1 name number case options suffix
+  shift
+  for name; do
+    echo "report $name.h5"
+    [[ $box == walled ]] || echo "plot $name.h5 -o $name.pdf"
+    while read -r number case options; do
+      [[ $case != "$name" ]] || echo "plot $name.h5 $options -o figure_5_$number.pdf"
+    done < <(figures)
+  done
+  for suffix in csv tex md; do
+    echo "table ${*/%/.h5} -o table_5_4.$suffix"
+  done
+}
+
 status=0
 for box in walled open; do
   here=$folder/$box
   mkdir -p "$here"
-  results=()
+  finished=()
   for name in "${cases[@]}"; do
     echo "== $name, $box"
     if [[ $box == open ]]; then
@@ -57,21 +78,15 @@ for box in walled open; do
     else
       cat "$root/inputs/thesis/$name.toml"
     fi >"$here/$name.toml"
-    result=$here/$name.h5
     # One failure should not cost the other experiments.
-    "${launch[@]}" "$program" run "$here/$name.toml" -o "$result" || { status=$? && continue; }
-    results+=("$result")
-    postprocess report "$result"
-    [[ $box == walled ]] || postprocess plot "$result" -o "$here/$name.pdf"
-    while read -r number case options; do
-      # shellcheck disable=SC2086  # the options are separate words
-      [[ $case != "$name" ]] || postprocess plot "$result" $options -o "$here/figure_5_$number.pdf"
-    done < <(figures)
+    if "${launch[@]}" "$program" run "$here/$name.toml" -o "$here/$name.h5"; then
+      finished+=("$name")
+    else
+      status=$?
+    fi
   done
-  ((${#results[@]})) || continue
-  for suffix in csv tex md; do
-    postprocess table "${results[@]}" -o "$here/table_5_4.$suffix"
-  done
+  ((${#finished[@]})) || continue
+  commands "$box" "${finished[@]}" | postprocess "$here"
   cat "$here/table_5_4.md"
 done
 ((status == 0)) || echo "Some experiments did not complete; see the messages above." >&2

@@ -127,6 +127,8 @@ class Stack:
                 self._survey(group)
 
     def _group(self, number: int) -> h5py.Group | None:
+        if not self._members:
+            raise ValueError("its members cannot be reached")
         path = f"{number:06}/{self._path}"
         # Unlike get(), this does not pass a damaged member off as an absent one.
         return self._members[path] if path in self._members else None  # noqa: SIM401

@@ -80,6 +80,8 @@ class _Canvas(View):
     def colour_bar(self, image: Any, axes: Axes, label: str, **look: object) -> None:
         beside = axes.inset_axes([1.04, 0, 0.05, 1])
         self.sheet.figure.colorbar(image, cax=beside, label=label, **look)
+        # The layout underestimates a bar that moves with its panel.
+        self.sheet.figure.get_layout_engine().set(w_pad=0.12)
 
     def fit_line(self, axes: Axes, peak: float) -> None:
         self.label(axes)

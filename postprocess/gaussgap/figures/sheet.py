@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
 from .. import text
 from ..arrays import Array
@@ -31,7 +33,6 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-3, 4),
-    "axes.formatter.use_mathtext": True,
     "axes.axisbelow": True,
     "grid.color": "#e8e8e8",
     "grid.linewidth": 0.6,
@@ -169,7 +170,16 @@ class Sheet:
             if (values := line.get_ydata())[0] < bottom / 1e3:
                 line.set_ydata([np.nan, *values[1:]])
 
+    def _typeset_powers(self) -> None:
+        """Only where an axis has a power of ten, since typeset ticks are slow to draw."""
+        for axis in self.figure.findobj(Axis):
+            formatter = axis.get_major_formatter()
+            size = np.abs(axis.get_view_interval()).max()
+            if isinstance(formatter, ScalarFormatter) and not 1e-2 < size < 1e4:
+                formatter.set_useMathText(True)
+
     def finish(self) -> Figure:
+        self._typeset_powers()
         drawn = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in self.figure.axes)
         self.legend = {label: handle for pairs in drawn for handle, label in pairs} | self.legend
         longest = max((len(_without_markup(label)) for label in self.legend), default=0)
