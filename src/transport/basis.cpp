@@ -9,7 +9,6 @@ void Basis::load(Forest& forest) {
   tree_.swap(forest.branches);
   potentials_.assign(tree_, forest.potentials);
   for (Buffer<Node>& path : paths_) make_room(path, tree_.size());
-  steps_walked_ = 0;
   for (const Flow& flow : forest.left_out) {
     if (flow.mass == 0) continue;
     const Cost reduced =
@@ -59,7 +58,6 @@ inline void Basis::update_path(Path path, Mass first_change, std::int32_t growth
 template <bool forwards>
 void Basis::push(Node from, Node to, Mass carried, Cost reduced_cost) {
   const auto [from_path, to_path] = find_cycle(from, to);
-  steps_walked_ += std::ssize(from_path) + std::ssize(to_path);
   constexpr std::ptrdiff_t first_loser = forwards ? 0 : 1;
   Mass amount = forwards ? std::numeric_limits<Mass>::max() : carried;
   std::ptrdiff_t from_blocker = -1;

@@ -22,8 +22,6 @@ class Basis {
   Cost reduced_cost(Node source, Node target, Cost cost) const {
     return cost - potentials_[source] + potentials_[target];
   }
-  /// The summed lengths of the cycles since load().
-  std::int64_t steps_walked() const { return steps_walked_; }
 
  private:
   /// The nodes from one end of the entering arc up to, but without, the two ends' common ancestor.
@@ -37,7 +35,6 @@ class Basis {
   Buffer<Branch> tree_;
   Potentials potentials_;
   std::array<Buffer<Node>, 2> paths_;
-  std::int64_t steps_walked_ = 0;
 };
 
 }  // namespace gaussgap::transport

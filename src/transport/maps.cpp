@@ -29,20 +29,22 @@ std::vector<Shipment> shipments(const Plan& plan) {
 /// allow, and the cell that limits it.
 Buffer<Minimum> best_partners(const Lattice& lattice, std::span<const Cost> own,
                               std::span<const Cost> others) {
-  Buffer<Point> empty;
-  Buffer<Point> points;
-  Buffer<Cost> heights;
+  Buffer<Cell> empty;
   Buffer<Cell> cells;
+  Buffer<Cost> heights;
   for (Cell cell = 0; cell < lattice.size(); ++cell) {
-    if (own[cell] == -unreachable) empty.push_back(lattice.point(cell));
+    if (own[cell] == -unreachable) empty.push_back(cell);
     if (others[cell] == -unreachable) continue;
-    points.push_back(lattice.point(cell));
-    heights.push_back(-others[cell]);
     cells.push_back(cell);
+    heights.push_back(-others[cell]);
   }
   if (empty.empty()) return {};
-  Buffer<Minimum> partners = lower_envelope(lattice, points, heights, empty);
-  for (Minimum& partner : partners) partner.index = cells[partner.index];
+  Envelope envelope(lattice, cells, empty);
+  envelope.transform(heights);
+  Buffer<Minimum> partners(empty.size());
+  for (std::size_t k = 0; k < empty.size(); ++k) {
+    partners[k] = {envelope[k].value, cells[envelope[k].index]};
+  }
   return partners;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <vector>
+
 #include "transport/basis.hpp"
 #include "transport/forest.hpp"
 
@@ -19,7 +22,9 @@ struct Candidate {
 /// edge of the grid bounds that difference from both sides, and keeps only the tightest p of each.
 class Neighbours {
  public:
+  /// Consecutive nodes are priced in chunks, and watched for shifts in larger patches.
   static constexpr Node chunk_size = 16;
+  static constexpr Node patch_size = 64;
 
   Neighbours(const Forest& forest, const Basis& basis) : forest_(forest), basis_(basis) {}
 
@@ -29,6 +34,11 @@ class Neighbours {
   void note_arc(Node source, Node target);
   /// The arc of most negative reduced cost at a chunk of nodes; a cost of zero if there is none.
   Candidate best_in(Node chunk);
+
+  Node chunks() const { return (forest_.size() - 1) / chunk_size + 1; }
+  Node patches() const { return (forest_.size() - 1) / patch_size + 1; }
+  /// The pairs of patches that an edge joins.
+  std::vector<std::array<Node, 2>> adjacent_patches() const;
 
  private:
   /// From a node to the next of its kind along an axis.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "parallel/errors.hpp"
-#include "transport/envelope.hpp"
 
 namespace gaussgap::transport {
 
@@ -19,60 +18,72 @@ void Simplex::load(std::span<const Flow> plan) {
   basis_.load(forest_);
   neighbours_.reset();
   shortcuts_.clear();
-  hot_.clear();
-  warm_.clear();
-  heat_.assign((forest_.size() - 1) / Neighbours::chunk_size + 1, 0);
-  warmth_ = heat_;
+  hot_.reset(neighbours_.chunks());
+  warm_.reset(neighbours_.chunks());
+  samples_.resize(neighbours_.patches());
+  adjacent_patches_.clear();
+}
+
+inline void Simplex::watch(Node chunk) {
+  hot_.add(chunk);
+  warm_.add(chunk);
 }
 
 void Simplex::enter(const Candidate& arc) {
   budget_.spend();
-  ++pivots_;
   basis_.pivot(arc.source, arc.target, arc.reduced_cost);
   neighbours_.note_arc(arc.source, arc.target);
-  for (const Node node : {arc.source, arc.target}) {
-    const Node chunk = node / Neighbours::chunk_size;
-    if (heat_[chunk] == 0) hot_.push_back(chunk);
-    heat_[chunk] = 2;
-    if (warmth_[chunk] == 0) warm_.push_back(chunk);
-    warmth_[chunk] = 4;
-  }
+  watch(arc.source / Neighbours::chunk_size);
+  watch(arc.target / Neighbours::chunk_size);
 }
 
 bool Simplex::visit(Node chunk) {
   const Candidate arc = neighbours_.best_in(chunk);
   if (arc.reduced_cost == 0) return false;
   enter(arc);
+  watch(chunk);
   return true;
 }
 
-std::int64_t Simplex::scan_all() {
-  const auto before = pivots_;
-  for (Node chunk = 0; chunk < std::ssize(heat_); ++chunk) {
-    if (visit(chunk) && heat_[chunk] == 0) {
-      hot_.push_back(chunk);
-      heat_[chunk] = 1;
-    }
-  }
-  return pivots_ - before;
+bool Simplex::scan(WatchList& list) {
+  return list.scan([this](Node chunk) { return visit(chunk); });
 }
 
-std::int64_t Simplex::scan_list(std::vector<Node>& chunks, std::vector<std::uint8_t>& heat) {
-  const auto before = pivots_;
-  const std::size_t count = chunks.size();
-  if (0) std::ranges::sort(chunks);
-  std::size_t kept = 0;
-  for (std::size_t k = 0; k < count; ++k) {
-    const Node chunk = chunks[k];
-    if (visit(chunk) || --heat[chunk] > 0) chunks[kept++] = chunk;
+bool Simplex::scan_all() {
+  for (Node patch = 0; patch < neighbours_.patches(); ++patch) {
+    samples_[patch] = potentials()[patch * Neighbours::patch_size];
   }
-  chunks.erase(chunks.begin() + kept, chunks.begin() + count);
-  return pivots_ - before;
+  bool pivoted = false;
+  for (Node chunk = 0; chunk < neighbours_.chunks(); ++chunk) pivoted |= visit(chunk);
+  return pivoted;
 }
 
-std::int64_t Simplex::scan_shortcuts() {
-  const auto before = pivots_;
-  const std::size_t block = 16;
+// A pivot that shifts a large subtree can make arcs attractive anywhere along its edge, far from
+// the pivot. One sample a patch finds such faults at a small part of the cost of a full scan.
+bool Simplex::scan_faults() {
+  if (adjacent_patches_.empty()) adjacent_patches_ = neighbours_.adjacent_patches();
+  const Node patches = neighbours_.patches();
+  std::vector<Cost> shifts(patches);
+  for (Node patch = 0; patch < patches; ++patch) {
+    const Cost potential = potentials()[patch * Neighbours::patch_size];
+    shifts[patch] = potential - samples_[patch];
+    samples_[patch] = potential;
+  }
+  std::vector<std::uint8_t> at_fault(patches);
+  for (const auto& [first, second] : adjacent_patches_) {
+    if (shifts[first] != shifts[second]) at_fault[first] = at_fault[second] = 1;
+  }
+  constexpr Node chunks_per_patch = Neighbours::patch_size / Neighbours::chunk_size;
+  bool pivoted = false;
+  for (Node chunk = 0; chunk < neighbours_.chunks(); ++chunk) {
+    if (at_fault[chunk / chunks_per_patch] != 0) pivoted |= visit(chunk);
+  }
+  return pivoted;
+}
+
+bool Simplex::scan_shortcuts() {
+  constexpr std::size_t block = 16;
+  bool pivoted = false;
   for (std::size_t first = 0; first < shortcuts_.size(); first += block) {
     Candidate best;
     for (std::size_t k = first; k < std::min(first + block, shortcuts_.size()); ++k) {
@@ -80,84 +91,41 @@ std::int64_t Simplex::scan_shortcuts() {
       const Cost reduced = basis_.reduced_cost(arc.source, arc.target, arc.cost);
       if (reduced < best.reduced_cost) best = {arc.source, arc.target, reduced};
     }
-    if (best.reduced_cost < 0) enter(best);
+    if (best.reduced_cost == 0) continue;
+    enter(best);
+    pivoted = true;
   }
-  return pivots_ - before;
+  return pivoted;
 }
 
+/// Pivots until the likely places offer nothing, looking further only when the nearer ones fail.
 void Simplex::settle() {
+  // In a small tree a full scan costs no more than the search for faults.
+  const bool large = forest_.size() > 5000;
+  constexpr int rounds_between_faults = 8;
   do {
-    do {
-      while (!hot_.empty()) {
-        scan_list(hot_, heat_);
-        if (shortcuts_.size() < 16 * hot_.size()) scan_shortcuts();
-        if (basis_.steps_walked() > 1e9 * forest_.size()) {
-          renumber();
-          scan_all();
-        }
-      }
-    } while (scan_shortcuts() > 0);
-  } while (1 && scan_list(warm_, warmth_) > 0);
-}
-
-void Simplex::renumber() {
-  Plan plan;
-  append_plan(plan);
-  load(plan);
-}
-
-std::int64_t Simplex::find_shortcuts() {
-  const Potentials& potentials = basis_.potentials();
-  std::array<Buffer<Node>, 2> nodes;
-  std::array<Buffer<Point>, 2> points;
-  std::array<Buffer<Cost>, 2> heights;
-  for (int side = 0; side < 2; ++side) {
-    nodes[side].resize(forest_.size());
-    points[side].resize(forest_.size());
-    heights[side].resize(forest_.size());
-  }
-  std::array<Node, 2> count{};
-  for (Node node = 0; node < forest_.size(); ++node) {
-    const int side = forest_.is_source(node) ? 0 : 1;
-    nodes[side][count[side]] = node;
-    points[side][count[side]] = forest_.point(node);
-    heights[side][count[side]++] = (2 * side - 1) * potentials[node];
-  }
-  for (int side = 0; side < 2; ++side) {
-    points[side].resize(count[side]);
-    heights[side].resize(count[side]);
-  }
-  const std::size_t before = shortcuts_.size();
-  for (int side = 0; side < 2; ++side) {
-    const int other = 1 - side;
-    const auto minima =
-        lower_envelope(forest_.lattice(), points[other], heights[other], points[side]);
-    for (Node k = 0; k < count[side]; ++k) {
-      if (minima[k].value + heights[side][k] >= 0) continue;
-      std::array<Node, 2> ends{};
-      ends[side] = nodes[side][k];
-      ends[other] = nodes[other][minima[k].index];
-      shortcuts_.push_back({ends[0], ends[1], forest_.cost(ends[0], ends[1])});
+    for (int round = 1; hot_.size() > 0; ++round) {
+      scan(hot_);
+      if (shortcuts_.size() < Neighbours::chunk_size * hot_.size()) scan_shortcuts();
+      if (large && round % rounds_between_faults == 0) scan_faults();
     }
-    if (std::ptrdiff_t(shortcuts_.size() - before) * 50 < forest_.size()) break;
-  }
-  return shortcuts_.size() - before;
+  } while (scan_shortcuts() || (large && (scan(warm_) || scan_faults())));
 }
 
 void Simplex::improve() {
-  for (;;) {
-    const auto found = scan_all();
-    settle();
-    if (found <= 0.002 * forest_.size()) break;
-  }
+  if (scan_all()) settle();
 }
 
-void Simplex::solve() {
-  improve();
-  while (find_shortcuts() > 0) {
-    settle();
-    for (int round = 0; round < 4 && scan_all() > 0; ++round) settle();
+void Simplex::polish() {
+  while (scan_all()) settle();
+}
+
+void Simplex::improve_with(std::span<const Arc> arcs) {
+  for (const auto& [source, target] : arcs) {
+    shortcuts_.push_back({source, target, forest_.cost(source, target)});
   }
+  settle();
+  improve();
 }
 
 void Simplex::append_plan(Plan& plan) const {

@@ -6,8 +6,14 @@
 #include "transport/basis.hpp"
 #include "transport/forest.hpp"
 #include "transport/neighbours.hpp"
+#include "transport/watch_list.hpp"
 
 namespace gaussgap::transport {
+
+struct Arc {
+  Node source;
+  Node target;
+};
 
 /// The pivots that a rank may still make.
 class PivotBudget {
@@ -35,11 +41,15 @@ class Simplex {
   const Lattice& lattice() const { return forest_.lattice(); }
 
   void load(std::span<const Flow> plan);
-  /// Comes close to the optimum, and leaves out the long search for the last few pivots.
+  /// Pivots on the arcs beside the tree's, without making sure that the last has been found.
   void improve();
-  /// Pivots until no pair of cells has a negative reduced cost.
-  void solve();
+  /// Pivots until no arc beside the tree's is attractive.
+  void polish();
+  /// Like improve(), but from now on with these arcs too.
+  void improve_with(std::span<const Arc> arcs);
 
+  const Forest& forest() const { return forest_; }
+  const Potentials& potentials() const { return basis_.potentials(); }
   void append_plan(Plan& plan) const;
   Solution solution() const;
 
@@ -51,23 +61,26 @@ class Simplex {
     Cost cost;
   };
 
+  void watch(Node chunk);
   void enter(const Candidate& arc);
+  // These return whether they made a pivot.
   bool visit(Node chunk);
-  std::int64_t scan_all();
-  std::int64_t scan_list(std::vector<Node>& chunks, std::vector<std::uint8_t>& heat);
-  std::int64_t scan_shortcuts();
+  bool scan(WatchList& list);
+  bool scan_all();
+  bool scan_faults();
+  bool scan_shortcuts();
   void settle();
-  std::int64_t find_shortcuts();
-  void renumber();
 
   PivotBudget& budget_;
   Forest forest_;
   Basis basis_;
   Neighbours neighbours_{forest_, basis_};
   std::vector<Shortcut> shortcuts_;
-  std::vector<Node> hot_, warm_;
-  std::vector<std::uint8_t> heat_, warmth_;
-  std::int64_t pivots_ = 0;
+  WatchList hot_{2};
+  WatchList warm_{8};
+  /// The potential of each patch's first node at the last scan of all chunks or of the faults.
+  std::vector<Cost> samples_;
+  std::vector<std::array<Node, 2>> adjacent_patches_;
 };
 
 }  // namespace gaussgap::transport

@@ -21,9 +21,10 @@ TiledFlows find_tiles(const Lattice& lattice, const Tiling& tiling, const Plan& 
     const Cell extent = lattice.extent[axis];
     // On a periodic axis the shifted tiles straddle the seam.
     const Cell period = lattice.periodic[axis] ? extent : 2 * extent;
+    const Cell shift = extent > tiling.width ? tiling.shift : 0;
     std::int32_t count = 0;
     for (Cell coordinate = 0; coordinate < extent; ++coordinate) {
-      const std::int32_t along = (coordinate + tiling.shift[axis]) % period / tiling.width[axis];
+      const std::int32_t along = (coordinate + shift) % period / tiling.width;
       part_of_index[axis].push_back(along * tiles);
       count = std::max(count, along + 1);
     }
@@ -109,14 +110,20 @@ Plan gather_tiles(const Communicator& ranks, const Plan& own, std::span<std::int
 }  // namespace
 
 std::vector<Tiling> tilings(const Lattice& lattice) {
-  std::vector<Tiling> tilings;
+  // By the number of axes, so that the first tiles have a few hundred cells and the next ones
+  // sixteen or more times as many.
+  constexpr std::array<Cell, 5> first_width{16, 16, 16, 6, 4};
+  constexpr std::array<Cell, 5> growth{4, 4, 4, 3, 2};
+  const auto axes = std::ranges::count_if(lattice.extent, [](Cell extent) { return extent > 2; });
   const Cell longest = *std::ranges::max_element(lattice.extent);
-  if (lattice.size() < 5000) return tilings;
-  for (Cell width = lattice.dimension == 2 ? 16 : 8; 2 * width <= longest; width *= 4) {
-    for (const Cell shift : {0, width / 2}) {
-      tilings.push_back({{width, width, width, width}, {shift, shift, shift, shift}});
-    }
-  }
+  std::vector<Tiling> tilings;
+  const auto add_pair = [&](Cell width) {
+    tilings.push_back({width, 0});
+    tilings.push_back({width, width / 2});
+  };
+  for (Cell width = first_width[axes]; 3 * width <= longest; width *= growth[axes]) add_pair(width);
+  // Halves gain one rank little, but they take most of the work out of the serial finish.
+  add_pair((longest + 1) / 2);
   return tilings;
 }
 
@@ -127,11 +134,6 @@ Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& 
       [&] { plan = solve_own_tiles(std::move(plan), tiled, owner, ranks.rank(), simplex); });
   if (ranks.size() == 1) return plan;
   return gather_tiles(ranks, plan, tiled.flows_in_tile, owner);
-}
-
-void broadcast(const Communicator& ranks, Plan& plan) {
-  plan.resize(ranks.broadcast(std::ssize(plan)));
-  MPI_Bcast(plan.data(), message_count(plan.size() * words_per_flow), MPI_INT64_T, 0, ranks.get());
 }
 
 }  // namespace gaussgap::transport

@@ -10,20 +10,18 @@
 /// falls.
 namespace gaussgap::transport {
 
-/// Boxes of `width` cells, the first of which lacks `shift`.
+/// Cubes of `width` cells a side, the first of which lacks `shift` along each axis.
 struct Tiling {
-  Point width;
-  Point shift;
+  Cell width;
+  Cell shift;
 };
 
-/// The sweeps to make before the whole problem is solved; none on a small lattice.
+/// The sweeps to make before the whole problem is solved: each width twice, the second time across
+/// the seams of the first.
 std::vector<Tiling> tilings(const Lattice& lattice);
 
 /// Collective. Takes and returns the whole plan on every rank. The result does not depend on the
 /// number of ranks.
 Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& simplex);
-
-/// Collective. Copies the root's plan to the others.
-void broadcast(const Communicator& ranks, Plan& plan);
 
 }  // namespace gaussgap::transport

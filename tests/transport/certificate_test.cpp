@@ -31,22 +31,26 @@ TEST(TransportCertificate, EnvelopeEqualsTheMinimumOverAllPairs) {
       lattice.weight[axis] = Cost{1} << (random() % 3 * 23);
       lattice.periodic[axis] = random() % 2 == 0;
     }
-    std::vector<Point> from, at;
+    std::vector<Cell> from, at;
     std::vector<Cost> heights;
     for (Cell cell = 0; cell < lattice.size(); ++cell) {
-      if (cell == 0 || random() % 40 == 0) at.push_back(lattice.point(cell));
+      if (cell == 0 || random() % 40 == 0) at.push_back(cell);
       if (cell + 1 < lattice.size() && random() % 3 != 0) continue;
-      from.push_back(lattice.point(cell));
+      from.push_back(cell);
       heights.push_back((static_cast<Cost>(random() % 41) - 20) * lattice.weight[0]);
     }
-    const Buffer<Minimum> minima = lower_envelope(lattice, from, heights, at);
+    Envelope minima(lattice, from, at);
+    minima.transform(heights);
+    const auto total = [&](std::size_t i, std::size_t j) {
+      return lattice.cost(lattice.point(at[i]), lattice.point(from[j])) + heights[j];
+    };
     for (std::size_t i = 0; i < at.size(); ++i) {
       Cost least = unreachable;
       for (std::size_t j = 0; j < from.size(); ++j) {
-        least = std::min(least, lattice.cost(at[i], from[j]) + heights[j]);
+        least = std::min(least, total(i, j));
       }
       ASSERT_EQ(minima[i].value, least);
-      ASSERT_EQ(lattice.cost(at[i], from[minima[i].index]) + heights[minima[i].index], least);
+      ASSERT_EQ(total(i, minima[i].index), least);
     }
   }
 }

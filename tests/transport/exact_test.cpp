@@ -300,10 +300,10 @@ TEST(ExactTransport, SharesAProblemOnlyAmongRanksThatWouldIdle) {
 
 TEST(ExactTransportParallel, EqualsTheSerialResult) {
   const Communicator world = Communicator::world();
-  Pair wrapped = standard_pairs::make("far", 3, 24);
+  Pair wrapped = standard_pairs::make("far", 3, 21);
   wrapped.grid.axes[0].boundary = Boundary::periodic;
   wrapped.grid.axes[2].upper = 14;
-  for (const Pair& pair : {standard_pairs::make("bimodal", 2, 131), wrapped,
+  for (const Pair& pair : {standard_pairs::make("bimodal", 2, 91), wrapped,
                            Pair{{{axis_of(2)}}, {1, 0}, {0, 1}}, Pair{{{axis_of(1)}}, {1}, {2}}}) {
     const Pair given = world.is_root() ? pair : Pair{};
     const ExactResult shared =
@@ -318,7 +318,7 @@ TEST(ExactTransportParallel, EqualsTheSerialResult) {
 }
 
 TEST(ExactTransportParallel, FailsOnEveryRankAtTheWorkCap) {
-  const Pair pair = standard_pairs::make("bimodal", 2, 128);
+  const Pair pair = standard_pairs::make("bimodal", 2, 80);
   for (const double cap : {0.01, 0.7}) {
     EXPECT_THAT(
         [&] {
