@@ -123,17 +123,29 @@ Factor sobol_factor(const Table& table) {
   return factor;
 }
 
-Factor csv_factor(const std::filesystem::path& path) {
+/// Keys are in lower case, but a parameter is spelt as the case spells it.
+std::string key_of_column(const std::string& header, const Value& root) {
+  constexpr std::string_view prefix = "target.parameters.";
+  std::string lower = in_lower_case(header);
+  if (!lower.starts_with(prefix)) return lower;
+  std::string name = header.substr(prefix.size());
+  const Value* target = root.find("target");
+  const Value* parameters = target != nullptr ? target->find("parameters") : nullptr;
+  if (parameters != nullptr && parameters->is<Value::Entries>() && !parameters->find(name)) {
+    for (const Value::Entry& known : parameters->as<Value::Entries>()) {
+      if (in_lower_case(known.key) == in_lower_case(name)) name = known.key;
+    }
+  }
+  return std::string(prefix) + name;
+}
+
+Factor csv_factor(const std::filesystem::path& path, const Value& root) {
   const CsvTable table = CsvTable::read(path);
   Factor factor;
   for (Index column = 0; column < std::ssize(table.names()); ++column) {
-    SweptKey& swept = factor.emplace_back(SweptKey{table.names()[column]});
-    // Keys are in lower case, but a parameter's name is the user's.
-    const std::string lower = in_lower_case(swept.key);
-    constexpr std::string_view parameters = "target.parameters.";
-    swept.key = lower.starts_with(parameters)
-                    ? std::string(parameters) + swept.key.substr(parameters.size())
-                    : lower;
+    // Data frames save their row numbers under an empty name.
+    if (table.names()[column].empty()) continue;
+    SweptKey& swept = factor.emplace_back(SweptKey{key_of_column(table.names()[column], root)});
     const std::vector<std::string> cells = table.text(column);
     // Columns of numbers go through the CSV reader, which knows the file's decimal mark.
     const bool numeric = std::ranges::all_of(cells, [](const std::string& cell) {
@@ -157,11 +169,12 @@ Factor csv_factor(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::vector<Factor> read_factors(const Table& sweep) {
+std::vector<Factor> read_factors(Document& document) {
+  const Table sweep = Table(document).table("sweep");
   std::vector<Factor> factors;
   for (const std::string& name : sweep.keys()) {
     if (name == "csv") {
-      factors.push_back(csv_factor(sweep.file(name)));
+      factors.push_back(csv_factor(sweep.file(name), document.root));
     } else if (name == "sobol") {
       factors.push_back(sobol_factor(sweep.table(name)));
     } else if (name.starts_with("together")) {

@@ -21,6 +21,6 @@ using Factor = std::vector<SweptKey>;
 /// Rewrites [sweep] with one entry a factor, in the order of the file.
 void flatten_swept_keys(Document& document);
 /// The factors of a flattened [sweep].
-std::vector<Factor> read_factors(const Table& sweep);
+std::vector<Factor> read_factors(Document& document);
 
 }  // namespace gaussgap

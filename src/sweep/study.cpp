@@ -80,7 +80,7 @@ Study::Study(Value root, const std::filesystem::path& directory,
   whole_.root.erase("directory");
   if (top.has("sweep")) {
     flatten_swept_keys(whole_);
-    factors_ = read_factors(top.table("sweep"));
+    factors_ = read_factors(whole_);
   }
   base_ = {whole_.root, whole_.directory};
   base_.root.erase("sweep");

@@ -66,7 +66,7 @@ def test_keys_vary_together_and_by_sobol_points(gaussgap):
 def test_members_come_from_a_csv_as_people_save_it(gaussgap):
     members = gaussgap.folder / "members.csv"
     members.write_bytes(
-        "\ufeffMy members\r\n\r\ntarget.parameters.k; Time.End ;start.mean;title\r\n"
+        "\ufeffMy members\r\n\r\nTarget.Parameters.K; Time.End ;start.mean;title\r\n"
         "0,5;2;[3];first\r\n\r\n1,25;1;[3.0];second\r\n".encode()
     )
     command = ("run", gaussgap.case(CASE + '[sweep]\ncsv = "members.csv"'), "-o", "out.h5")
