@@ -25,6 +25,14 @@ os.chdir(sys.argv[1])
 sys.exit(max(main(line.split()) for line in sys.stdin))' "$1"
 }
 
+case_text() {
+  local edits=''
+  [[ $1 == walled ]] || edits='/^(#|(lower|upper|cells|boundary) =)/d'
+  # No affordable grid resolves the banana's ridge over its open box; the error band says so.
+  [[ $1-$2 != open-banana ]] || edits="s/^\[fokker_planck\]/&\ncells = 256/; $edits"
+  sed -E "$edits" "$root/inputs/thesis/$2.toml"
+}
+
 # The number in the thesis, the case, and the options of `plot`.
 figures() {
   cat <<'FIGURES'
@@ -73,11 +81,7 @@ for box in walled open; do
   finished=()
   for name in "${cases[@]}"; do
     echo "== $name, $box"
-    if [[ $box == open ]]; then
-      sed -E '/^(#|(lower|upper|cells|boundary) =)/d' "$root/inputs/thesis/$name.toml"
-    else
-      cat "$root/inputs/thesis/$name.toml"
-    fi >"$here/$name.toml"
+    case_text "$box" "$name" >"$here/$name.toml"
     # One failure should not cost the other experiments.
     if "${launch[@]}" "$program" run "$here/$name.toml" -o "$here/$name.h5"; then
       finished+=("$name")

@@ -29,7 +29,8 @@ _LEADING_COLUMNS = (
 
 
 class Result(Mapping[str, Any]):
-    """`result["w2"]` is a group, as an xarray Dataset; `result["w2/grid"]` is a DataArray."""
+    """`result["w2"]` is a group, as an xarray Dataset; `result["w2/grid"]` is a DataArray,
+    and `result["w2.grid"]` its final value."""
 
     def __init__(self, top: h5py.Group, path: Path) -> None:
         self.path = path
@@ -55,6 +56,11 @@ class Result(Mapping[str, Any]):
     def columns(self) -> dict[str, Array]:
         """The summary, flat: one entry a member, in the order of `gaussgap show`."""
 
+    @property
+    @abstractmethod
+    def summary(self) -> xr.Dataset:
+        """The final values, named like `w2.grid`."""
+
     def _group(self, path: str) -> xr.Dataset | None:
         if path not in self._groups:
             with reading(self.path):
@@ -64,6 +70,8 @@ class Result(Mapping[str, Any]):
     def _find(self, path: str) -> xr.Dataset | xr.DataArray | None:
         path = path.strip("/")
         parent, _, name = path.rpartition("/")
+        if not parent and "." in name and name in self.summary.variables:
+            return self.summary[name]
         holder = self._group(parent or ".")
         if holder is not None and name in holder.variables:
             return holder[name]
@@ -141,7 +149,6 @@ class Run(Result):
 
     @cached_property
     def summary(self) -> xr.Dataset:
-        """The final values, named like `w2.grid`."""
         return xr.Dataset({name: values[0] for name, values in self.columns.items()})
 
     def final(self, column: str) -> float:
@@ -170,7 +177,7 @@ class Sweep(Result):
             self.swept_keys = [key for keys in self.factors for key in keys]
             self._columns = _read_columns(top["summary"], self.swept_keys)
             self.size = len(self._columns["member"])
-            self.summary = self._index_summary([factor["count"] for factor in factors])
+            self._summary = self._index_summary([factor["count"] for factor in factors])
 
     def _index_summary(self, shape: list[int]) -> xr.Dataset:
         dims: list[str] = []
@@ -193,6 +200,10 @@ class Sweep(Result):
     @property
     def columns(self) -> dict[str, Array]:
         return self._columns
+
+    @property
+    def summary(self) -> xr.Dataset:
+        return self._summary
 
     @cached_property
     def _members(self) -> h5py.Group:

@@ -37,7 +37,7 @@ def with_error(value: float, error: float) -> str:
     if not (0 < error < math.inf and 0 < abs(value) < math.inf):
         return f"{number(value, 4)} ± {bound(error, 2)}"
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
-    return f"{number(value, min(max(digits, 1), 6))} ± {bound(error, 2)}"
+    return f"{number(value, min(digits, 6)) if digits > 0 else 0} ± {bound(error, 2)}"
 
 
 def one_line(text: object) -> str:

@@ -110,7 +110,7 @@ def test_sobol_points_share_one_dimension_and_are_scattered(gaussgap):
         "beta" = { from = 0.5, to = 2.0 }
         """,
     )
-    bound = sweep.summary["bound.upper"]
+    bound = sweep["bound.upper"]
     assert bound.dims == bound["beta"].dims == ("sample",)
     (points,) = package.plot(sweep, x="beta").axes[0].lines
     assert points.get_linestyle() == "None"
@@ -156,15 +156,14 @@ def test_an_unfinished_run_is_reported_as_such(gaussgap, arguments, status, open
 
 
 def test_one_command_reproduces_a_thesis_case_walled_and_open(gaussgap):
-    script = [ROOT / "jobs/thesis.sh", gaussgap.folder, "gaussian_offgrid"]
+    script = [ROOT / "jobs/thesis.sh", gaussgap.folder, "bimodal_symmetric"]
     environment = {**gaussgap.environment, "GAUSSGAP": str(PROGRAM), "PYTHON": sys.executable}
     subprocess.run(script, env=environment, check=True, capture_output=True)
     rows = {}
     for box in ("walled", "open"):
         folder = gaussgap.folder / box
-        assert sorted(path.stem[-2:] for path in folder.glob("figure_5_*.pdf")) == ["06", "07"]
+        assert sorted(path.stem[-2:] for path in folder.glob("figure_5_*.pdf")) == ["14", "15", "16"]
         (rows[box],) = csv.DictReader(io.StringIO((folder / "table_5_4.csv").read_text()))
-    assert float(rows["walled"]["w2.grid"]) == pytest.approx(0.095279, abs=1e-4)
+    assert float(rows["walled"]["w2.grid"]) == pytest.approx(2.249639, abs=1e-4)
     assert "bound.upper" not in rows["walled"]
-    # The target is Gaussian, so without walls the flows coincide.
-    assert float(rows["open"]["w2.continuum"]) <= float(rows["open"]["w2.continuum_error"]) < 0.05
+    assert 2 < float(rows["open"]["w2.continuum"]) < float(rows["open"]["bound.upper"]) < np.inf

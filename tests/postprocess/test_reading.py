@@ -49,7 +49,7 @@ def test_arrays_are_labelled():
         mean = run["fokker_planck/mean"].sel(time=0.5, coordinate=1)
         assert float((mass * mass.x1).sum()) == pytest.approx(float(mean), abs=1e-6)
         assert run["posterior/upper"].shape == ()
-        assert run.summary["w2.grid"] == run["w2/grid"][-1]
+        assert run["w2.grid"] == run.summary["w2.grid"] == run["w2/grid"][-1]
 
 
 def test_a_sweep_is_indexed_by_its_keys_and_a_failure_leaves_nan():

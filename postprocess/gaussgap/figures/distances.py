@@ -36,11 +36,13 @@ def draw_truth(sheet: Sheet, axes: Axes, truth: Truth) -> list[Array]:
     low, high = truth.value - truth.error, truth.value + truth.error
     largest = text.bound(peak([truth.error[sheet.shown(truth.time)]]), 2)
     sheet.band(axes, truth.time, low, high, f"its error (up to {largest})", color=SKY, alpha=0.45)
+    edge = drawable(high[sheet.shown(truth.time)])
     if np.isnan(truth.value).any():
         sheet.notes.append("At some times the distance could not be estimated.")
     if (truth.error > truth.value)[sheet.shown(truth.time)].all():
-        sheet.notes.append("The flows coincide to within the error.")
-    return [drawn, drawable(high[sheet.shown(truth.time)])]
+        sheet.notes.append("The distance is below its error throughout.")
+        return [edge]
+    return [drawn, edge]
 
 
 def draw_upper(sheet: Sheet, axes: Axes, run: Run, **style: Any) -> list[Array]:
@@ -52,6 +54,8 @@ def draw_upper(sheet: Sheet, axes: Axes, run: Run, **style: Any) -> list[Array]:
     if not np.isfinite(upper[1:] if len(upper) > 1 else upper).any():
         sheet.notes.append("No proved bound applies.")
         return []
+    if len(upper) > 1 and not upper.any():
+        sheet.notes.append("The bound is zero throughout.")
     if lost.any():
         sheet.notes.append(f"The bound is first infinite at t = {time[lost][0]:g}.")
     return [sheet.curve(axes, time, upper, label, color=VERMILLION, **style)]
@@ -90,7 +94,8 @@ def distance(sheet: Sheet, run: Run) -> None:
         measured.append(_draw_single_bound(sheet, axes, run, "statistical"))
     ceiling = HEADROOM * peak(measured) or math.inf
     if upper:
-        note_overflow(sheet, "The bound", run["bound/upper"].values[: len(upper[0])], ceiling)
+        shown = sheet.shown(run["time"].values)
+        note_overflow(sheet, "The bound", run["bound/upper"].values[shown], ceiling)
     # A bound at rounding level, as on a Gaussian target, is best seen as the zero that it is.
     visible = [values for values in upper if peak([values]) > 1e-3 * peak(measured)]
     sheet.scale(axes, visible + measured, ceiling)
@@ -119,7 +124,7 @@ def bounds(sheet: Sheet, run: Run) -> None:
         for name in _SINGLE_BOUNDS
         if f"bound/{name}" in run and np.isfinite(run[f"bound/{name}"].values[1:]).any()
     ]
-    sheet.scale(top, best + singles, 100 * peak(best) or math.inf)
+    sheet.scale(top, best + singles, 100 * peak(best) or math.inf, spread=8)
     top.set_ylabel("bound on $W_2$")
     residual = run["gaussian_flow/residual"].values
     sheet.scale(bottom, [sheet.curve(bottom, run["time"].values, residual, "", color=BLACK)])

@@ -135,8 +135,12 @@ def potential(sheet: Sheet, run: Run) -> None:
         )
     )
     canvas.zoom([target])
-    height = 0.75 + 1.9 * canvas.shape if canvas.is_flat else 2.6
-    left, right = sheet.panels(1, 2, height)[0]
+    if not canvas.is_flat:
+        left, right = sheet.panels(1, 2, 2.6)[0]
+    elif canvas.shape < 0.6:
+        left, right = sheet.panels(2, 1, 1.4 + 8 * canvas.shape)[:, 0]
+    else:
+        left, right = sheet.panels(1, 2, 0.75 + 1.9 * canvas.shape)[0]
     _draw_potential(canvas, left, least)
     _draw_density(canvas, right, target, r"target $\propto e^{-\beta V}$")
     if "target_left_out" in group.attrs:

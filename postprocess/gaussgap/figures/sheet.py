@@ -147,16 +147,21 @@ class Sheet:
         )
 
     def scale(
-        self, axes: Axes, series: Sequence[Array], ceiling: float = math.inf, floor: float = 0
+        self,
+        axes: Axes,
+        series: Sequence[Array],
+        ceiling: float = math.inf,
+        floor: float = 0,
+        spread: float = 40,
     ) -> None:
-        """Fits the vertical axis to non-negative series; logarithmic if they lie far apart."""
+        """Fits the vertical axis to non-negative series; logarithmic if they lie `spread` apart."""
         positive = [values[values > 0] for values in series if (values > 0).any()]
         if not positive:
             axes.set_ylim(-0.05, 1)
             return
         top = min(max(values.max() for values in positive), ceiling)
         typical = min(min(float(np.median(values)) for values in positive), top)
-        if (self.options.scale or ("log" if top > 40 * typical else "linear")) == "linear":
+        if (self.options.scale or ("log" if top > spread * typical else "linear")) == "linear":
             axes.set_ylim(-0.012 * top, 1.06 * top)
             return
         # A series that starts from nothing should not stretch the axis.

@@ -49,7 +49,7 @@ def curves(sheet: Sheet, run: Run) -> None:
     upper = draw_upper(sheet, top, run) if truth is None or truth.continuum else []
     drawn += conjectures[:2]
     drawn += [
-        values for values in conjectures[2:] + upper if 1e-3 < peak([values]) / (usual or 1) < 100
+        values for values in conjectures[2:] + upper if 1e-3 < peak([values]) / (usual or 1) < 300
     ]
     sheet.scale(top, drawn, floor=0 if truth is None else 1e-5 * peak(drawn[:1]))
     ceiling = top.get_ylim()[1]
