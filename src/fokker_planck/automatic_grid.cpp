@@ -13,11 +13,13 @@ using ByDimension = std::array<Number, max_grid_dimension>;
 
 constexpr ByDimension<Index> first_pilot_cells{128, 32, 16, 10};
 constexpr ByDimension<double> pilot_refinement{2, 2, 1.5, 1.4};
-/// Past this a run takes hours, which nobody should get without asking for it.
+/// Past these a run takes hours, which nobody should get without asking for it.
 constexpr ByDimension<double> most_automatic_cells{4e6, 1.7e7, 1.4e8, 1.4e8};
+/// In the units of Solver::effort, for each rank: about twenty minutes.
+constexpr double most_automatic_effort = 1.2e12;
 /// The mass that the box leaves out at each wall, and that makes a pilot's box grow.
-constexpr double tail_left_out = 1e-9;
-constexpr double pilot_spill = 1e-7;
+constexpr double tail_left_out = 1e-8;
+constexpr double pilot_spill = 3e-7;
 /// The largest spacing, in units of a length that it resolves.
 constexpr double resolving = 0.8;
 
@@ -27,6 +29,7 @@ struct Pilot {
   std::vector<Moments> moments;  ///< at each of pilot_times()
   Vector coarseness;             ///< the largest at a judged time
   Extent visited;
+  double effort = 0;
 };
 
 /// As shares of the run. They do not depend on what is recorded, so neither does the grid.
@@ -140,6 +143,7 @@ class GridSearch {
       if (share >= judged_from)
         pilot.coarseness = pilot.coarseness.cwiseMax(coarseness(solver.mass()));
     }
+    pilot.effort = solver.effort();
     if (solver.domain().has_margins()) {
       pilot.visited =
           extent_of_marginals(solver.domain().padded(), solver.visited(), tail_left_out);
@@ -150,6 +154,7 @@ class GridSearch {
   /// A pilot whose box holds the flow, and is not much larger than that needs.
   Pilot fitted_pilot(Grid grid) const {
     int trims = 0;
+    int spills = 0;
     for (int attempt = 0; attempt < 80; ++attempt) {
       try {
         Pilot pilot = run_pilot(aligned(grid));
@@ -163,6 +168,11 @@ class GridSearch {
           const double width = axis.upper - axis.lower;
           if (spill.walls(k, 0) > least) axis.lower -= growth * width;
           if (spill.walls(k, 1) > least) axis.upper += growth * width;
+        }
+        // Where the drift leads outward, coarse cells smear the flow past any box.
+        if (spill.time > 1e-4 * options_.horizon && ++spills % 4 == 0 &&
+            cell_count(grid) < comfortable_cells(last_ + 1)) {
+          for (Axis& axis : grid.axes) set_spacing(axis, axis.spacing() / pilot_refinement[last_]);
         }
       }
     }
@@ -211,16 +221,26 @@ class GridSearch {
       return std::max(1.0, std::pow(excess, 1 / power));
     };
     const Vector& lengths = request_.required_lengths;
-    require_affordable(scaled(pilot, factor_for(error / request_.tolerance, 2), lengths));
+    const Grid least = scaled(pilot, factor_for(error / request_.tolerance, 2), lengths);
+    require_affordable(least);
+    const double growth =
+        cell_count(least) / cell_count(pilot.grid) * refinement_between(pilot.grid, least);
+    if (pilot.effort * growth > most_automatic_effort * ranks_.size()) {
+      refuse(cell_count(least), "can be run in reasonable time");
+    }
     const double needed = factor_for(1.2 * error / request_.tolerance, order);
     if (needed > 1.5 * pilot_refinement[last_]) return std::nullopt;
 
-    // A small grid is cheap, so it aims ten times lower, and at the early times too.
+    // A grid of moderate size aims three times lower, and a small one thirty times, at the early
+    // times too.
     const double comfortable = comfortable_cells(last_ + 1);
-    const double room = std::pow(comfortable / cell_count(scaled(pilot, 1, lengths)),
-                                 1 / static_cast<double>(last_ + 1));
-    const double desired = factor_for(10 * early_error / request_.tolerance, order);
-    const double factor = std::max(needed, std::min(room, desired));
+    const auto within = [&](double cells, double excess) {
+      const double room = cells / cell_count(scaled(pilot, 1, lengths));
+      return std::min(std::pow(room, 1 / static_cast<double>(last_ + 1)),
+                      factor_for(excess / request_.tolerance, order));
+    };
+    const double factor = std::max(
+        {needed, within(4 * comfortable, 3 * error), within(comfortable, 30 * early_error)});
     Grid grid = scaled(pilot, factor, lengths.cwiseMin(request_.desired_lengths));
     if (cell_count(grid) > 4 * comfortable) grid = scaled(pilot, factor, lengths);
     require_affordable(grid);
@@ -229,16 +249,19 @@ class GridSearch {
 
   void require_affordable(const Grid& grid) const {
     const double cells = cell_count(grid);
-    const bool too_many = cells > most_automatic_cells[last_];
-    if (!too_many && solver_bytes(*dynamics_, grid, options_.propagator) <= options_.memory_bytes)
-      return;
+    if (cells > most_automatic_cells[last_]) {
+      refuse(cells, fmt::format("the {:.2g} of an automatic grid", most_automatic_cells[last_]));
+    }
+    if (solver_bytes(*dynamics_, grid, options_.propagator) > options_.memory_bytes) {
+      refuse(cells, fmt::format("fit in the {:.3g} GB at hand", options_.memory_bytes / 1e9));
+    }
+  }
+
+  [[noreturn]] void refuse(double cells, const std::string& limit) const {
     throw NoGrid(
         "resolving the flows to {:g} of their spread takes at least {:.2g} cells, which is more "
-        "than "
-        "{}; raise `grid_tolerance`, or give `cells`",
-        request_.tolerance, cells,
-        too_many ? fmt::format("the {:.2g} of an automatic grid", most_automatic_cells[last_])
-                 : fmt::format("fit in the {:.3g} GB at hand", options_.memory_bytes / 1e9));
+        "than {}; raise `grid_tolerance`, or give `cells`",
+        request_.tolerance, cells, limit);
   }
 
   std::shared_ptr<const Dynamics> dynamics_;
@@ -258,11 +281,11 @@ double cell_count(const Grid& grid) {
 }
 
 double default_grid_tolerance(Index dimension) {
-  return ByDimension<double>{1e-3, 1e-2, 3e-2, 0.1}[dimension - 1];
+  return ByDimension<double>{3e-3, 3e-2, 5e-2, 0.1}[dimension - 1];
 }
 
 double comfortable_cells(Index dimension) {
-  return ByDimension<double>{4096, 65536, 262144, 500000}[dimension - 1];
+  return ByDimension<double>{8192, 65536, 200000, 250000}[dimension - 1];
 }
 
 Extent start_extent(const Start& start, const Communicator& ranks) {

@@ -78,26 +78,6 @@ GAUSSGAP_VECTORISED void eliminate_states(double* matrix, Index size, Index coun
   }
 }
 
-GAUSSGAP_VECTORISED void substitute_forward(const double* __restrict lower,
-                                            double* __restrict values, Index size, Index count) {
-  for (Index k = 0; k < count; ++k) {
-    const double value = values[k];
-    for (Index i = k + 1; i < size; ++i) values[i] += lower[i - k - 1] * value;
-    lower += size - k - 1;
-  }
-}
-
-GAUSSGAP_VECTORISED void substitute_backward(const double* __restrict upper,
-                                             double* __restrict values, Index size, Index count) {
-  for (Index k = count - 1; k >= 0; --k) {
-    double sum = values[k];
-#pragma omp simd reduction(+ : sum)
-    for (Index j = k + 1; j < size; ++j) sum += upper[j - k] * values[j];
-    values[k] = sum * upper[0];
-    upper += size - k;
-  }
-}
-
 }  // namespace
 
 FrontFactors::FrontFactors(Front& front, Index count) : count_(count) {
@@ -120,18 +100,44 @@ FrontFactors::FrontFactors(Front& front, Index count) : count_(count) {
   front = std::move(rest);
 }
 
-void FrontFactors::forward(double* values, double* work) const {
-  const Index size = std::ssize(states_);
-  for (Index i = 0; i < size; ++i) work[i] = values[states_[i]];
-  substitute_forward(lower_.data(), work, size, count_);
-  for (Index i = 0; i < size; ++i) values[states_[i]] = work[i];
+GAUSSGAP_VECTORISED void solve_forward(std::span<const FrontFactors> fronts, double* values,
+                                       double* work) {
+  for (const FrontFactors& front : fronts) {
+    const Index size = std::ssize(front.states_);
+    const Index* states = front.states_.data();
+    const double* lower = front.lower_.data();
+    for (Index i = 0; i < size; ++i) work[i] = values[states[i]];
+    for (Index k = 0; k < front.count_; ++k) {
+      const double value = work[k];
+      Index i = k + 1;
+      // Packs start at the same places for every k, so that each load meets one whole store.
+      for (; i < size && i % pack_size != 0; ++i) work[i] += *lower++ * value;
+      for (; i + pack_size <= size; i += pack_size, lower += pack_size)
+        pack(work + i) += pack(lower) * value;
+      for (; i < size; ++i) work[i] += *lower++ * value;
+    }
+    for (Index i = 0; i < size; ++i) values[states[i]] = work[i];
+  }
 }
 
-void FrontFactors::backward(double* values, double* work) const {
-  const Index size = std::ssize(states_);
-  for (Index i = 0; i < size; ++i) work[i] = values[states_[i]];
-  substitute_backward(upper_.data(), work, size, count_);
-  for (Index i = 0; i < count_; ++i) values[states_[i]] = work[i];
+GAUSSGAP_VECTORISED void solve_backward(std::span<const FrontFactors> fronts, double* values,
+                                        double* work) {
+  for (auto front = fronts.rbegin(); front != fronts.rend(); ++front) {
+    const Index size = std::ssize(front->states_);
+    const Index* states = front->states_.data();
+    const double* upper = front->upper_.data();
+    for (Index i = 0; i < size; ++i) work[i] = values[states[i]];
+    for (Index k = front->count_ - 1; k >= 0; upper += size - k, --k) {
+      // From the far end, so that the values found last are needed last, and one at a time.
+      Pack sums{};
+      Index j = size;
+      for (; j - pack_size > k + 2; j -= pack_size)
+        sums += pack(upper + j - pack_size - k) * pack(work + j - pack_size);
+      double sum = work[k] + (sums[0] + sums[1]) + (sums[2] + sums[3]);
+      while (--j > k) sum += upper[j - k] * work[j];
+      values[states[k]] = work[k] = sum * upper[0];
+    }
+  }
 }
 
 }  // namespace gaussgap::fokker_planck

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "parallel/communicator.hpp"
@@ -29,11 +30,10 @@ class FrontFactors {
   /// Eliminates `count` states, and leaves in `front` the chain that the others see.
   FrontFactors(Front& front, Index count);
 
-  /// The two halves of a solve, in place. `work` is at least as long as the front.
-  void forward(double* values, double* work) const;
-  void backward(double* values, double* work) const;
-
  private:
+  friend void solve_forward(std::span<const FrontFactors> fronts, double* values, double* work);
+  friend void solve_backward(std::span<const FrontFactors> fronts, double* values, double* work);
+
   std::vector<Index> states_;
   Index count_ = 0;
   /// The columns of L below the diagonal, end to end.
@@ -41,5 +41,10 @@ class FrontFactors {
   /// The rows of U from the last to the first, each led by its pivot's reciprocal.
   std::vector<double> upper_;
 };
+
+/// The two halves of a solve with fronts in the order of their elimination, in place. `work` is at
+/// least as long as any front.
+void solve_forward(std::span<const FrontFactors> fronts, double* values, double* work);
+void solve_backward(std::span<const FrontFactors> fronts, double* values, double* work);
 
 }  // namespace gaussgap::fokker_planck

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "parallel/vector_math.hpp"
+
 namespace gaussgap::fokker_planck {
 namespace {
 
@@ -26,89 +28,135 @@ double largest_partial_sum(const std::vector<double>& values) {
   return largest;
 }
 
+/// Adds a multiple of a term to a sum. Returns the term's size in L1, its size in chi-square, which
+/// bounds its effect on KL, and the sum's negative mass.
+GAUSSGAP_VECTORISED std::array<double, 3> add_term(std::span<const double> term, double factor,
+                                                   double* sum) {
+  const double* values = term.data();
+  const Index count = std::ssize(term);
+  double absolute = 0;
+  double relative = 0;
+  double negative = 0;
+#pragma omp simd reduction(+ : absolute, relative, negative)
+  for (Index i = 0; i < count; ++i) {
+    const double total = sum[i] += factor * values[i];
+    absolute += std::abs(values[i]);
+    relative += values[i] * values[i] / (std::abs(total) + std::abs(values[i]) + 1e-300);
+    negative += (std::abs(total) - total) / 2;
+  }
+  return {absolute, relative, negative};
+}
+
 }  // namespace
 
-// Modes faster than the time since the last try have died, so a step can be a fraction of it.
-double ImplicitSteps::proposal(double age, double duration) const {
-  double length = std::min(duration, std::max(wanted_length_, (age - last_age_) / 4));
-  if (factors_serve(length)) length = std::min(length, most_product / shift_);
-  const double pieces = std::ceil(duration / length);
-  return pieces > 1e6 ? length : duration / pieces;
+// Modes faster than the time since the last try have died, so a span can be a fraction of it.
+double ImplicitSteps::proposal(double age) const {
+  const double wanted = std::max(wanted_span_, (age - origin_age_ - span_) / 4);
+  const double length = std::min(wanted, std::max(budget_.horizon - age, age / 4));
+  return factors_serve(length) ? std::min(length, most_product / shift_) : length;
 }
 
 bool ImplicitSteps::factors_serve(double length) const {
   const double product = length * shift_;
-  return product >= least_product && product <= 2.5 * most_product;
+  // Costly factors are kept for longer.
+  const double patience = std::max(2.5, cost_.factorisation / (last_terms_ * cost_.solve));
+  return product >= least_product && product <= patience * most_product;
 }
 
-double ImplicitSteps::cost_rate(double age, double duration) const {
-  const double length = proposal(age, duration);
-  // New factors are paid for by the steps that follow, if the run is long enough for them.
+double ImplicitSteps::cost_rate(double age) const {
+  if (origin_) return 0;
+  const double length = proposal(age);
+  // New factors are paid for by the spans that follow, if the run is long enough for them.
   const double uses = std::clamp((budget_.horizon - age) / length, 1.0, 4.0);
   const double factors = factors_serve(length) ? 0 : cost_.factorisation / uses;
-  return (last_terms_ * cost_.solve + factors) / length;
+  return (last_terms_ * cost_.solve + factors) /
+         std::min(length, budget_.horizon - age + 1e-9 * age);
 }
 
-double ImplicitSteps::step(Field& mass, double age, double duration) {
-  const double length = proposal(age, duration);
-  if (!rates_) rates_ = generator_->slab_rates(mass);
-  if (!factors_serve(length)) {
+bool ImplicitSteps::begin_span(const Field& mass, double age) {
+  span_ = proposal(age);
+  origin_age_ = age;
+  origin_ = mass;
+  terms_.clear();
+  if (!factors_serve(span_)) {
     resolvent_.reset();
-    shift_ = 3 / length;
+    shift_ = 4 / span_;
   }
-  if (!resolvent_) resolvent_.emplace(*rates_, shift_, mass);
-  const int terms = sum_series(mass, length, budget_.share(age, length) / 2);
-  if (terms == 0) {
-    wanted_length_ = length / 3;
-    last_age_ = age;
-    return 0;
-  }
-  const double growth = terms <= 5    ? 16
+  Field at_end = mass.blank();
+  const int terms = sum_series(span_, at_end);
+  if (terms == 0) return false;
+  const double growth = terms <= 3    ? 100
+                        : terms <= 5  ? 16
                         : terms <= 9  ? 4
                         : terms <= 16 ? 2
                         : terms <= 22 ? 1.3
                                       : 0.9;
-  wanted_length_ = std::max(growth * length, growth > 1 ? wanted_length_ : 0);
-  last_age_ = age + length;
+  wanted_span_ = growth * span_;
   last_terms_ = terms;
-  return length;
+  return true;
 }
 
-void ImplicitSteps::persist(State& state) {
-  for (double* number : {&shift_, &wanted_length_, &last_age_}) state.keep(*number);
+double ImplicitSteps::step(Field& mass, double age, double duration) {
+  if (origin_ || begin_span(mass, age)) {
+    const double done = age - origin_age_;
+    const bool ends = done + duration >= span_ * (1 - 1e-9);
+    const double length = done + duration <= span_ * (1 + 1e-9) ? duration : span_ - done;
+    if (sum_series(done + length, mass) > 0) {
+      if (ends) origin_.reset();
+      return length;
+    }
+  }
+  wanted_span_ = span_ / 3;
+  origin_age_ = age;
+  span_ = 0;
+  origin_.reset();
+  return 0;
+}
+
+void ImplicitSteps::persist(State& state, const Field& like) {
+  for (double* number : {&shift_, &origin_age_, &span_, &wanted_span_}) state.keep(*number);
   state.keep(last_terms_);
-  if (state.restoring()) resolvent_.reset();
+  bool within_span = origin_.has_value();
+  state.keep(within_span);
+  if (state.restoring()) {
+    resolvent_.reset();
+    terms_.clear();
+    origin_ = within_span ? std::optional(like.blank()) : std::nullopt;
+  }
+  if (origin_) origin_->persist(state);
 }
 
-int ImplicitSteps::sum_series(Field& mass, double length, double allowed) {
+const Field& ImplicitSteps::term(int n) {
+  if (n < std::ssize(terms_)) return terms_[n];
+  Field next = n == 0 ? *origin_ : terms_.back();
+  if (!rates_) rates_ = generator_->slab_rates(next);
+  if (!resolvent_) {
+    resolvent_.emplace(*rates_, shift_, next);
+    effort_ += cost_.factorisation;
+  }
+  resolvent_->solve(next);
+  effort_ += cost_.solve;
+  const std::span<double> values = next.values();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = n == 0 ? shift_ * values[i] : terms_.back().values()[i] - shift_ * values[i];
+  }
+  return terms_.emplace_back(std::move(next));
+}
+
+int ImplicitSteps::sum_series(double length, Field& mass) {
   const std::vector<double> laguerre = laguerre_values(length * shift_, 2 * most_terms);
   constexpr double rounding = 2e-15;
+  const double allowed = budget_.share(origin_age_, span_) / 2;
   const double small_term = std::max(allowed / largest_partial_sum(laguerre), rounding);
-  const Index cells = mass.cells().size();
-
-  Field term = mass;
-  resolvent_->solve(term);
-  for (double& value : term.values()) value *= shift_;
-  Field sum = term;
-  Field solved = term;
+  Field sum = term(0);
   for (int n = 1; n < most_terms; ++n) {
-    resolvent_->solve(solved);
-    // The term in L1 and in chi-square, which bounds its effect on KL, and the negative mass.
-    std::array<double, 3> sizes{};
-    for (Index i = 0; i < cells; ++i) {
-      const double value = term.values()[i] -= shift_ * solved.values()[i];
-      const double total = sum.values()[i] += laguerre[n] * value;
-      solved.values()[i] = value;
-      sizes[0] += std::abs(value);
-      sizes[1] += value * value / (std::abs(total) + std::abs(value) + 1e-300);
-      sizes[2] -= std::min(total, 0.0);
-    }
+    auto sizes = add_term(term(n).values(), laguerre[n], sum.values().data());
     mass.ranks().sum_in_place(sizes);
-    if (sizes[0] <= small_term && sizes[1] <= 1e-17 && sizes[2] <= 1e-16) {
-      for (Index i = 0; i < cells; ++i) mass.values()[i] = std::max(sum.values()[i], 0.0);
-      mass.normalise();
-      return n + 1;
-    }
+    if (!(sizes[0] <= small_term && sizes[1] <= 1e-17 && sizes[2] <= 1e-16)) continue;
+    for (double& value : sum.values()) value = std::max(value, 0.0);
+    sum.normalise();
+    mass = std::move(sum);
+    return n + 1;
   }
   return 0;
 }

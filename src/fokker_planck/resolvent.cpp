@@ -36,8 +36,8 @@ EliminationCost::EliminationCost(const Grid& grid) {
     pieces[longest] *= 2;
   }
   factorisation = operations / 12 + 4 * entries + 100 * cells;
-  solve = 0.6 * entries + 15 * cells;
-  bytes = 8 * entries + 24 * largest * largest + 200 * cells;
+  solve = entries + 20 * cells;
+  bytes = 8 * entries + 24 * largest * largest + 450 * cells;
 }
 
 /// The work of one rank's factorisation.
@@ -249,14 +249,14 @@ void Resolvent::solve(Field& values) {
     std::copy_n(&values.values()[own_.offset(first)], own_.row_length(),
                 &values_[patch_.offset(first)]);
   });
-  for (const FrontFactors& factors : inside_) factors.forward(values_.data(), work_.data());
+  solve_forward(inside_, values_.data(), work_.data());
 
   const auto pass_forward = [&] {
     receive_values(lower_joint_, previous_, true);
-    first_plane_.forward(values_.data(), work_.data());
+    solve_forward({&first_plane_, 1}, values_.data(), work_.data());
   };
   const auto pass_backward = [&] {
-    first_plane_.backward(values_.data(), work_.data());
+    solve_backward({&first_plane_, 1}, values_.data(), work_.data());
     send_values(lower_joint_, previous_);
   };
   const bool leading = own_.start[0] == 0;
@@ -270,9 +270,7 @@ void Resolvent::solve(Field& values) {
   receive_values(upper_joint_, next_, false);
   if (!leading) pass_backward();
 
-  for (auto factors = inside_.rbegin(); factors != inside_.rend(); ++factors) {
-    factors->backward(values_.data(), work_.data());
-  }
+  solve_backward(inside_, values_.data(), work_.data());
   for_each_row(own_, [&](const Cell& first) {
     std::copy_n(&values_[patch_.offset(first)], own_.row_length(),
                 &values.values()[own_.offset(first)]);

@@ -85,6 +85,8 @@ class Solver::Implementation {
     if (moving) publish();
   }
 
+  double effort() const { return explicit_effort_ + (implicit_ ? implicit_->effort() : 0); }
+
   void persist(State& state) {
     padded.persist(state);
     state.keep(time);
@@ -95,7 +97,7 @@ class Solver::Implementation {
       last_seen_->persist(state);
     }
     if (uniformization_) uniformization_->persist(state, padded);
-    if (implicit_) implicit_->persist(state);
+    if (implicit_) implicit_->persist(state, padded);
     if (magnus_) magnus_->persist(state, padded);
     if (state.restoring()) publish();
   }
@@ -134,25 +136,25 @@ class Solver::Implementation {
 
   double step(double duration) {
     if (krylov_) return krylov_->step(padded, time, duration);
-    if (magnus_) {
-      refuse_endless(magnus_->exponentials());
-      return magnus_->step(padded, time, duration);
-    }
-    if (!implicit_) refuse_endless(*uniformization_);
+    const Uniformization& explicit_steps = magnus_ ? magnus_->exponentials() : *uniformization_;
+    if (!implicit_) refuse_endless(explicit_steps);
     if (implicit_ && time > 0 &&
-        implicit_->cost_rate(time, duration) < explicit_cost_rate(duration)) {
+        implicit_->cost_rate(time) <= explicit_cost_rate(explicit_steps, duration)) {
       flush();
       uniformization_->restart(generator.source());
       return implicit_->step(padded, time, duration);
     }
-    return uniformization_->step(padded, time, duration, most_jumps_);
+    const double covered = magnus_ ? magnus_->step(padded, time, duration)
+                                   : uniformization_->step(padded, time, duration, most_jumps_);
+    explicit_effort_ += covered * explicit_cost_rate(explicit_steps, covered);
+    return covered;
   }
 
   /// Nanoseconds for a unit of time. A step makes more products than it expects jumps.
-  double explicit_cost_rate(double duration) const {
-    const double jumps = std::clamp(uniformization_->rate() * duration, 1.0, most_jumps_);
-    const double per_cell = 0.15 * static_cast<double>(domain.grid().dimension() + 1);
-    return uniformization_->work_rate() * per_cell * (1 + 7 / std::sqrt(jumps));
+  double explicit_cost_rate(const Uniformization& steps, double duration) const {
+    const double jumps = std::clamp(steps.rate() * duration, 1.0, most_jumps_);
+    const double per_cell = 0.5 * static_cast<double>(domain.grid().dimension());
+    return steps.work_rate() * per_cell * (1 + 5 / std::sqrt(jumps));
   }
 
   /// A flow that is not at rest long after diffusion could have crossed the grid will not be soon.
@@ -222,6 +224,7 @@ class Solver::Implementation {
   std::optional<KrylovSteps> krylov_;
   double most_jumps_ = 4096;
   double jumps_to_mix_ = 2e4;
+  double explicit_effort_ = 0;
   bool settled_ = false;
   double last_look_ = 0;
   std::optional<Field> last_seen_;
@@ -238,6 +241,7 @@ Solver::~Solver() = default;
 void Solver::advance(double time) { implementation_->advance(time); }
 double Solver::time() const { return implementation_->time; }
 void Solver::persist(State& state) { implementation_->persist(state); }
+double Solver::effort() const { return implementation_->effort(); }
 const Domain& Solver::domain() const { return implementation_->domain; }
 const Generator& Solver::generator() const { return implementation_->generator; }
 const Field& Solver::padded_mass() const { return implementation_->padded; }

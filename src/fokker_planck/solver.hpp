@@ -63,6 +63,8 @@ class Solver {
 
   // What follows is local, and speaks of the grid with its margins.
 
+  /// The work so far, in nanoseconds of one typical core. It is a count, not a timing.
+  double effort() const;
   const Domain& domain() const;
   const Generator& generator() const;
   const Field& padded_mass() const;

@@ -138,6 +138,12 @@ def test_ranks_and_checkpoints_change_nothing_beyond_rounding(gaussgap):
     assert_same_datasets(resumed, alone, rtol=1e-10, atol=1e-13)
 
 
+def test_a_checkpoint_within_an_implicit_step_changes_nothing(gaussgap):
+    well = EXAMPLES / "tilted_double_well.toml"
+    resumed = gaussgap.run_interrupted(well, ranks=(1, 2))["fokker_planck/mass"]
+    np.testing.assert_allclose(resumed, gaussgap.run(well)["fokker_planck/mass"], 1e-9, 1e-15)
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [

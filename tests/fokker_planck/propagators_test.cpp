@@ -173,6 +173,16 @@ TEST(PropagatorsParallel, AMetastableWellEmptiesAtKramersRate) {
   EXPECT_NEAR(std::log(first / moments(solver.mass()).mean[0]), 1, 2e-3);
 }
 
+TEST(PropagatorsParallel, OutputsWithinAnImplicitSpanChangeNothing) {
+  const auto final_masses = [](int outputs) {
+    Solver solver(langevin("(x0^2 - 1)^2 + x1^2", 2, 15), cube(2, 2, 24),
+                  round_gaussian(2, 0.9, 0.02), {.horizon = 1e6}, Communicator::world());
+    for (int i = 1; i <= outputs; ++i) solver.advance(1e6 * std::pow(1.0 * i / outputs, 4));
+    return whole(solver.mass());
+  };
+  EXPECT_LT(l1(final_masses(1), final_masses(300)), 1e-10);
+}
+
 TEST(Propagators, UniformizationRefusesARunThatWouldNeverEnd) {
   Solver solver(langevin("(x0^2 - 1)^2", 1, 40), cube(1, 2, 40), round_gaussian(1, 1, 0.002),
                 {.propagator = Propagator::uniformization, .horizon = 1e17}, Communicator::self());
