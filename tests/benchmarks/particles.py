@@ -108,7 +108,7 @@ def main() -> None:
     if "memory" in parts:
         keys, _ = quartic(2)
         harness.print_table(
-            ["SVGD particles", "Peak MB", "One N × N matrix (MB)"],
+            ["SVGD particles", "Peak MB", "One full kernel matrix (MB)"],
             (
                 [n, round(run("svgd", keys, 2, n, 1)[0].peak_megabytes), round(8 * n * n / 2**20)]
                 for n in (1000, 10_000, 20_000, 40_000)

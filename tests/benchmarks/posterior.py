@@ -68,7 +68,7 @@ def measure(size: str, ranks: int) -> list:
             upper, estimate = posterior["upper"][0], posterior["estimate"][0]
     seconds = run.cpu_seconds if ranks == 1 else run.seconds
     timings = [seconds, peer_seconds, seconds / peer_seconds, round(run.peak_megabytes)]
-    return [size.replace("x", " × "), *timings, upper, upper / estimate]
+    return [size.replace("x", ", "), *timings, upper, upper / estimate]
 
 
 def main() -> None:
@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=1, help="above 1, times are wall times")
     arguments = parser.parse_args()
     harness.print_table(
-        ["Rows × columns", "gaussgap (s)", "NumPy (s)", "Ratio", "MB", "Bound", "Bound / estimate"],
+        ["Rows, columns", "gaussgap (s)", "NumPy (s)", "Ratio", "MB", "Bound", "Bound / estimate"],
         (measure(size, arguments.ranks) for size in arguments.sizes),
     )
 

@@ -14,7 +14,7 @@ def write_sample(folder, family="logistic", rows=1500):
         if family == "poisson"
         else generator.binomial(1, special.expit(predictor))
     )
-    lines = ["y,dist,village", *(f"{y},{x},A" for y, x in zip(draw, distance))]
+    lines = ["y,dist,village", *(f"{y},{x},A" for y, x in zip(draw, distance, strict=True))]
     (folder / "data.csv").write_text("\n".join(lines) + "\n")
     return np.column_stack([np.ones(rows), distance / 100]), draw
 

@@ -71,8 +71,10 @@ const std::array<FixedRule, 3>& fixed_rules() {
 /// Replaces t by l'(t), and fills `curvatures` with l''(t).
 GAUSSGAP_VECTORISED void logistic_derivatives(std::span<double> predictors, double* curvatures) {
   const std::size_t count = predictors.size();
+#pragma omp simd
   for (std::size_t i = 0; i < count; ++i) curvatures[i] = -std::abs(predictors[i]);
   vector_math::exp({curvatures, count});
+#pragma omp simd
   for (std::size_t i = 0; i < count; ++i) {
     const double larger = 1 / (1 + curvatures[i]);
     const double smaller = curvatures[i] * larger;
@@ -230,13 +232,16 @@ GAUSSGAP_VECTORISED double loss_and_slopes(Family family, std::span<double> pred
                                            const double* responses, bool wanted) {
   const std::size_t count = predictors.size();
   const bool logistic = family == Family::logistic;
+  const double mirror = logistic ? -1 : 1;  // the logistic loss needs exp(-|t|)
   std::array<double, row_loss::most_rows_at_once> powers;
   std::array<double, row_loss::most_rows_at_once> terms;
+#pragma omp simd
   for (std::size_t i = 0; i < count; ++i) {
-    powers[i] = logistic ? -std::abs(predictors[i]) : predictors[i];
+    powers[i] = std::min(predictors[i], mirror * predictors[i]);
   }
   vector_math::exp({powers.data(), count});
   if (logistic) {
+#pragma omp simd
     for (std::size_t i = 0; i < count; ++i) {
       const double t = predictors[i];
       terms[i] = (t < 0 ? 0 : t) - responses[i] * t;
@@ -244,6 +249,7 @@ GAUSSGAP_VECTORISED double loss_and_slopes(Family family, std::span<double> pred
       powers[i] += 1;
     }
   } else {
+#pragma omp simd
     for (std::size_t i = 0; i < count; ++i) {
       terms[i] = powers[i] - responses[i] * predictors[i];
       predictors[i] = powers[i] - responses[i];

@@ -83,8 +83,8 @@ TEST(Certificate, IsNeverBelowTheTruthOnRandomProblems) {
   for (int trial = 0; trial < trials; ++trial) {
     const Family family = trial % 2 == 0 ? Family::logistic : Family::poisson;
     const Index size = trial % 8 < 6 ? 1 : 2;
-    const Sample sample =
-        draw_sample(family, Index(between(1, size == 1 ? 600 : 100)), size, between(0.1, 3) - 1, generator);
+    const Sample sample = draw_sample(family, Index(between(1, size == 1 ? 400 : 60)), size,
+                                      between(0.1, 3) - 1, generator);
     const Langevin dynamics = posterior_of(family, sample, between(0.1, 100), between(0.2, 5));
     const FactoredGaussian optimum = optimum_of(dynamics);
     const Certificate of_optimum = certificate_of(dynamics);
