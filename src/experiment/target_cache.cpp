@@ -22,29 +22,43 @@ std::shared_ptr<const Dynamics> read_target(const Table& root) {
   keys.emplace_back("kind");
   target.allow_only(keys);
 
-  const double beta = root.optional_real("beta", Reals::positive).value_or(1);
-  auto dynamics = kind.make(target, root, beta);
-  if (dynamics->potential() != nullptr) root.real("beta", beta);
-  return dynamics;
+  return kind.make(target, root, root.optional_real("beta", Reals::positive).value_or(1));
+}
+
+Document part_of(const Document& document, const Keys& keys) {
+  Document part{.directory = document.directory};
+  for (const std::string& key : keys) {
+    if (const Value* value = document.root.find(key)) part.root.put(key, *value);
+  }
+  return part;
+}
+
+/// A potential depends on its table alone. A drift's diffusion comes from beta, and its constants
+/// need hold only up to time.end.
+Keys keys_behind(const Dynamics* dynamics) {
+  if (dynamics != nullptr && dynamics->potential() != nullptr) return {"target"};
+  return {"beta", "target", "time"};
 }
 
 }  // namespace
 
 std::shared_ptr<const Dynamics> TargetCache::target_of(Document& document) {
-  Document part{.directory = document.directory};
-  // The constants of a drift need hold only up to time.end.
-  for (const char* key : {"beta", "target", "time"}) {
-    if (const Value* value = document.root.find(key)) part.root.put(key, *value);
-  }
-  std::string as_written = inline_toml(part.root);
-  if (dynamics_ == nullptr || as_written != as_written_) {
+  const auto as_written = [&] {
+    return inline_toml(part_of(document, keys_behind(dynamics_.get())).root);
+  };
+  if (dynamics_ == nullptr || as_written() != as_written_) {
+    Document part = part_of(document, keys_behind(nullptr));
     dynamics_ = read_target(Table(part));
-    as_written_ = std::move(as_written);
-    as_read_ = std::move(part);
+    as_written_ = as_written();
+    as_read_ = part_of(part, keys_behind(dynamics_.get()));
+    as_read_.files = std::move(part.files);
   }
   for (const auto& [key, value] : as_read_.root.as<Value::Entries>()) document.root.put(key, value);
   document.files.insert(as_read_.files.begin(), as_read_.files.end());
-  return dynamics_;
+  if (dynamics_->potential() == nullptr) return dynamics_;
+  return std::make_shared<Langevin>(
+      std::shared_ptr<const Potential>(dynamics_, dynamics_->potential()),
+      Table(document).real("beta", 1.0, Reals::positive));
 }
 
 }  // namespace gaussgap
