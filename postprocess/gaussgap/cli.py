@@ -31,7 +31,10 @@ def _output(arguments: argparse.Namespace, suffix: str) -> Path:
     """Where to write; by default beside the result."""
     result: Path = arguments.results[0]
     member = "" if arguments.member is None else f".{arguments.member}"
-    path: Path = arguments.output or result.with_name(result.stem + member + suffix)
+    return _writable(arguments.output or result.with_name(result.stem + member + suffix))
+
+
+def _writable(path: Path) -> Path:
     if path.is_file() and h5py.is_hdf5(path):
         with h5py.File(path) as file:
             if "gaussgap_version" in file.attrs:
@@ -105,7 +108,7 @@ def _report(results: _Results, arguments: argparse.Namespace) -> Path:
 
 def _xdmf(results: _Results, arguments: argparse.Namespace) -> Path:
     path = _output(arguments, ".xdmf")
-    path.write_bytes(exports.xdmf(_a_run(results[0]), path.parent))
+    exports.write_xdmf(_a_run(results[0]), path, _writable(path.with_name(f"{path.name}.h5")))
     return path
 
 

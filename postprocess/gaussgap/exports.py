@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+import h5py
 import numpy as np
 import xarray as xr
 
@@ -28,21 +29,26 @@ def _data_item(parent: Element, shape: object, content: str, form: str = "XML") 
 class _Sidecar:
     """XDMF counts nodes, slowest axis first. A grid below three dimensions is one cell thick."""
 
-    def __init__(self, run: Run, folder: Path) -> None:
-        grid = Grid(run)
-        if grid.dimension > 3:
-            raise ResultError(f"XDMF holds up to 3 dimensions; this grid has {grid.dimension}")
-        file = os.path.relpath(run.path.resolve(), folder.resolve())
-        if ":" in file or "|" in file:
-            raise ResultError(f"XDMF cannot refer to {file}, which has a colon or a bar in it")
+    def __init__(self, run: Run, grid: Grid, links: h5py.File) -> None:
         self._run = run
-        self._prefix = f"{file}:{run.place}"
+        self._links = links
+        source = os.path.relpath(run.path.resolve(), Path(links.filename).parent.resolve())
+        self._source = source.replace("%", "%%")  # HDF5 reads it as a pattern
         thin = 3 - grid.dimension
         self._cells = [1] * thin + [len(centres) for centres in grid.centres]
         self._origin = [0.0] * thin + [edges[0] for edges in grid.edges]
         self._spacing = [min(grid.spacing)] * thin + grid.spacing
 
-    def add_mesh(self, parent: Element, time: float) -> Element:
+    def link(self, name: str, dataset: str, layer: int | None = None) -> None:
+        """A virtual dataset, since ParaView's Xdmf3 readers cannot take a slab of a real one."""
+        path = f"fokker_planck/{dataset}"
+        shape = self._run[path].shape
+        source = h5py.VirtualSource(self._source, f"{self._run.place}/{path}", shape)
+        layout = h5py.VirtualLayout(tuple(self._cells), float)
+        layout[...] = source if layer is None else source[layer]
+        self._links.create_virtual_dataset(name, layout, fillvalue=np.nan)
+
+    def add_mesh(self, parent: Element, time: float, fields: dict[str, str]) -> None:
         mesh = SubElement(parent, "Grid", Name="grid", GridType="Uniform")
         SubElement(mesh, "Time", Value=repr(float(time)))
         nodes = _spaced(np.add(self._cells, 1))
@@ -50,48 +56,41 @@ class _Sidecar:
         geometry = SubElement(mesh, "Geometry", GeometryType="ORIGIN_DXDYDZ")
         _data_item(geometry, [3], _spaced(self._origin))
         _data_item(geometry, [3], _spaced(self._spacing))
-        return mesh
+        for name, link in fields.items():
+            field = SubElement(mesh, "Attribute", Name=name, AttributeType="Scalar", Center="Cell")
+            _data_item(field, self._cells, f"{Path(self._links.filename).name}:/{link}", "HDF")
 
-    def add_field(self, mesh: Element, name: str, path: str, layer: int | None = None) -> None:
-        field = SubElement(mesh, "Attribute", Name=name, AttributeType="Scalar", Center="Cell")
-        shape = self._run[path].shape
-        if layer is None:
-            _data_item(field, self._cells, f"{self._prefix}/{path}", "HDF")
-            return
-        slab = SubElement(
-            field,
-            "DataItem",
-            {"NumberType": "Float", "Precision": "8", "ItemType": "HyperSlab"},
-            Dimensions=_spaced(self._cells),
+    def document(self) -> Element:
+        group = self._run["fokker_planck"]
+        steady = [name for name in ("potential", "steady_state") if name in group]
+        for name in steady:
+            self.link(name, name)
+        for mode in range(len(group["modes"]) if "modes" in group else 0):
+            steady.append(f"mode{mode}")
+            self.link(steady[-1], "modes", mode)
+        root = Element("Xdmf", Version="2.0")
+        series = SubElement(
+            SubElement(root, "Domain"), "Grid", GridType="Collection", CollectionType="Temporal"
         )
-        start, count = [layer] + [0] * (len(shape) - 1), [1, *shape[1:]]
-        selection = SubElement(
-            slab, "DataItem", Dimensions=f"3 {len(shape)}", NumberType="Int", Format="XML"
-        )
-        selection.text = _spaced(start + [1] * len(shape) + count)
-        _data_item(slab, shape, f"{self._prefix}/{path}", "HDF")
+        for snapshot, time in enumerate(group["mass_time"].values):
+            self.link(f"mass{snapshot}", "mass", snapshot)
+            self.add_mesh(series, time, {"mass": f"mass{snapshot}", **{n: n for n in steady}})
+        ElementTree.indent(root)
+        return root
 
 
-def xdmf(run: Run, folder: Path) -> bytes:
-    """The sidecar, for a file in `folder`. It points into the result and copies no field."""
+def write_xdmf(run: Run, path: Path, links_path: Path) -> None:
+    """The sidecar, and beside it an HDF5 file of links into the result. No field is copied."""
     if "fokker_planck/mass" not in run:
         raise NotInResult(f"{run.path} has no fields; add a [fokker_planck] table to the case")
-    sidecar = _Sidecar(run, folder)
-    group = run["fokker_planck"]
-    root = Element("Xdmf", Version="2.0")
-    series = SubElement(
-        SubElement(root, "Domain"), "Grid", GridType="Collection", CollectionType="Temporal"
-    )
-    for snapshot, time in enumerate(group["mass_time"].values):
-        mesh = sidecar.add_mesh(series, time)
-        sidecar.add_field(mesh, "mass", "fokker_planck/mass", snapshot)
-        for name in ("potential", "steady_state"):
-            if name in group:
-                sidecar.add_field(mesh, name, f"fokker_planck/{name}")
-        for mode in range(len(group["modes"]) if "modes" in group else 0):
-            sidecar.add_field(mesh, f"mode{mode}", "fokker_planck/modes", mode)
-    ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+    grid = Grid(run)
+    if grid.dimension > 3:
+        raise ResultError(f"XDMF holds up to 3 dimensions; this grid has {grid.dimension}")
+    if ":" in path.name or "|" in path.name:
+        raise ResultError(f"XDMF cannot have a colon or a bar in the name {path.name}; give -o")
+    with h5py.File(links_path, "w") as links:
+        root = _Sidecar(run, grid, links).document()
+    ElementTree.ElementTree(root).write(path, "utf-8", xml_declaration=True)
 
 
 def draws(run: Run, method: str | None = None) -> xr.Dataset:

@@ -14,9 +14,6 @@ def numbers(words):
 
 
 def heavy_data(item, folder):
-    if item.get("ItemType") == "HyperSlab":
-        start, stride, count = numbers(item[0].text).astype(int).reshape(3, -1)
-        return heavy_data(item[1], folder)[tuple(map(slice, start, start + count, stride))]
     name, path = item.text.split(":")
     assert item.get("Precision") == "8"
     with h5py.File(folder / name) as file:
