@@ -40,13 +40,17 @@ PairedSample summarise_pairs(const Cloud& first, const Cloud& second, double con
   const double mean_square = mean(squares);
   if (mean_square == 0) return {};
 
-  // The margin is taken on the logarithm: squares are skewed, and a sample that misses their tail
-  // underestimates their spread too.
-  const double spread = mean((squares.array() / mean_square - 1).square());
+  // Squares are skewed, and a sample that misses their tail underestimates their spread too. So the
+  // margin is taken on the logarithm, and its quantile gets Edgeworth's correction.
+  const Vector deviations = squares.array() / mean_square - 1;
+  const double variance = mean(deviations.cwiseAbs2());
+  const double skew = variance > 0 ? mean(deviations.array().cube()) / variance : 0;
+  const double z = upper_normal_quantile(1 - confidence);
+  const double margin =
+      z * std::sqrt(variance / (count - 1)) + std::max(0.0, skew) * (2 * z * z + 1) / (6 * count);
   PairedSample sample;
   sample.distance = std::sqrt(mean_square);
-  sample.upper = sample.distance * std::exp(upper_normal_quantile(1 - confidence) *
-                                            std::sqrt(spread / (count - 1)) / 2);
+  sample.upper = sample.distance * std::exp(margin / 2);
 
   // Comparing two samples cancels the noise that they share. What is left, of the displacement
   // between their means and factors, has a mean square of about E |gap|^2 (1 + |z|^2) / N. The norm

@@ -37,10 +37,11 @@ def measure(folder: Path, kind: str, rows: int, generator: np.random.Generator) 
     )
     posterior = run(folder, target + "[posterior]")["posterior"]
     mean, sd = posterior["mean"][:], posterior["sd"][:]
+    covariance = posterior["covariance"][:].tolist()
     reach = (7 + 30 * posterior["estimate_whitened"][0]) * sd
     truth = run(
         folder,
-        f"{target}[start]\nmean = {list(mean)}\ncovariance = {posterior['covariance'][:].tolist()}\n"
+        f"{target}[start]\nmean = {list(mean)}\ncovariance = {covariance}\n"
         "[time]\nend = 1e-9\nrecord_every = 1e-9\n[w2]\nto_target = true\n[fokker_planck]\n"
         f"lower = {list(mean - reach)}\nupper = {list(mean + reach)}\ncells = 80",
     )["w2"]

@@ -24,7 +24,7 @@ TEST(PairedSample, BoundsHoldAsOftenAsTheyClaim) {
     lower_misses += sample.lower > std::sqrt(1 + 6 * c + 15 * c * c) - 1 ? 1 : 0;
   }
   EXPECT_GT(upper_misses, 20);
-  EXPECT_LT(upper_misses, 60);
+  EXPECT_LT(upper_misses, 52);  // 40 and two standard deviations
   EXPECT_LT(lower_misses, 40);
 }
 
