@@ -79,10 +79,12 @@ class GaussianOnGrid {
       if (energy(quadratic, peak) > least + unseen) return;
       const Index begin = nearest(offsets_[peak] - reach);
       terms.resize(nearest(offsets_[peak] + reach) + 1 - begin);
-      for (Index i = 0; i < std::ssize(terms); ++i) terms[i] = least - energy(quadratic, begin + i);
+      const Index count = std::ssize(terms);
+      double* exponents = terms.data();
+#pragma omp simd
+      for (Index i = 0; i < count; ++i) exponents[i] = least - energy(quadratic, begin + i);
       vector_math::exp(terms);
       const double* field = &like.values()[box_.offset(first) + begin];
-      const Index count = std::ssize(terms);
       double sum = 0;
       double ratios = 0;
 #pragma omp simd reduction(+ : sum, ratios)
@@ -117,16 +119,23 @@ struct RowLogarithms {
 
   void load(const double* mass, const double* log_target, bool wraps) {
     const Index length = std::ssize(own) - 2;
-    std::fill(&own[1 + held.begin], &own[1 + held.end], empty_logarithm);
+    const Range before = held;
     held = {0, length};
     while (held.size() > 0 && mass[held.begin] <= least_mass) ++held.begin;
     while (held.size() > 0 && mass[held.end - 1] <= least_mass) --held.end;
-    const auto [begin, end] = held;
+    const Index begin = held.begin;
+    const Index end = held.end;
     double* logarithms = &own[1];
     double* ratios = &ratio[1];
+#pragma omp simd
     for (Index i = begin; i < end; ++i) logarithms[i] = mass[i] > least_mass ? mass[i] : least_mass;
     vector_math::log({logarithms + begin, logarithms + end});
+    for (Index i = before.begin; i < std::min(begin, before.end); ++i)
+      logarithms[i] = empty_logarithm;
+    for (Index i = std::max(end, before.begin); i < before.end; ++i)
+      logarithms[i] = empty_logarithm;
     if (log_target != nullptr) {
+#pragma omp simd
       for (Index i = begin; i < end; ++i) ratios[i] = logarithms[i] - log_target[i];
     }
     if (!wraps) return;
@@ -326,6 +335,7 @@ GAUSSGAP_VECTORISED double small_kl(const Field& mass, const Field& log_target) 
     const double* masses = &mass.values()[first];
     const double* log_targets = &log_target.values()[first];
     logarithms.resize(count);
+#pragma omp simd
     for (std::size_t i = 0; i < count; ++i) logarithms[i] = std::max(masses[i], least_mass);
     target.assign(log_targets, log_targets + count);
     vector_math::log(logarithms);
@@ -353,7 +363,8 @@ Divergences divergences(const Field& mass, const Field* log_target, const Gaussi
   Divergences result;
   if (log_target == nullptr && gaussian == nullptr) return result;
   std::optional<GaussianOnGrid> sampled;
-  if (gaussian != nullptr) sample_on_grid(*gaussian, mass, sampled);
+  if (gaussian != nullptr)
+    sample_on_grid(*gaussian, log_target != nullptr ? *log_target : mass, sampled);
   DivergenceSums slab(mass, log_target, sampled ? &*sampled : nullptr);
   auto sums = sum_over_slab(slab);
   mass.ranks().sum_in_place(sums);
@@ -361,6 +372,8 @@ Divergences divergences(const Field& mass, const Field* log_target, const Gaussi
     result.to_target = {sums[0] > 1e-9 ? sums[0] : small_kl(mass, *log_target), sums[2]};
   }
   if (gaussian != nullptr) result.to_gaussian = {std::max(sums[1], 0.0), sums[3]};
+  if (sampled && log_target != nullptr)
+    result.gaussian_kl = std::max(sampled->mean_log_ratio(), 0.0);
   return result;
 }
 

@@ -15,6 +15,8 @@ struct Divergence {
 struct Divergences {
   std::optional<Divergence> to_target;
   std::optional<Divergence> to_gaussian;
+  /// As the function of that name gives it, if both references are there.
+  std::optional<double> gaussian_kl;
 };
 
 /// The divergences from each reference that is given, in one pass. `log_target` holds normalised

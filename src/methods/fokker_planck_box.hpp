@@ -14,10 +14,12 @@ fokker_planck::GridChoice complete_grid(const FokkerPlanckCase& keys, const Cont
 double mass_outside(const Gaussian& law, const Grid& grid);
 double mass_outside(const fokker_planck::Start& start, const Grid& grid);
 
-/// The error for an open box that is too small: the `loss`, and a box that would do, which takes
-/// pilot runs on `ranks` to find. Collective.
-InputError box_too_small(const std::string& loss, const Grid& grid, const FokkerPlanckCase& keys,
-                         const Context& context, const Communicator& ranks);
+/// Refuses an open box that is too small, naming the `loss` and a box that would do, which takes
+/// pilot runs on `ranks` to find. A loss at time 0 is an InputError, and a later one a
+/// ComputeError. Collective.
+[[noreturn]] void refuse_box(const std::string& loss, double time, const Grid& grid,
+                             const FokkerPlanckCase& keys, const Context& context,
+                             const Communicator& ranks);
 
 /// "128 x 128 cells on [-12, 12] x [-12, 12]".
 std::string describe_grid(const Grid& grid, bool with_box = true);

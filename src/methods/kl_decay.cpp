@@ -27,7 +27,8 @@ class KlDecay final : public Method {
     for (const NamedMethod& named : context_.methods) {
       const std::optional<Law> law = named.method->law();
       if (!law || law->particles != nullptr || named.method.get() == &flow_) continue;
-      context_.output.group(named.name).append("kl_to_target", kl_of(*law));
+      context_.output.group(named.name)
+          .append("kl_to_target", kl_of(*law, named.name == "gaussian_flow"));
     }
   }
 
@@ -44,15 +45,16 @@ class KlDecay final : public Method {
     return alpha;
   }
 
-  double kl_of(const Law& law) const {
+  double kl_of(const Law& law, bool of_gaussian_flow) const {
     const Field& log_target = *flow_.log_target();
     if (law.masses != nullptr) {
       return fokker_planck::divergences(*law.masses, &log_target, nullptr).to_target.value().kl;
     }
     if (law.components.size() == 1) {
       const bool held = !flow_.open() || mass_outside(law.components[0], flow_.grid()) <= 1e-5;
-      return held ? fokker_planck::gaussian_kl(law.components[0], log_target)
-                  : std::numeric_limits<double>::quiet_NaN();
+      if (!held) return std::numeric_limits<double>::quiet_NaN();
+      return of_gaussian_flow ? flow_.divergences().gaussian_kl.value()
+                              : fokker_planck::gaussian_kl(law.components[0], log_target);
     }
     if (flow_.open() && w2::place(law, flow_.grid(), context_.ranks).mass_outside > 1e-5) {
       return std::numeric_limits<double>::quiet_NaN();

@@ -60,14 +60,15 @@ def test_a_grid_that_cannot_be_chosen_is_said_so(gaussgap):
     ("flow", "whose"), [("false", "exact flow's"), ("true", "Gaussian flow's")]
 )
 def test_a_box_that_loses_mass_names_one_that_would_do(gaussgap, flow, whose):
-    text = case(box(6, 200), potential="(x0 + 8)^2/4", end=10, flow=flow)
-    message = gaussgap.refusal(text, ranks=2)
+    table = box(6, 200) + "start = { mean = [3], covariance = 0.2 }"
+    text = case(table, potential="(x0 + 8)^2/4", end=10, flow=flow)
+    message = gaussgap.refusal(text, ranks=2, status=1)
     assert "line 7: `fokker_planck.lower`" in message and whose in message
     ((lower, upper),) = re.findall(r"lower = (\[.*?\]), upper = (\[.*?\]) would do", message)
     result = gaussgap.run(
         text, "--set", f"fokker_planck.lower={lower}", "--set", f"fokker_planck.upper={upper}"
     )
-    assert result["fokker_planck/mean"][-1, 0] == pytest.approx(-8 + 9 * np.exp(-5), abs=2e-3)
+    assert result["fokker_planck/mean"][-1, 0] == pytest.approx(-8 + 11 * np.exp(-5), abs=2e-3)
 
 
 def test_what_speaks_of_a_target_outside_the_box_is_left_out(gaussgap):
