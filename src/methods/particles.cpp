@@ -153,7 +153,9 @@ class UlaMethod final : public ParticleMethod<Ula> {
     if (context_.dynamics->potential() == nullptr) return "a target with a potential";
     const Constants& constants = context_.dynamics->constants();
     if (constants.alpha.value_or(0) <= 0) return "a positive alpha, proved or declared";
-    return constants.smoothness ? "" : "an upper limit L on the curvature (`target.smoothness`)";
+    return constants.smoothness
+               ? ""
+               : "an upper limit L on the curvature, which a formula may declare as `smoothness`";
   }
 
   std::optional<double> accuracy_;

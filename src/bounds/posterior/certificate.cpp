@@ -82,8 +82,7 @@ Certificate certify_any_potential(const Dynamics& dynamics, const Gaussian& law,
   Certificate certificate;
   certificate.estimate = estimate_by_quadrature(dynamics, law, field, ranks);
   certificate.reason = fmt::format(
-      "{}; declare a positive `alpha`, a `profile` or a `moment_profile` in [target], or use "
-      "[coupling]",
+      "{}; use [coupling], or for a formula or library declare a positive `alpha` if one holds",
       field.statistical && constants.profile ? "its expectations can only be sampled"
       : constants.alpha ? fmt::format("its curvature may be as low as {:.3g}", *constants.alpha)
       : constants.why_missing.empty() ? "nothing is known of its curvature"
