@@ -14,6 +14,7 @@ from distance_cases import KnownCase, gaussian_pair, product
 
 CORRELATED = [[1.5, 0.5], [0.5, 1.0]]
 NEAR = [([2.0, -1.0], np.diag([1.0, 2.0])), ([2.04, -0.98], np.diag([1.05, 2.0]))]
+TRAVELLING = [([5.0, 5.0], np.diag([1.0, 2.0])), ([5.072, 5.0], np.diag([1.0, 2.0]))]
 FAR = [([3.0, 3.0], np.diag([1.0, 2.0])), ([-3.0, 3.0], 2 * np.eye(2))]
 
 
@@ -25,6 +26,7 @@ def near_pair(dimension: int, cells: int) -> KnownCase:
 CASES = {
     "Near Gaussians, 128²": gaussian_pair(CORRELATED, NEAR, 10, 128, end=1.5),
     "Near Gaussians, 50²": gaussian_pair(CORRELATED, NEAR, 10, 50, end=1.5),
+    "Near Gaussians in a steep drift, 128²": gaussian_pair(np.eye(2), TRAVELLING, 12, 128, end=1.0),
     "Far Gaussians that meet, 128²": gaussian_pair(CORRELATED, FAR, 12, 128, end=8.0),
     "Near Gaussians, 32³": near_pair(3, 32),
     "Near Gaussians, 16⁴": near_pair(4, 16),

@@ -1,5 +1,8 @@
 """[w2], and the distances of the other methods."""
 
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 from distance_cases import gaussian_pair, product
@@ -100,8 +103,29 @@ def test_walls_leave_only_the_grid_value(gaussgap):
 
 
 def test_a_bound_below_the_distance_fails_the_run(gaussgap):
-    text = product([5], half_side=7, cells=200).text
-    message = gaussgap.refusal(text, "--set", 'target.moment_profile="50*z"', status=1)
+    # The declared alpha fails only in a narrow, distant well, which traps the exact flow.
+    source = Path(__file__).with_name("hidden_well_model.c")
+    library = gaussgap.folder / "well.so"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-lm"], check=True)
+    text = """
+[target]
+kind = "library"
+path = "well.so"
+alpha = 1.0
+[start]
+mean = [0.0]
+covariance = 1.0
+[time]
+end = 0.002
+[fokker_planck]
+lower = -7.0
+upper = 38.0
+cells = 15000
+start = { mean = [37.3], covariance = 1e-4 }
+[w2]
+every = 0.002
+"""
+    message = gaussgap.refusal(text, status=1)
     assert "below the distance between the flows" in message
 
 
