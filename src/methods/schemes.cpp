@@ -169,9 +169,10 @@ class MixtureFlowMethod final : public Method {
         output_(context.output.group("mixture_flow")),
         count_(table.integer("components", 4, 1, 200)),
         seed_(table.integer("seed", 0, 0, Index{1} << 53)),
-        spread_(table.real("spread", 0.5, Reals::positive)),
-        tolerance_(read_flow_tolerance(table)) {
+        spread_(table.real("spread", 0.5, Reals::positive)) {
     context.potential_for(table);
+    if (!table.has("tolerance")) table.fill("tolerance", {1e-5});
+    tolerance_ = read_flow_tolerance(table);
     if (spread_ >= 1)
       throw table.error("spread", "is a fraction of the variance, so must be below 1");
   }
@@ -186,7 +187,10 @@ class MixtureFlowMethod final : public Method {
   void start() override {
     Matrix normals(count_ / 2, context_.start->dimension());
     if (count_ > 1) RandomStream(seed_, RandomStream::Use::start).normals(0, 0, normals);
-    components_ = split_gaussian(*context_.start, count_, normals, spread_);
+    const Matrix curvature = ExpectationSolver(*context_.dynamics, context_.ranks)(
+                                 *context_.start, 0, {.residual = false})
+                                 .slope;
+    components_ = split_gaussian(*context_.start, curvature, count_, normals, spread_);
     flow_.emplace(*context_.dynamics, components_, context_.schedule.end(), tolerance_,
                   context_.ranks);
   }
@@ -211,6 +215,13 @@ class MixtureFlowMethod final : public Method {
                    {time_axis, "component", coordinate_axis, second_coordinate_axis});
   }
 
+  void finish() override {
+    if (count_ == 1 || context_.dynamics->dimension() <= most_adaptive_mixture_dimensions) return;
+    output_.note(
+        "The mixture's components push each other by sampled integrals, whose error `tolerance` "
+        "does not control.");
+  }
+
   void persist(State& state) override {
     flow_->persist(state);
     for (Gaussian& component : components_) component.persist(state);
@@ -226,7 +237,7 @@ class MixtureFlowMethod final : public Method {
   Index count_;
   std::uint64_t seed_;
   double spread_;
-  double tolerance_;
+  double tolerance_ = 0;
   std::vector<Gaussian> components_;
   std::optional<MixtureFlow> flow_;
 };

@@ -66,21 +66,15 @@ class EuclideanDescent::Landscape final : public OdeSystem {
   /// The gradient as `mean` and the Hessian as `slope`.
   Expectations derivatives(const Vector& point) const {
     const Index size = point.size();
-    if (smoother_) {
-      const Gaussian near(point, blur(point) * blur(point) * Matrix::Identity(size, size));
-      return (*smoother_)(near, 0, {.tolerance = 1e-7, .residual = false});
-    }
     Matrix hessian(1, size * size);
     potential.hessian(Matrix(point.transpose()), hessian);
     hessian.resize(size, size);
     Expectations exact;
     exact.mean = height(point).gradient;
     exact.slope = hessian;
-    return exact;
-  }
-
-  double blur(const Vector& point) const {
-    return smoother_ ? 1e-7 * length + 1e-10 * point.norm() : 0;
+    if (!smoother_ || is_smooth_near(point, exact)) return exact;
+    const Gaussian near(point, blur(point) * blur(point) * Matrix::Identity(size, size));
+    return (*smoother_)(near, 0, {.tolerance = 1e-4, .residual = false});
   }
 
   void rate(double /*time*/, const Vector& state, Vector& rate) override {
@@ -99,6 +93,21 @@ class EuclideanDescent::Landscape final : public OdeSystem {
   const double length;
 
  private:
+  double blur(const Vector& point) const { return 1e-7 * length + 1e-10 * point.norm(); }
+
+  /// Whether the Hessian predicts the gradient as far as the tiny Gaussian reaches.
+  bool is_smooth_near(const Vector& point, const Expectations& exact) const {
+    const Index size = point.size();
+    const double reach = 7 * std::sqrt(static_cast<double>(size)) * blur(point);
+    Matrix moves(2 * size, size);
+    moves.topRows(size) = reach * Matrix::Identity(size, size);
+    moves.bottomRows(size) = -moves.topRows(size);
+    Matrix gradients(2 * size, size);
+    potential.gradient(Matrix(moves.rowwise() + point.transpose()), gradients);
+    const Matrix surprise = (gradients - moves * exact.slope).rowwise() - exact.mean.transpose();
+    return surprise.norm() <= 1e-5 * gradients.norm();
+  }
+
   std::optional<ExpectationSolver> smoother_;
 };
 

@@ -87,6 +87,16 @@ const Constants& FormulaPotential::constants() const {
 
 std::vector<PotentialTerm> FormulaPotential::terms() const { return split_into_terms(value_); }
 
+std::optional<Expectations> FormulaPotential::expectations(const Gaussian& law,
+                                                           const ExpectationRequest& request,
+                                                           const Communicator& /*ranks*/) const {
+  // In few dimensions an exact rule is as quick.
+  if (dimension() <= 3 || regularity_.degree.value_or(0) < 3) return std::nullopt;
+  if (!radial_) radial_.emplace(RadialPolynomial::find(value_));
+  if (!*radial_) return std::nullopt;
+  return (*radial_)->expectations(law, request.residual);
+}
+
 void FormulaPotential::declare(const Declared& declared) {
   constants_ = with_declared(proof::prove_potential(value_, declared.center), declared,
                              [this] { return proof::formula_suspect(gradient_); });

@@ -7,6 +7,7 @@
 #include "target/declared.hpp"
 #include "target/formula/formula.hpp"
 #include "target/potential.hpp"
+#include "target/radial_polynomial.hpp"
 
 namespace gaussgap {
 
@@ -27,6 +28,8 @@ class FormulaPotential final : public Potential {
   const Constants& constants() const override;
   Regularity regularity() const override { return regularity_; }
   std::vector<PotentialTerm> terms() const override;
+  std::optional<Expectations> expectations(const Gaussian& law, const ExpectationRequest& request,
+                                           const Communicator& ranks) const override;
 
   /// Adds to the proved constants. Throws RefutedConstant.
   void declare(const Declared& declared);
@@ -39,6 +42,7 @@ class FormulaPotential final : public Potential {
   mutable std::optional<Formula> value_and_gradient_;
   mutable std::optional<Formula> hessian_;
   mutable std::optional<Constants> constants_;
+  mutable std::optional<std::optional<RadialPolynomial>> radial_;
 };
 
 /// What a quadrature rule may assume of a field with these components, in its first `axes`

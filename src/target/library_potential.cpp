@@ -19,14 +19,14 @@ class LibraryPotential::Model {
     }
     gradient_ = symbol<Gradient>("bs_log_density_gradient");
     hessian_ = symbol<Hessian>("bs_log_density_hessian");
-    const auto free_message = symbol<void(char*)>("bs_free_error_msg");
+    free_message_ = symbol<void(char*)>("bs_free_error_msg");
     const auto destruct = symbol<void(void*)>("bs_model_destruct");
     char* message = nullptr;
     // A fixed seed, so that every rank has the same transformed data.
-    model_ = {symbol<void*(const char*, unsigned, char**)>("bs_model_construct")(data.c_str(), 1,
-                                                                                 &message),
+    model_ = {symbol<void*(const char*, unsigned, char**)>("bs_model_construct")(
+                  data.empty() ? nullptr : data.c_str(), 1, &message),
               destruct};
-    const std::unique_ptr<char, void (*)(char*)> reason(message, free_message);
+    const std::unique_ptr<char, void (*)(char*)> reason(message, free_message_);
     if (!model_) {
       throw InputError("its model cannot be made from {}: {}",
                        data.empty() ? "no data" : "the data",
@@ -41,11 +41,13 @@ class LibraryPotential::Model {
 
   /// The log density up to a constant and its derivatives; `hessian` may be null.
   bool evaluate(const double* point, double* value, double* gradient, double* hessian) const {
-    // The interface takes a null error_msg to mean that no message is wanted.
-    return (hessian == nullptr
-                ? gradient_(model_.get(), true, true, point, value, gradient, nullptr)
-                : hessian_(model_.get(), true, true, point, value, gradient, hessian, nullptr)) ==
-           0;
+    char* message = nullptr;
+    const int status =
+        hessian == nullptr
+            ? gradient_(model_.get(), true, true, point, value, gradient, &message)
+            : hessian_(model_.get(), true, true, point, value, gradient, hessian, &message);
+    if (message != nullptr) free_message_(message);
+    return status == 0;
   }
 
   int size = 0;
@@ -72,6 +74,7 @@ class LibraryPotential::Model {
 
   Library library_;
   std::unique_ptr<void, void (*)(void*)> model_{nullptr, nullptr};
+  void (*free_message_)(char*) = nullptr;
   Gradient* gradient_ = nullptr;
   Hessian* hessian_ = nullptr;
 };

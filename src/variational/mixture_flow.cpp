@@ -6,7 +6,7 @@
 #include "target/mixture_potential.hpp"
 #include "variational/dense_linearisation.hpp"
 #include "variational/lambert_system.hpp"
-#include "variational/vector_field.hpp"
+#include "variational/rule_fit.hpp"
 
 namespace gaussgap {
 namespace {
@@ -104,7 +104,10 @@ class MixtureSystem final : public OdeSystem {
     ranks_.agree([&] {
       for (Index k = mine.begin; k < mine.end; ++k) {
         const Matrix factor = smooth_factor(laws[k]);
-        const FieldFit fit = fit_field(minus_score, laws[k].mean(), factor, {tolerance_ / 20});
+        const FieldFit fit = dimension_ <= most_adaptive_mixture_dimensions
+                                 ? fit_field(minus_score, laws[k].mean(), factor, {tolerance_ / 20})
+                                 : fit_by_rule(minus_score, laws[k].mean(), factor,
+                                               sobol_replicates(dimension_).front(), {});
         const Matrix excess = symmetric_part(fit.slope * factor.transpose()) -
                               Matrix::Identity(dimension_, dimension_);
         rates.segment(k * size_, size_) = pack_moments({fit.mean / beta_, 2 * excess / beta_});
@@ -161,9 +164,13 @@ std::vector<Gaussian> MixtureFlow::advance_to(double time) {
 
 void MixtureFlow::persist(State& state) { path_->integrator.persist(state); }
 
-std::vector<Gaussian> split_gaussian(const Gaussian& law, Index count, const Matrix& normals,
-                                     double spread) {
+std::vector<Gaussian> split_gaussian(const Gaussian& law, const Matrix& curvature, Index count,
+                                     Matrix normals, double spread) {
   if (count == 1) return {law};
+  const Matrix root = smooth_factor(law);
+  const Matrix factor = root * symmetric_eigen(root.transpose() * curvature * root).vectors;
+  normals.col(0) =
+      5 * std::sqrt(static_cast<double>(law.dimension())) * (1 + normals.col(0).array().abs());
   const auto scatter_of = [count](const Matrix& pairs) {
     return Matrix(2 * pairs.transpose() * pairs / static_cast<double>(count));
   };
@@ -171,7 +178,7 @@ std::vector<Gaussian> split_gaussian(const Gaussian& law, Index count, const Mat
   const SymmetricEigen scatter = symmetric_eigen(scatter_of(normals));
   const Vector scales = (scatter.values.array() > 1e-10 * scatter.values.maxCoeff())
                             .select((spread / scatter.values.array()).sqrt(), 0);
-  const Matrix offsets = normals * scatter.with_values(scales) * smooth_factor(law).transpose();
+  const Matrix offsets = normals * scatter.with_values(scales) * factor.transpose();
   const Matrix covariance = law.covariance() - scatter_of(offsets);
   std::vector<Gaussian> components;
   for (Index pair = 0; pair < offsets.rows(); ++pair) {

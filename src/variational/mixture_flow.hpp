@@ -7,6 +7,9 @@
 
 namespace gaussgap {
 
+/// Above this, the components' pushes on each other come from fixed quasi-random points.
+inline constexpr Index most_adaptive_mixture_dimensions = 3;
+
 /// The flow of an equally weighted mixture p of Gaussians: each component follows the Gaussian
 /// flow's equation with grad V + grad log p / beta as its whole field. With one component it is the
 /// Gaussian flow. Moving it is collective. The dynamics must have a potential and outlive it.
@@ -27,9 +30,10 @@ class MixtureFlow {
 
 /// Components whose mixture has exactly the moments of `law`. Their means come in opposite pairs,
 /// one pair a row of `normals`, and carry at most the fraction `spread` of the variance in any
-/// direction. With an odd count one more sits in the middle.
-std::vector<Gaussian> split_gaussian(const Gaussian& law, Index count, const Matrix& normals,
-                                     double spread);
+/// direction. With an odd count one more sits in the middle. Every pair is set well apart along the
+/// direction in which `curvature` is least, since a pair that lies across it is slow to part.
+std::vector<Gaussian> split_gaussian(const Gaussian& law, const Matrix& curvature, Index count,
+                                     Matrix normals, double spread);
 
 /// Of an equally weighted mixture.
 Moments mixture_moments(const std::vector<Gaussian>& components);

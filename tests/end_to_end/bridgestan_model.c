@@ -18,6 +18,7 @@ typedef struct {
 bs_model* bs_model_construct(const char* data, unsigned int seed, char** error_msg) {
   (void)seed;
   bs_model model;
+  if (!data) data = "";
   FILE* file = fopen(data, "r");
   const int read = file ? fscanf(file, " { \"y\" : %lf", &model.count)
                         : sscanf(data, " { \"y\" : %lf", &model.count);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "gaussian/quadrature_rules.hpp"
 #include "target/formula_drift.hpp"
 #include "target/formula_potential.hpp"
 #include "target/mixture_potential.hpp"
@@ -100,6 +101,28 @@ TEST(Potentials, TermsAreSmallAndAddUpToTheWhole) {
   std::vector<Gaussian> components;
   for (Index k = 0; k < 3; ++k) components.emplace_back(points.row(k).transpose(), covariance);
   EXPECT_EQ(term_sizes(MixturePotential(Vector{{1, 2, 3}}, components), points), (Sizes{2, 5}));
+}
+
+TEST(Potentials, ARadialPolynomialsExpectationsMatchAnExactRule) {
+  const FormulaPotential potential(fmt::format("x0*x3 - x1 + x3^2 + 0.1*({0} - 1)^3 - ({0})^2",
+                                               "(x0 - 1)^2 + 2*(x0 + x1)^2 + x2^2"),
+                                   4);
+  const Matrix root = RandomFormulas(5).points(4, 6, 0.5);
+  const Gaussian law(Vector{{0.3, -1, 2, 0.5}}, root * root.transpose());
+  const Expectations found = *potential.expectations(law, {}, Communicator::self());
+
+  const QuadratureRule& rule = gauss_hermite(6, 4);
+  const Matrix offsets = rule.nodes * law.factor().transpose();
+  Matrix field(offsets.rows(), 4);
+  potential.gradient(Matrix(offsets.rowwise() + law.mean().transpose()), field);
+  const Vector mean = field.transpose() * rule.weights;
+  const Matrix slope = field.transpose() * rule.weights.asDiagonal() * offsets * law.precision();
+  const Matrix residual = ((field - offsets * slope.transpose()).rowwise() - mean.transpose()) *
+                          law.principal().vectors;
+  const Vector squares = residual.cwiseAbs2().transpose() * rule.weights;
+  EXPECT_LT((found.mean - mean).norm(), 1e-11 * mean.norm());
+  EXPECT_LT((found.slope - slope).norm(), 1e-11 * slope.norm());
+  EXPECT_LT((found.residual_squares - squares).norm(), 1e-11 * squares.norm());
 }
 
 TEST(FormulaDrift, FollowsTimeAndFoldsAConstantDiffusion) {

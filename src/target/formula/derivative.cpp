@@ -94,10 +94,9 @@ NodeId share_of_join(Graph& graph, Op op, NodeId lead) {
   return graph.sum({{graph.apply(Op::sign, lead), 0.5}}, 0.5);
 }
 
-}  // namespace
-
-std::vector<NodeId> gradient(Graph& graph, NodeId root, int count) {
-  std::vector<NodeId> partials(count, graph.constant(0));
+/// The derivatives that are not plainly 0, by the node of their variable.
+std::map<NodeId, NodeId> sweep_back(Graph& graph, NodeId root) {
+  std::map<NodeId, NodeId> partials;
   std::map<NodeId, std::vector<Operand>, std::greater<>> pending{{root, {{graph.constant(1)}}}};
   while (!pending.empty()) {
     const NodeId id = pending.begin()->first;
@@ -113,9 +112,14 @@ std::vector<NodeId> gradient(Graph& graph, NodeId root, int count) {
       case Op::constant:
         break;
       case Op::variable:
-        if (node.number < count) partials[static_cast<int>(node.number)] = adjoint;
+        partials[id] = adjoint;
         break;
       case Op::sum:
+        if (node.degree == 2 && graph[adjoint].op != Op::constant) {
+          // Its terms cancel near its vertex, which they must do before they are multiplied.
+          for (const auto& [variable, slope] : sweep_back(graph, id)) pass(variable, slope);
+          break;
+        }
         for (const Operand& term : node.operands) {
           pending[term.node].push_back({adjoint, term.weight});
         }
@@ -134,6 +138,17 @@ std::vector<NodeId> gradient(Graph& graph, NodeId root, int count) {
       default:
         pass(hinge_argument(graph, node).value_or(node.first()), unary_slope(graph, id));
     }
+  }
+  return partials;
+}
+
+}  // namespace
+
+std::vector<NodeId> gradient(Graph& graph, NodeId root, int count) {
+  std::vector<NodeId> partials(count, graph.constant(0));
+  for (const auto& [variable, partial] : sweep_back(graph, root)) {
+    const auto index = static_cast<int>(graph[variable].number);
+    if (index < count) partials[index] = partial;
   }
   return partials;
 }

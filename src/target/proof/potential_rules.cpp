@@ -5,6 +5,7 @@
 #include "target/formula/derivative.hpp"
 #include "target/proof/assemble.hpp"
 #include "target/proof/prove.hpp"
+#include "target/proof/quartic.hpp"
 #include "target/proof/summands.hpp"
 
 namespace gaussgap::proof {
@@ -37,8 +38,10 @@ std::function<Ball(const Vector&)> gradient_at(const Graph& graph, NodeId id,
 
 }  // namespace
 
-/// Rewrites polynomials that were multiplied out, such as x^4 + 2 x^2 y^2 + y^4, as powers.
-std::vector<Operand> PotentialRules::with_powers_recognised(std::vector<Operand> terms) {
+/// Rewrites polynomials that were multiplied out, such as x^4 + 2 x^2 y^2 + y^4, as powers, and
+/// moves other quartics that couple their variables to the field.
+std::vector<Operand> PotentialRules::without_coupled_polynomials(std::vector<Operand> terms,
+                                                                 Decomposition& field) {
   std::vector<Operand> rewritten;
   std::set<NodeId> settled;
   for (const Operand& term : std::vector(terms)) {
@@ -52,7 +55,12 @@ std::vector<Operand> PotentialRules::with_powers_recognised(std::vector<Operand>
     const NodeId whole = graph_.sum(linked);
     const std::optional<Polynomial> polynomial = Polynomial::expand(graph_, whole);
     const auto powers = polynomial ? as_powers_of_quadratic(graph_, *polynomial) : std::nullopt;
-    rewritten.push_back({powers.value_or(whole)});
+    auto quartic = polynomial && !powers ? quartic_piece(graph_, whole, *polynomial) : std::nullopt;
+    if (quartic) {
+      field.pieces.push_back(std::move(*quartic));
+    } else {
+      rewritten.push_back({powers.value_or(whole)});
+    }
   }
   terms.insert(terms.end(), rewritten.begin(), rewritten.end());
   return graph_.summands(graph_.sum(terms));
@@ -132,7 +140,7 @@ std::vector<Decomposition> PotentialRules::decompose(NodeId root, Decomposition 
   std::vector<Group> singles;
   std::vector<Group> together;
   std::vector<Piece> special;
-  for (const Operand& term : with_powers_recognised(potential_summands(graph_, root))) {
+  for (const Operand& term : without_coupled_polynomials(potential_summands(graph_, root), field)) {
     if (add_quadratic(term, field)) continue;
     std::optional<Piece> own = log_sum_exp_piece(term);
     const std::optional<Shape> shape = shape_of(graph_, term.node, lines_.graph());

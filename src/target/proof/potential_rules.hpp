@@ -22,7 +22,8 @@ class PotentialRules {
     std::vector<Operand> terms;
   };
 
-  std::vector<Operand> with_powers_recognised(std::vector<Operand> terms);
+  std::vector<Operand> without_coupled_polynomials(std::vector<Operand> terms,
+                                                   Decomposition& field);
   bool add_quadratic(const Operand& term, Decomposition& field) const;
   std::optional<Piece> log_sum_exp_piece(const Operand& term);
   Piece general_piece(const Operand& term);

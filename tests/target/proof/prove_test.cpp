@@ -130,6 +130,15 @@ TEST(Prover, ShowsGrowthFarOutWhereCurvatureIsNegative) {
   expect_profile(proved_for("x0^6 - 5*x0^4", 1).profile, "z^2 - 300", false);
 }
 
+TEST(Prover, HandlesQuarticsThatCoupleTheirVariables) {
+  const Constants convex = proved_for("x0^4 + x0^2*x1^2 + x1^4 - x0^2", 2);
+  EXPECT_NEAR(convex.alpha.value_or(NAN), -2, 1e-12);
+  expect_profile(convex.profile, "0.7499*z^2 - 2*z", false);
+  const Constants starlike = proved_for("x0^4 + 10*x0^2*x1^2 + x1^4", 2);
+  EXPECT_FALSE(starlike.alpha || starlike.profile);
+  expect_profile(starlike.moment_profile, "3.999*z^2", false);
+}
+
 TEST(Prover, GivesAMixtureTheSameConstantsAsAKindAndAsAFormula) {
   const Matrix unit = Matrix::Identity(2, 2);
   const MixturePotential kind(Vector{{1, 3}},
@@ -238,6 +247,8 @@ TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomPotentials) {
                                        "#*sqrt(A^2+A^2)",
                                        "$*X^4+#*X^2*X^2+$*X^4",
                                        "$*cosh(A)",
+                                       "$*A^4+$*A^4+$*A^4+#*A^2*A^2",
+                                       "$*x0^4+$*X^4+$*x0^2*X^2+#*X*X*X",
                                        "#*cos(A)*exp(-A^2)",
                                        "x0^4+#*x0^3+#*X*X*X"};
   RandomFormulas random(7);
