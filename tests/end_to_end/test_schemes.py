@@ -71,7 +71,8 @@ def test_each_scheme_converges_to_its_flow_at_first_order(gaussgap):
             case(potential, [1.0, -1.0], [[1, 0.3], [0.3, 0.5]], 0.4, step, beta=3)
         )
         names = ["w2_to_gaussian_flow"] * 2 + ["distance_to_flow"] * 2
-        errors.append([result[method][name][-1] for method, name in zip(STEPPED, names)])
+        pairs = zip(STEPPED, names, strict=True)
+        errors.append([result[method][name][-1] for method, name in pairs])
     np.testing.assert_allclose(np.divide(*errors), 2, rtol=0.03)
 
 

@@ -1,4 +1,4 @@
-// Sources: src/target/[fp]*/*.cpp src/target/line*.cpp src/gaussian/line*.cpp src/parallel/vec*.cpp
+// Sources: src/target/[fp]*/*.cpp src/*/line_search.cpp src/*/*_algebra.cpp src/*/vector_math.cpp
 #include <cstdint>
 #include <string>
 

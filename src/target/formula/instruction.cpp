@@ -58,7 +58,7 @@ GAUSSGAP_VECTORISED void execute(const Instruction& instruction, const double* a
     case Code::root:
       GAUSSGAP_EACH(std::sqrt(a[i])) return;
     case Code::maximum:
-      GAUSSGAP_EACH((a[i] > b[i]) | std::isnan(a[i]) ? a[i] : b[i]) return;
+      GAUSSGAP_EACH(std::isnan(a[i]) ? a[i] : (a[i] > b[i] ? a[i] : b[i])) return;
     case Code::abs:
       GAUSSGAP_EACH(std::abs(a[i])) return;
     case Code::sign:
