@@ -9,8 +9,9 @@ namespace gaussgap {
 namespace {
 
 constexpr Index quad_width = 4;
-using Quad [[gnu::vector_size(quad_width * sizeof(double)), gnu::aligned(8), gnu::may_alias]] =
-    double;
+using Quad [[gnu::vector_size(quad_width * sizeof(double))]] = double;
+/// For loads and stores only: sums of this type would be kept in memory.
+using StoredQuad [[gnu::vector_size(sizeof(Quad)), gnu::aligned(8), gnu::may_alias]] = double;
 
 // The tiles below keep as many sums as fit sixteen vector registers.
 
@@ -25,11 +26,13 @@ template <int Columns>
   double* const product = products.data() + first_column * product_stride;
   Index row = 0;
   for (; row + 2 * quad_width <= tall.rows(); row += 2 * quad_width) {
-    Quad sums[Columns][2] = {};
+    Quad sums[Columns][2];
+#pragma GCC unroll 4
+    for (int j = 0; j < Columns; ++j) sums[j][0] = sums[j][1] = Quad{};
     const double* entries = tall.data() + row;
     for (Index k = 0; k < depth; ++k, entries += tall_stride) {
-      const Quad upper = reinterpret_cast<const Quad*>(entries)[0];
-      const Quad lower = reinterpret_cast<const Quad*>(entries)[1];
+      const Quad upper = reinterpret_cast<const StoredQuad*>(entries)[0];
+      const Quad lower = reinterpret_cast<const StoredQuad*>(entries)[1];
 #pragma GCC unroll 4
       for (int j = 0; j < Columns; ++j) {
         sums[j][0] += upper * right[k + j * right_stride];
@@ -38,8 +41,8 @@ template <int Columns>
     }
 #pragma GCC unroll 4
     for (int j = 0; j < Columns; ++j) {
-      reinterpret_cast<Quad*>(product + row + j * product_stride)[0] = sums[j][0];
-      reinterpret_cast<Quad*>(product + row + j * product_stride)[1] = sums[j][1];
+      reinterpret_cast<StoredQuad*>(product + row + j * product_stride)[0] = sums[j][0];
+      reinterpret_cast<StoredQuad*>(product + row + j * product_stride)[1] = sums[j][1];
     }
   }
   for (; row < tall.rows(); ++row) {
@@ -60,14 +63,16 @@ template <int Lefts, int Rights>
   const double* const a = left.data() + first_left * left_stride;
   const double* const b = right.data() + first_right * right_stride;
   const Index whole = left.rows() - left.rows() % quad_width;
-  Quad tile[Lefts][Rights] = {};
+  Quad tile[Lefts][Rights];
+#pragma GCC unroll 9
+  for (int k = 0; k < Lefts * Rights; ++k) tile[k / Rights][k % Rights] = Quad{};
   for (Index row = 0; row < whole; row += quad_width) {
 #pragma GCC unroll 3
     for (int j = 0; j < Rights; ++j) {
-      const Quad entries = *reinterpret_cast<const Quad*>(b + row + j * right_stride);
+      const Quad entries = *reinterpret_cast<const StoredQuad*>(b + row + j * right_stride);
 #pragma GCC unroll 3
       for (int i = 0; i < Lefts; ++i) {
-        tile[i][j] += *reinterpret_cast<const Quad*>(a + row + i * left_stride) * entries;
+        tile[i][j] += *reinterpret_cast<const StoredQuad*>(a + row + i * left_stride) * entries;
       }
     }
   }
