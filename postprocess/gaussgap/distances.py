@@ -23,7 +23,9 @@ class Truth:
 
     def exceeds(self, time: Array, curve: Array) -> Array:
         """At which of its own times it is surely above one of the thesis's curves."""
-        return falls_below(np.interp(self.time, time, curve, right=np.nan), self.value - self.error)
+        # Equal starts are a rounding error apart on a grid.
+        least = self.value - self.error - 1e-4 * np.nanmax(self.value)
+        return falls_below(np.interp(self.time, time, curve, right=np.nan), least)
 
 
 def falls_below(curve: Array | float, least_truth: Array | float) -> Array:

@@ -33,6 +33,10 @@ class Grid:
         self.walled = any(scale.attrs["boundary"] != "open" for scale in scales)
 
 
+def has_walls(run: Run) -> bool:
+    return "fokker_planck/mass" in run and Grid(run).walled
+
+
 class View:
     """One or two axes of a grid. Arrays on it have those axes, in the order given."""
 

@@ -13,7 +13,6 @@ from .distances import THESIS_CURVES, falls_below, is_declared
 from .errors import NotInResult, not_among
 from .result import Result, Run
 
-_DIGITS = 6
 _BOUNDS = {"upper", "upper_whitened", "gronwall", "profile", "stein", "moment", "error"}
 _NOT_BOUNDS = "u1, u2 and u3 are the thesis's conjectures, not bounds."
 
@@ -24,6 +23,7 @@ class Column:
     cells: Sequence[Any] | Array
     heading: str = ""  # for readers, in place of the name
     latex_heading: str = ""
+    digits: int = 6
     marks: dict[int, str] = field(default_factory=dict)  # footnote signs, by row
     bold: set[int] = field(default_factory=set)
 
@@ -38,7 +38,7 @@ class Column:
         if math.isnan(cell):
             return ""
         is_bound = self.name.rpartition(".")[2] in _BOUNDS and not self.name.startswith("target.")
-        return (text.bound if is_bound else text.number)(cell, _DIGITS)
+        return (text.bound if is_bound else text.number)(cell, self.digits)
 
 
 @dataclass
@@ -77,6 +77,7 @@ def comparison_table(runs: Sequence[Run]) -> Table:
     grid = finals("w2.grid", "W2, grid", "$W_2$, grid")
     continuum = finals("w2.continuum", "W2", "$W_2$")
     error = finals("w2.continuum_error", "error")
+    error.digits = 2
     upper = finals("bound.upper", "bound")
     on_grid_alone = np.isnan(continuum.cells) & ~np.isnan(grid.cells)
     upper.cells = np.where(on_grid_alone, np.nan, upper.cells)
@@ -115,7 +116,8 @@ def intervals_table(run: Run) -> Table:
         raise NotInResult(f"{run.path} has no /posterior; add a [posterior] table to the case")
     posterior = run["posterior"]
     columns = [Column("coefficient", run.coordinate_names(posterior.sizes["coordinate"]))]
-    columns += [Column(name, posterior[name].values) for name in ("mean", "sd", "error")]
+    for name, digits in (("mean", 10), ("sd", 8), ("error", 3)):
+        columns.append(Column(name, posterior[name].values, digits=digits))
     return Table(columns, ["The target's own mean and sd are each within the error of these."])
 
 

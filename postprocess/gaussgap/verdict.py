@@ -7,6 +7,7 @@ import numpy as np
 from . import text
 from .arrays import Array
 from .distances import is_declared
+from .grid import has_walls
 from .result import Run, Sweep
 
 
@@ -42,13 +43,14 @@ def _of_flows(run: Run) -> str:
             f"{opening} {text.number(grid, 4)} from the exact flow in W2 on the grid, "
             "a value to which the bounds do not apply"
         )
+    flow = "the exact flow without walls" if has_walls(run) else "the exact flow"
     if math.isfinite(upper):
         ground = "if the declared constants hold" if is_declared(run) else "by a proved bound"
-        return f"{opening} within {text.bound(upper)} of the exact flow in W2, {ground}"
+        return f"{opening} within {text.bound(upper)} of {flow} in W2, {ground}"
     for column in ("coupling.upper", "bound.statistical"):
         if math.isfinite(run.final(column)):
             return (
-                f"{opening} within {text.bound(run.final(column))} of the exact flow in W2 by a "
+                f"{opening} within {text.bound(run.final(column))} of {flow} in W2 by a "
                 "statistical bound, and no proved bound applies"
             )
     if math.isinf(upper) and "posterior" not in run:

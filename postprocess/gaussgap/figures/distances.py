@@ -1,13 +1,13 @@
 """W2 between the flows, and its bounds, over time."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from .. import text
 from ..arrays import Array
 from ..distances import Truth, has_finite, is_declared, truth_of
+from ..grid import has_walls
 from ..result import Run
 from .sheet import BLACK, BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILLION, Axes, Sheet, drawable
 
@@ -45,7 +45,10 @@ def draw_truth(sheet: Sheet, axes: Axes, truth: Truth) -> list[Array]:
     return [drawn, edge]
 
 
-def draw_upper(sheet: Sheet, axes: Axes, run: Run, **style: Any) -> list[Array]:
+def draw_upper(
+    sheet: Sheet, axes: Axes, run: Run, width: float = 2.6, alpha: float = 1
+) -> list[Array]:
+    """Wider than the truth, so that a sharp bound still shows beneath it."""
     if "bound/upper" not in run:
         return []
     time, upper = run["time"].values, run["bound/upper"].values
@@ -54,11 +57,13 @@ def draw_upper(sheet: Sheet, axes: Axes, run: Run, **style: Any) -> list[Array]:
     if not np.isfinite(upper[1:] if len(upper) > 1 else upper).any():
         sheet.notes.append("No proved bound applies.")
         return []
+    if has_walls(run):
+        sheet.notes.append("The bound speaks of the flows without walls.")
     if len(upper) > 1 and not upper.any():
         sheet.notes.append("The bound is zero throughout.")
     if lost.any():
         sheet.notes.append(f"The bound is first infinite at t = {time[lost][0]:g}.")
-    return [sheet.curve(axes, time, upper, label, color=VERMILLION, **style)]
+    return [sheet.curve(axes, time, upper, label, color=VERMILLION, linewidth=width, alpha=alpha)]
 
 
 def _draw_coupling(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
@@ -118,7 +123,7 @@ def _draw_single_bound(sheet: Sheet, axes: Axes, run: Run, name: str) -> Array:
 
 def bounds(sheet: Sheet, run: Run) -> None:
     top, bottom = sheet.stack(2.7, 1.3)
-    best = draw_upper(sheet, top, run, linewidth=3.5, alpha=0.55) + _draw_coupling(sheet, top, run)
+    best = draw_upper(sheet, top, run, width=3.5, alpha=0.55) + _draw_coupling(sheet, top, run)
     singles = [
         _draw_single_bound(sheet, top, run, name)
         for name in _SINGLE_BOUNDS

@@ -72,7 +72,7 @@ class Key:
         """For an axis on which the levels stand at 0, 1, 2, ..."""
         ranks = range(0, len(self.levels), -(-len(self.levels) // most))
         words = [self.words(rank) for rank in ranks]
-        crowded = axis.axis_name == "x" and sum(map(len, words)) > 5 * most
+        crowded = axis.axis_name == "x" and len(words) * max(map(len, words)) > 5 * most
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         axis.set_ticks(ranks, words, **slant)
         axis.set_label_text(self.label)

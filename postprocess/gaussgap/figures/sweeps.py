@@ -117,7 +117,7 @@ def lines(sheet: Sheet, sweep: Sweep) -> None:
         for axes, x in zip(row, keys, strict=True):
             _draw_panel(sheet, axes, members, x, together)
             axes.label_outer()
-        _scale_values(sheet, row[0], [drawable(members[column]) for column in together])
+        _scale_values(sheet, row[0], members, together)
         row[0].set_ylabel(label_of(together[0]) if len(together) == 1 else "$W_2$")
     sheet.notes += members.remarks(columns)
 
@@ -140,7 +140,10 @@ def _draw_panel(sheet: Sheet, axes: Axes, members: Members, x: Key, columns: lis
     axes.grid(True)
 
 
-def _scale_values(sheet: Sheet, axes: Axes, series: list[Array]) -> None:
+def _scale_values(sheet: Sheet, axes: Axes, members: Members, columns: list[str]) -> None:
+    series = [drawable(members[column]) for column in columns]
+    if columns[0] == "w2.continuum":
+        series.append(drawable(series[0] + members["w2.continuum_error"]))
     if not any((values < 0).any() for values in series):
         sheet.scale(axes, series)
 
@@ -243,6 +246,8 @@ def tightness(sheet: Sheet, sweep: Sweep) -> None:
     axes.plot(value, bound, marker="o", color=BLUE, label="a member", **_dots(len(value)))
     if (sheet.options.scale or "log") == "log" and (value > 0).any() and (bound > 0).any():
         axes.set(xscale="log", yscale="log")
+        if zeros := int(((value == 0) | (bound == 0)).sum()):
+            sheet.notes.append(f"Members at zero, off these axes: {zeros:,}.")
     span = np.array([value[value > 0].min(initial=np.nanmax(value)), np.nanmax(value)])
     axes.plot(span, span, color=VERMILLION, linestyle="--", label="bound = distance")
     axes.plot(span, 10 * span, color=GREY, linestyle=":", label="ten times the distance")
