@@ -6,6 +6,7 @@
 #include "parallel/errors.hpp"
 #include "transport/certificate.hpp"
 #include "transport/maps.hpp"
+#include "transport/messages.hpp"
 #include "transport/multiscale.hpp"
 #include "transport/rounding.hpp"
 
@@ -51,9 +52,7 @@ ExactResult solve_exact(const Communicator& ranks, const Grid& grid, std::span<c
                         std::span<const double> target, const ExactOptions& options) {
   Problem problem{round_grid(grid), {}, {}};
   double variation = 0;
-  ranks.agree([&] {
-    if (ranks.is_root()) variation = round_both(source, target, problem);
-  });
+  on_root(ranks, [&] { variation = round_both(source, target, problem); });
 
   const double max_pivots = options.max_pivots_per_cell * problem.lattice.size();
   const Solution solution = ranks.any(problem.source != problem.target)
@@ -61,8 +60,7 @@ ExactResult solve_exact(const Communicator& ranks, const Grid& grid, std::span<c
                                 : stay_in_place(problem.source);
   ExactResult result;
   std::array<double, 2> numbers{};
-  ranks.agree([&] {
-    if (!ranks.is_root()) return;
+  on_root(ranks, [&] {
     certify(problem, solution);
     const Distance distance = measure_plan(grid, problem.lattice, solution.plan, variation);
     numbers = {distance.squared, distance.gap};
@@ -78,8 +76,11 @@ int ranks_per_problem(Index cells, Index problems, int ranks) {
   // Whole problems divide perfectly, so only ranks that would otherwise idle share one. Below
   // this many cells a rank, the exchange of plans costs what the tiles save.
   constexpr Index cells_per_rank = 4096;
+  // The serial finish leaves little to gain from more, and each holds a copy of the plan.
+  constexpr Index most_ranks = 8;
   const Index spare = ranks / std::max<Index>(problems, 1);
-  return static_cast<int>(std::max<Index>(1, std::min(spare, cells / cells_per_rank)));
+  return static_cast<int>(
+      std::max<Index>(1, std::min({spare, cells / cells_per_rank, most_ranks})));
 }
 
 }  // namespace gaussgap::transport

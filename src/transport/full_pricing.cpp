@@ -9,21 +9,22 @@ namespace gaussgap::transport {
 
 FullPricing::FullPricing(const Communicator& ranks, const Simplex& simplex)
     : ranks_(ranks), simplex_(simplex) {
-  const Forest& forest = simplex.forest();
-  const Node nodes = ranks.is_root() ? forest.size() : 0;
-  for (Side& side : sides_) {
-    side.nodes.reserve(nodes);
-    side.cells.reserve(nodes);
-  }
-  for (Node node = 0; node < nodes; ++node) {
-    Side& side = sides_[forest.is_source(node) ? 0 : 1];
-    side.nodes.push_back(node);
-    side.cells.push_back(forest.cell(node));
-  }
+  on_root(ranks, [&] {
+    const Forest& forest = simplex.forest();
+    for (Side& side : sides_) {
+      side.nodes.reserve(forest.size());
+      side.cells.reserve(forest.size());
+    }
+    for (Node node = 0; node < forest.size(); ++node) {
+      Side& side = sides_[forest.is_source(node) ? 0 : 1];
+      side.nodes.push_back(node);
+      side.cells.push_back(forest.cell(node));
+    }
+    for (Side& side : sides_) side.heights.resize(side.nodes.size());
+  });
   for (Side& side : sides_) {
     broadcast_from_root(ranks, side.nodes);
     broadcast_from_root(ranks, side.cells);
-    side.heights.resize(side.nodes.size());
   }
 }
 

@@ -9,7 +9,7 @@ namespace gaussgap::transport {
 /// near to cubes as they can be.
 int narrowest_axis(const Lattice& lattice);
 
-/// Merges the cells in pairs along `axis`. Costs keep their unit.
+// These merge the cells in pairs along `axis`. Costs keep their unit.
 Lattice halved(Lattice lattice, int axis);
 Problem halve(const Problem& fine, int axis);
 

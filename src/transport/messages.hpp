@@ -1,15 +1,25 @@
 #pragma once
 
+#include <functional>
+
 #include "parallel/communicator.hpp"
 #include "transport/buffer.hpp"
 
 namespace gaussgap::transport {
 
+/// Collective. Does the work on the root, and throws its error on every rank.
+inline void on_root(const Communicator& ranks, const std::function<void()>& work) {
+  ranks.agree([&] {
+    if (ranks.is_root()) work();
+  });
+}
+
 /// Collective. Gives every rank a copy of the root's plain values.
 template <class T>
 void broadcast_from_root(const Communicator& ranks, Buffer<T>& values) {
   static_assert(sizeof(T) % sizeof(std::int32_t) == 0);
-  values.resize(ranks.broadcast(std::ssize(values)));
+  const std::int64_t size = ranks.broadcast(std::ssize(values));
+  ranks.agree([&] { values.resize(size); });
   MPI_Bcast(values.data(), message_count(values.size() * sizeof(T) / sizeof(std::int32_t)),
             MPI_INT32_T, 0, ranks.get());
 }

@@ -1,6 +1,7 @@
 #include "transport/multiscale.hpp"
 
 #include <bitset>
+#include <optional>
 
 #include "transport/full_pricing.hpp"
 #include "transport/levels.hpp"
@@ -13,12 +14,6 @@ namespace gaussgap::transport {
 namespace {
 
 using AxisSet = std::bitset<4>;
-
-void on_root(const Communicator& ranks, const std::function<void()>& work) {
-  ranks.agree([&] {
-    if (ranks.is_root()) work();
-  });
-}
 
 /// Collective. The root pivots, and all ranks search for the arcs that it has overlooked.
 void finish(const Communicator& ranks, Plan plan, Simplex& simplex) {
@@ -33,40 +28,35 @@ void finish(const Communicator& ranks, Plan plan, Simplex& simplex) {
   }
 }
 
+/// Every call is collective. Masses and plans are on the root, except while tiles are swept.
 class Multiscale {
  public:
   Multiscale(const Communicator& ranks, double max_pivots) : ranks_(ranks), budget_(max_pivots) {}
 
-  Solution solve(const Problem& problem) {
-    Simplex simplex(problem.lattice, budget_);
-    solve_level(problem, simplex);
-    return ranks_.is_root() ? simplex.solution() : Solution{};
+  /// Solves a level, and lets `read` take what it needs from the root's simplex.
+  void solve(const Problem& problem, const std::function<void(const Simplex&)>& read) {
+    constexpr std::int64_t fewest_flows_for_tiles = 6000;
+    const bool line = is_line(problem.lattice);
+    Plan plan = line ? Plan() : starting_plan(problem, {});
+    if (ranks_.broadcast(std::ssize(plan)) < fewest_flows_for_tiles) {
+      on_root(ranks_, [&] {
+        Simplex simplex(problem.lattice, budget_);
+        finish(Communicator::self(), line ? monotone_plan(problem) : std::move(plan), simplex);
+        read(simplex);
+      });
+      return;
+    }
+    std::optional<Simplex> simplex;
+    ranks_.agree([&] { simplex.emplace(problem.lattice, budget_); });
+    broadcast_from_root(ranks_, plan);
+    for (const Tiling& tiling : tilings(problem.lattice)) {
+      plan = sweep(ranks_, tiling, std::move(plan), *simplex);
+    }
+    finish(ranks_, std::move(plan), *simplex);
+    on_root(ranks_, [&] { read(*simplex); });
   }
 
  private:
-  /// Leaves the optimum in the root's simplex.
-  void solve_level(const Problem& problem, Simplex& simplex) {
-    if (is_line(problem.lattice)) {
-      finish_alone(ranks_.is_root() ? monotone_plan(problem) : Plan(), simplex);
-      return;
-    }
-    Plan plan = starting_plan(problem, {});
-    constexpr std::int64_t fewest_flows_for_tiles = 6000;
-    if (ranks_.broadcast(std::ssize(plan)) < fewest_flows_for_tiles) {
-      finish_alone(std::move(plan), simplex);
-      return;
-    }
-    broadcast_from_root(ranks_, plan);
-    for (const Tiling& tiling : tilings(problem.lattice)) {
-      plan = sweep(ranks_, tiling, std::move(plan), simplex);
-    }
-    finish(ranks_, std::move(plan), simplex);
-  }
-
-  void finish_alone(Plan plan, Simplex& simplex) {
-    on_root(ranks_, [&] { finish(Communicator::self(), std::move(plan), simplex); });
-  }
-
   /// Halves each axis at most once before it solves a level, so that a level's cells are at most
   /// twice as wide as those of the next.
   Plan starting_plan(const Problem& problem, AxisSet halved_axes) {
@@ -74,14 +64,13 @@ class Multiscale {
     const int axis = narrowest_axis(problem.lattice);
     Plan plan;
     if (halved_axes[axis]) {
-      Simplex simplex(problem.lattice, budget_);
-      solve_level(problem, simplex);
-      if (ranks_.is_root()) simplex.append_plan(plan);
-    } else if (ranks_.is_root()) {
-      plan = refine(starting_plan(halve(problem, axis), halved_axes.set(axis)), problem, axis);
-    } else {
-      starting_plan({halved(problem.lattice, axis), {}, {}}, halved_axes.set(axis));
+      solve(problem, [&](const Simplex& simplex) { simplex.append_plan(plan); });
+      return plan;
     }
+    Problem coarse{halved(problem.lattice, axis), {}, {}};
+    on_root(ranks_, [&] { coarse = halve(problem, axis); });
+    plan = starting_plan(coarse, halved_axes.set(axis));
+    on_root(ranks_, [&] { plan = refine(std::move(plan), problem, axis); });
     return plan;
   }
 
@@ -92,7 +81,11 @@ class Multiscale {
 }  // namespace
 
 Solution solve_multiscale(const Communicator& ranks, const Problem& problem, double max_pivots) {
-  return Multiscale(ranks, max_pivots).solve(problem);
+  Solution solution;
+  Multiscale(ranks, max_pivots).solve(problem, [&](const Simplex& simplex) {
+    solution = simplex.solution();
+  });
+  return solution;
 }
 
 }  // namespace gaussgap::transport

@@ -4,14 +4,6 @@
 #include <cmath>
 
 namespace gaussgap::transport {
-namespace {
-
-/// The spare entry collects every change, and may overflow.
-Cost wrapping_sum(Cost first, Cost second) {
-  return static_cast<Cost>(static_cast<std::uint64_t>(first) + static_cast<std::uint64_t>(second));
-}
-
-}  // namespace
 
 void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> potentials) {
   root_ = static_cast<Node>(potentials.size());
@@ -31,7 +23,7 @@ void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> 
   tour_.back() = 2 * root_ + 1;
   for (Node node = 0; node < root_; ++node) {
     const std::int32_t depth = entries_[branches[node].parent].block + 1;
-    entries_[node] = {potentials[node], depth, 2 * node};
+    entries_[node] = {static_cast<Residue>(potentials[node]), depth, 2 * node};
     const StepId position = 2 * (node + 1) - depth;
     tour_[position] = 2 * node;
     tour_[position + 2 * branches[node].size - 1] = 2 * node + 1;
@@ -74,21 +66,21 @@ inline void Potentials::reverse_stem(std::span<const Node> stem) {
 inline void Potentials::extend_block(StepId from) {
   Step* const steps = steps_.data();
   Entry* const entries = entries_.data();
-  const Cost* const offsets = offset_.data();
+  const Residue* const offsets = offset_.data();
   const Block block = steps[from].block;
-  const Cost offset = offsets[block];
+  const Residue offset = offsets[block];
   const StepId first_marker = first_marker_;
   StepId step = steps[from].next;
   for (; step < first_marker; step = steps[step].next) {
     Entry& entry = entries[steps[step].node];
-    entry.relative = wrapping_sum(entry.relative, offsets[steps[step].block] - offset);
+    entry.relative += offsets[steps[step].block] - offset;
     entry.block = block;
     steps[step].block = block;
   }
   next_block_[block] = step - first_marker;
 }
 
-inline void Potentials::shift_blocks(Block first, Cost change) {
+inline void Potentials::shift_blocks(Block first, Residue change) {
   Block block = first;
   do {
     offset_[block] += change;
@@ -97,14 +89,14 @@ inline void Potentials::shift_blocks(Block first, Cost change) {
 }
 
 /// Walks a subtree without markers from both ends, which overlaps the waits for memory.
-inline void Potentials::shift_stretch(StepId down, std::int32_t size, Block block, Cost change) {
+inline void Potentials::shift_stretch(StepId down, std::int32_t size, Block block, Residue change) {
   Step* const steps = steps_.data();
   Entry* const entries = entries_.data();
   change += offset_[steps[down].block] - offset_[block];
   for (StepId front = down, back = down ^ 1; size > 0; --size) {
     for (const StepId step : {front, back}) {
       Entry& entry = entries[steps[step].node];
-      entry.relative = wrapping_sum(entry.relative, change);
+      entry.relative += change;
       entry.block = block;
       steps[step].block = block;
     }

@@ -19,7 +19,7 @@ class Potentials {
   void assign(std::span<const Branch> branches, std::span<const Cost> potentials);
 
   Cost operator[](Node node) const {
-    return entries_[node].relative + offset_[entries_[node].block];
+    return static_cast<Cost>(entries_[node].relative + offset_[entries_[node].block]);
   }
 
   /// Cuts off the subtree of stem.back(), of `size` nodes, hangs it from `parent` by stem.front(),
@@ -39,9 +39,11 @@ class Potentials {
  private:
   using StepId = std::int32_t;
   using Block = std::int32_t;
+  /// Offsets wander, so they wrap around; only a sum with one has to be in range.
+  using Residue = std::uint64_t;
 
   struct Entry {
-    Cost relative;
+    Residue relative;
     Block block;
     /// The step that reaches this node from its parent.
     StepId arrival;
@@ -67,15 +69,15 @@ class Potentials {
   }
   void reverse_stem(std::span<const Node> stem);
   void extend_block(StepId from);
-  void shift_blocks(Block first, Cost change);
-  void shift_stretch(StepId down, std::int32_t size, Block block, Cost change);
+  void shift_blocks(Block first, Residue change);
+  void shift_stretch(StepId down, std::int32_t size, Block block, Residue change);
 
   Node root_ = 0;
   StepId first_marker_ = 0;
   Buffer<Entry> entries_;
   Buffer<Step> steps_;
   Buffer<StepId> tour_;
-  std::vector<Cost> offset_;
+  std::vector<Residue> offset_;
   std::vector<Block> next_block_;
 };
 

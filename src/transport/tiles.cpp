@@ -95,10 +95,14 @@ Plan gather_tiles(const Communicator& ranks, const Plan& own, std::span<std::int
   }
   std::vector<int> next(ranks.size());
   std::exclusive_scan(words.begin(), words.end(), next.begin(), 0);
-  Plan by_rank((next.back() + words.back()) / words_per_flow);
+  Plan by_rank;
+  Plan plan;
+  ranks.agree([&] {
+    by_rank.resize((next.back() + words.back()) / words_per_flow);
+    plan.resize(by_rank.size());
+  });
   MPI_Allgatherv(own.data(), words[ranks.rank()], MPI_INT64_T, by_rank.data(), words.data(),
                  next.data(), MPI_INT64_T, ranks.get());
-  Plan plan(by_rank.size());
   Flow* end = plan.data();
   for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
     end = std::copy_n(by_rank.data() + next[owner[tile]] / words_per_flow, sizes[tile], end);
@@ -128,10 +132,13 @@ std::vector<Tiling> tilings(const Lattice& lattice) {
 }
 
 Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& simplex) {
-  TiledFlows tiled = find_tiles(simplex.lattice(), tiling, plan);
-  const std::vector<int> owner = deal_tiles(tiled.flows_in_tile, ranks.size());
-  ranks.agree(
-      [&] { plan = solve_own_tiles(std::move(plan), tiled, owner, ranks.rank(), simplex); });
+  TiledFlows tiled;
+  std::vector<int> owner;
+  ranks.agree([&] {
+    tiled = find_tiles(simplex.lattice(), tiling, plan);
+    owner = deal_tiles(tiled.flows_in_tile, ranks.size());
+    plan = solve_own_tiles(std::move(plan), tiled, owner, ranks.rank(), simplex);
+  });
   if (ranks.size() == 1) return plan;
   return gather_tiles(ranks, plan, tiled.flows_in_tile, owner);
 }

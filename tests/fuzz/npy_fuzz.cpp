@@ -1,4 +1,4 @@
-// Sources: src/input/npy.cpp src/input/array.cpp
+// Sources: src/input/npy.cpp src/input/array.cpp src/input/hdf5.cpp src/input/csv*.cpp
 #include <cstdint>
 #include <cstdlib>
 #include <sstream>
