@@ -1,5 +1,7 @@
 #include "target/formula_potential.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "parallel/errors.hpp"
@@ -46,12 +48,7 @@ FormulaPotential::FormulaPotential(const std::string& text, Index dimension,
 FormulaPotential::FormulaPotential(Formula formula)
     : value_(std::move(formula)),
       gradient_(value_.jacobian(value_.variables())),
-      regularity_(regularity_of(gradient_, value_.variables())) {
-  const formula::Expressions& written = value_.expressions();
-  if (written.graph.uses(written.roots, Op::sign)) {
-    throw InputError("sign() can make V jump, which no gradient shows; use abs, min or max");
-  }
-}
+      regularity_(regularity_of(gradient_, value_.variables())) {}
 
 void FormulaPotential::value(const PointsIn& points, VectorOut values) const {
   value_.evaluate(points, Eigen::Map<Matrix>(values.data(), values.size(), 1));
@@ -100,6 +97,17 @@ std::optional<Expectations> FormulaPotential::expectations(const Gaussian& law,
 void FormulaPotential::declare(const Declared& declared) {
   constants_ = with_declared(proof::prove_potential(value_, declared.center), declared,
                              [this] { return proof::formula_suspect(gradient_); });
+}
+
+void require_continuous(const Formula& potential) {
+  const formula::Expressions& written = potential.expressions();
+  if (written.graph.uses(written.roots, Op::sign)) {
+    throw InputError("sign() can make V jump, which no gradient shows; use abs, min or max");
+  }
+  if (const std::optional<Vector> place = proof::find_jump(potential)) {
+    throw InputError("V jumps at x = ({:g}), which no gradient shows",
+                     fmt::join(as_span(*place), ", "));
+  }
 }
 
 Regularity regularity_of(const Formula& field, Index axes) {

@@ -14,7 +14,7 @@ namespace gaussgap {
 /// A potential written as a formula, with exact derivatives.
 class FormulaPotential final : public Potential {
  public:
-  /// Throws InputError if the text does not parse, or if V may jump.
+  /// Throws InputError if the text does not parse.
   FormulaPotential(const std::string& text, Index dimension,
                    const std::map<std::string, double>& parameters = {});
   explicit FormulaPotential(Formula formula);
@@ -44,6 +44,9 @@ class FormulaPotential final : public Potential {
   mutable std::optional<Constants> constants_;
   mutable std::optional<std::optional<RadialPolynomial>> radial_;
 };
+
+/// Throws InputError if the potential may jump, which no gradient shows.
+void require_continuous(const Formula& potential);
 
 /// What a quadrature rule may assume of a field with these components, in its first `axes`
 /// variables.

@@ -14,8 +14,10 @@ std::shared_ptr<const Dynamics> make_formula_target(const Table& target, const T
   const Index dimension = target.integer("dimension", 1, most_dimensions);
   const Formula formula =
       read_formula(target, "potential", {coordinate_symbols(dimension), read_parameters(target)});
-  const auto potential =
-      blaming(target, "potential", [&] { return std::make_shared<FormulaPotential>(formula); });
+  const auto potential = blaming(target, "potential", [&] {
+    require_continuous(formula);
+    return std::make_shared<FormulaPotential>(formula);
+  });
   declare_constants(target, *potential);
   return std::make_shared<Langevin>(potential, beta);
 }

@@ -114,6 +114,42 @@ Suspect formula_suspect(const Formula& field, double sign, std::optional<double>
   return suspect;
 }
 
+std::optional<Vector> find_jump(const Formula& potential) {
+  const Graph& graph = potential.expressions().graph;
+  Enclosure enclosure(graph, potential.expressions().roots);
+  const auto may_divide_by_zero = [&](const Enclosure::Step& step) {
+    return step.node->op == Op::power && step.node->number < 0 &&
+           !graph[step.node->first()].positive();
+  };
+  if (std::ranges::none_of(enclosure.steps(), may_divide_by_zero)) return std::nullopt;
+
+  const Vector oblique = Vector::LinSpaced(potential.variables(), 0.37, 0.91).cwiseSqrt();
+  const auto between = [&](const Vector& first, const Vector& second) {
+    std::vector<Interval> box;
+    for (Index i = 0; i < first.size(); ++i) box.push_back({first(i), second(i)});
+    enclosure.evaluate(box);
+    return enclosure[0];
+  };
+  std::vector<Landmark> places = landmarks_of(potential);
+  for (Index axis = 0; axis < oblique.size(); ++axis) {
+    places.push_back({oblique});
+    places.back().point(axis) = 0;
+  }
+  for (const Landmark& place : places) {
+    const Vector& x = place.point;
+    const Vector step = 1e-11 * (1 + x.norm()) * oblique;
+    if (between(x - step, x + step).defined()) continue;
+    const auto rise = [&](const Vector& by) {
+      return between(x + by, x + by) - between(x - by, x - by);
+    };
+    // A continuous rise would shrink with the step, and that across a pole would grow.
+    const Interval near = rise(step);
+    const Interval far = rise(100 * step);
+    if (near.finite() && (near - far).magnitude() < 0.5 * std::abs(near.middle())) return x;
+  }
+  return std::nullopt;
+}
+
 Suspect opaque_suspect(const Potential& potential) {
   const Index dimension = potential.dimension();
   Suspect suspect{.dimension = dimension,

@@ -13,4 +13,8 @@ Suspect formula_suspect(const Formula& field, double sign = 1, std::optional<dou
 /// under tiny moves. The potential must outlive the suspect.
 Suspect opaque_suspect(const Potential& potential);
 
+/// A point where a denominator vanishes and the potential jumps, as x / abs(x) does at 0. Its
+/// gradient shows nothing there, so every method would follow another potential.
+std::optional<Vector> find_jump(const Formula& potential);
+
 }  // namespace gaussgap::proof

@@ -87,7 +87,18 @@ TEST(Formula, ErrorsNameTheColumnAndTheNearestName) {
   EXPECT_THAT(complaint_about("x/(rate-2)"), HasSubstr("not finite at column 2"));
   EXPECT_THAT(complaint_about("1e999*x"), HasSubstr("out of range"));
   EXPECT_THROW(Formula("x", {{"x"}, {{"x", 1.0}}}), InputError);
-  EXPECT_THROW(FormulaPotential("sign(x0)", 1), InputError);
+}
+
+TEST(Formula, APotentialMayNotJump) {
+  const Symbols plane{coordinate_symbols(2)};
+  for (const char* text : {"sign(x0)", "x0^2/2 + x0/abs(x0)", "atan(1/x1)",
+                           "tanh(1/(x0 - 2*x1 - 30))", "x0*(x1 - 1)/sqrt((x1 - 1)^2)"}) {
+    EXPECT_THROW(require_continuous(Formula(text, plane)), InputError) << text;
+  }
+  for (const char* text : {"sin(x0)/x0", "(exp(x0) - 1 - x0)/x0^2", "x0 + 1/x0", "x0^3/abs(x0)",
+                           "x1 + exp(-1/x0^2)", "tanh(1e14*(x0 - 1)) + 1/(x1 - 7)^2"}) {
+    EXPECT_NO_THROW(require_continuous(Formula(text, plane))) << text;
+  }
 }
 
 TEST(Formula, RefusesWhatIsTooDeepOrTooLongButTakesLongSums) {
