@@ -163,8 +163,12 @@ struct AxisView {
 /// One axis's part of the Fisher information to the target and to the Gaussian. Beside a wall or
 /// an empty cell the difference is one-sided.
 inline std::array<double, 2> fisher_along(const AxisView view) {
-  const auto [below, here, above] = view.own;
-  const auto [ratio_below, ratio_here, ratio_above] = view.ratio;
+  const double* below = view.own[0];
+  const double* here = view.own[1];
+  const double* above = view.own[2];
+  const double* ratio_below = view.ratio[0];
+  const double* ratio_here = view.ratio[1];
+  const double* ratio_above = view.ratio[2];
   const double inverse = 1 / view.spacing;
   const double lean = view.curvature * view.spacing / 2;
   double to_target = 0;

@@ -36,6 +36,7 @@ class Adapter final : public FokkerPlanckMethod {
   std::optional<Grid> given_grid() const override {
     return keys_.box_given && keys_.cells_given ? std::optional(keys_.grid) : std::nullopt;
   }
+  bool tails_hold() const override { return keys_.options.propagator != Propagator::shift_invert; }
   bool open() const override { return keys_.grid.open(); }
   const Start& initial() const override { return keys_.start; }
   const Grid& grid() const override { return keys_.grid; }
@@ -111,7 +112,8 @@ class Adapter final : public FokkerPlanckMethod {
       output_.note("What speaks of the target is left out of /fokker_planck: " + why_no_target());
     }
     if (!tails_hold()) {
-      output_.note("KL and Fisher information are left out: shift-and-invert spoils the tails");
+      output_.note(
+          "KL, Fisher information and /thesis are left out: shift-and-invert spoils the tails");
     }
   }
 
@@ -149,8 +151,6 @@ class Adapter final : public FokkerPlanckMethod {
   }
 
  private:
-  bool tails_hold() const { return keys_.options.propagator != Propagator::shift_invert; }
-
   /// Turns the solver's complaints into ones that name a key and its line.
   void blaming_keys(const std::function<void()>& work) const {
     try {

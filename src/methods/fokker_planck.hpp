@@ -18,6 +18,8 @@ class FokkerPlanckMethod : public Method {
   virtual std::optional<Grid> given_grid() const = 0;
   /// Whether every axis is open, so that the flow is the one on R^d.
   virtual bool open() const = 0;
+  /// Whether the propagator keeps the tails well enough for divergences() after time 0.
+  virtual bool tails_hold() const = 0;
   /// std::get_if<Gaussian> tells whether the start is a Gaussian.
   virtual const fokker_planck::Start& initial() const = 0;
 

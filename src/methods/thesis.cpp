@@ -144,7 +144,7 @@ std::unique_ptr<Method> make_thesis(const Table& /*root*/, Context& context) {
   auto* flow = context.find<FokkerPlanckMethod>();
   auto* gaussian = context.find<GaussianFlowMethod>();
   const bool applies = context.dynamics->potential() != nullptr && context.dynamics->beta() == 1;
-  if (flow == nullptr || gaussian == nullptr || !applies) return nullptr;
+  if (flow == nullptr || gaussian == nullptr || !applies || !flow->tails_hold()) return nullptr;
   return std::make_unique<ThesisMethod>(context, *flow, *gaussian);
 }
 

@@ -166,9 +166,9 @@ def long_runs() -> None:
             fokker_planck = {{ lower = -2, upper = 2, cells = {cells}, boundary = "reflecting" }}
             """)
         crossed = float(mass[: cells // 2].sum())
-        return [" x ".join([str(cells)] * dimension), ours.seconds, crossed]
+        return [" x ".join([str(cells)] * dimension), ours.cpu_seconds, crossed]
 
-    header = ["Double well, barrier 20 kT, T = 3e8", "Seconds", "Mass that crossed"]
+    header = ["Double well, barrier 20 kT, T = 3e8", "CPU, s", "Mass that crossed"]
     harness.print_table(header, (row(*size) for size in [(1, 2000), (2, 128), (2, 256), (3, 32)]))
 
 

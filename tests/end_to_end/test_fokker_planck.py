@@ -126,7 +126,9 @@ def test_the_examples_have_their_known_rates(gaussgap):
 
 def test_shift_and_invert_leaves_out_the_divergences(gaussgap):
     plain = gaussgap.run(case(box(7, 100)))["fokker_planck"]
-    shifted = gaussgap.run(case(box(7, 100) + 'propagator = "shift-invert"'))["fokker_planck"]
+    result = gaussgap.run(case(box(7, 100) + 'propagator = "shift-invert"', flow="true"))
+    shifted = result["fokker_planck"]
+    assert "thesis" not in result
     assert np.abs(shifted["mass"][-1] - plain["mass"][-1]).sum() < 1e-9
     assert plain.keys() - shifted.keys() >= {"kl_to_target", "fisher_to_target"}
 

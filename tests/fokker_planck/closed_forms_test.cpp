@@ -116,8 +116,8 @@ TEST(ClosedFormsParallel, TheOrnsteinUhlenbeckSpectrumHasItsMultiplicities) {
 }
 
 TEST(ClosedFormsParallel, ATinyGridGivesItsWholeSpectrum) {
-  std::vector<double> rates;
-  for (int k = 0; k < 5; ++k) rates.push_back(2 - 2 * std::cos(pi * k / 5));
+  std::vector<double> rates(5);
+  for (int k = 0; k < 5; ++k) rates[k] = 2 - 2 * std::cos(pi * k / 5);
   expect_rates(modes_of(at_start(langevin("0", 1), cube(1, 2.5, 5)), 5), rates, 1e-10);
 }
 
