@@ -99,8 +99,7 @@ class PanelSampler {
     double cubature_misfit = 0;
     Moments intended = exact;
     if (flow_.options().cubature) {
-      const double clock = flow_.options().clock_offset + time;
-      intended = flow_.rate(law, time, cubature_expectations(flow_.dynamics(), law, clock));
+      intended = flow_.rate(law, time, flow_.cubature(law, time));
       cubature_misfit = bures_speed(law, difference(intended, exact));
     }
     const double defect = bures_speed(law, difference(flow_.velocity_at(time), intended));
@@ -111,12 +110,11 @@ class PanelSampler {
     panel.misfit = std::max(panel.misfit, 1.5 * defect + forcing.misfit);
     panel.residual_error = std::max(panel.residual_error, forcing.residual_error);
     panel.statistical = panel.statistical || field.statistical;
-    const double spread =
-        std::sqrt(forcing.residual_square +
-                  std::abs((field.slope * law.covariance()).cwiseProduct(field.slope).sum()));
+    const double spread = field_spread(field, law);
     spread_ = std::max(spread_, spread);
     if ((field.statistical || !field.converged) && spread > 0) {
-      panel.shortfall = std::max(panel.shortfall, field.fit_error / spread);
+      const double error = field.fit_error + (field.statistical ? 0 : field.residual_error);
+      panel.shortfall = std::max(panel.shortfall, error / spread);
     }
   }
 

@@ -89,7 +89,8 @@ Integral climb_gauss_hermite(Index dimension, Index components, const Integrand&
     // and an analytic integrand gains ever more.
     const double gain = excess / previous_excess;
     const double discount = rung == 1 ? 1 : std::clamp(3 * gain, 0.01, 1.0);
-    result.converged = excess * discount <= 1;
+    // Coarse rules may all miss a small region that a kink encloses.
+    result.converged = excess * discount <= 1 && (!options.kinks || rung + 1 == orders.size());
     if (result.converged) result.error *= discount;
     const auto rungs_left = static_cast<double>(orders.size() - 1 - rung);
     const auto hopeless = [&](double patience) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "gaussian/gaussian.hpp"
 
@@ -20,6 +21,8 @@ struct IntegralOptions {
   /// A value of Z at which the integrand may be singular, asked for only if panels are needed. They
   /// are then laid along lines through it. May be empty.
   std::function<Vector()> focus = {};
+  /// In one dimension, values of Z within features that may be too narrow to be met by chance.
+  std::vector<double> breakpoints = {};
 };
 
 struct Integral {

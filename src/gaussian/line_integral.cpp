@@ -76,6 +76,7 @@ LineIntegral::LineIntegral(const Shape& shape, Values values)
       columns_(shape.has_errors ? 2 * shape.components : shape.components),
       normal_(shape.normal),
       may_jump_(shape.may_jump),
+      searches_(shape.searches),
       values_(std::move(values)) {}
 
 void LineIntegral::run(const std::vector<double>& edges, const IntegralOptions& options,
@@ -165,7 +166,7 @@ void LineIntegral::extend_tails() {
   constexpr double width = 2.5;
   constexpr double reach = 36;  // the density underflows soon after
   const auto matters = [&](const Vector& end) {
-    return (end.array() > 0.1 * allowed_.array()).any();
+    return (searches_ && total_.isZero(0)) || (end.array() > 0.1 * allowed_.array()).any();
   };
   if (covered_.left > -reach && matters(left_end_)) {
     pending_.push_back({covered_.left - width, covered_.left});

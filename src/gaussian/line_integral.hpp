@@ -20,6 +20,8 @@ class LineIntegral {
     /// first and last edges.
     bool normal;
     bool may_jump;
+    /// Whether to go on into the tails while all values so far are zero.
+    bool searches = false;
   };
 
   LineIntegral(const Shape& shape, Values values);
@@ -59,6 +61,7 @@ class LineIntegral {
   Index columns_;
   bool normal_;
   bool may_jump_;
+  bool searches_;
   Values values_;
   std::vector<Panel> panels_;
   std::vector<double> sums_;  ///< for each panel, the columns' integrals and then their errors

@@ -37,10 +37,11 @@ class NestedIntegral {
                             integrate_inner(axis, places, values);
                           });
     }
-    lines_.emplace_back(LineIntegral::Shape{components, false, true, options.kinks || last_ == 0},
-                        [this](std::span<const double> places, const MatrixOut& values) {
-                          evaluate(places, values);
-                        });
+    lines_.emplace_back(
+        LineIntegral::Shape{components, false, true, options.kinks || last_ == 0, last_ == 0},
+        [this](std::span<const double> places, const MatrixOut& values) {
+          evaluate(places, values);
+        });
   }
 
   Integral run() {
@@ -67,7 +68,15 @@ class NestedIntegral {
   }
 
   std::vector<double> edges_in_ball(double outer_square) const {
-    if (last_ == 0) return even_edges(edge_offset - 9, edge_offset + 9, 12);
+    if (last_ == 0) {
+      std::vector<double> edges = even_edges(edge_offset - 9, edge_offset + 9, 12);
+      std::copy_if(options_.breakpoints.begin(), options_.breakpoints.end(),
+                   std::back_inserter(edges),
+                   [](double place) { return std::abs(place - edge_offset) < 9; });
+      std::sort(edges.begin(), edges.end());
+      edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+      return edges;
+    }
     const double reach = std::sqrt(std::max(56 - outer_square, 6.0));
     return even_edges(edge_offset - reach, edge_offset + reach,
                       static_cast<int>(std::ceil(0.8 * reach)));

@@ -31,6 +31,7 @@ class FormulaPotential final : public Potential {
   std::optional<Expectations> expectations(const Gaussian& law, const ExpectationRequest& request,
                                            const Communicator& ranks) const override;
 
+  const Formula& formula() const { return value_; }
   /// Adds to the proved constants. Throws RefutedConstant.
   void declare(const Declared& declared);
 

@@ -24,6 +24,35 @@ VectorField field_of(const Dynamics& dynamics, double time) {
           dynamics.regularity(), false};
 }
 
+/// The mean of a field over the segment from -half to +half about each point. Bisection follows the
+/// larger change, so a jump within the segment is located and the mean is continuous.
+VectorField smeared(const VectorField& field, const Vector& half) {
+  const auto evaluate = [field, half](const PointsIn& points, MatrixOut means) {
+    Matrix starts = points.rowwise() - half.transpose();
+    Matrix left(points.rows(), points.cols());
+    Matrix right(points.rows(), points.cols());
+    Matrix middle(points.rows(), points.cols());
+    field.evaluate(starts, left);
+    field.evaluate(Matrix(points.rowwise() + half.transpose()), right);
+    means.setZero();
+    double share = 1;
+    for (; share > 1e-9; share /= 2) {
+      const Matrix centres = starts.rowwise() + share * half.transpose();
+      field.evaluate(centres, middle);
+      for (Index p = 0; p < points.rows(); ++p) {
+        const bool in_left = (middle.row(p) - left.row(p)).squaredNorm() >
+                             (right.row(p) - middle.row(p)).squaredNorm();
+        Matrix& outer = in_left ? right : left;
+        means.row(p) += share / 4 * (outer.row(p) + middle.row(p));
+        outer.row(p) = middle.row(p);
+        if (!in_left) starts.row(p) = centres.row(p);
+      }
+    }
+    means += share / 2 * (left + right);
+  };
+  return {evaluate, {}, field.is_gradient};
+}
+
 /// The symmetric matrix that moves the covariance as `slope` does. It is the nearest one in the
 /// norm of fit_error, which the plain symmetric part is not when the variances differ much.
 Matrix symmetrised_slope(const Matrix& slope, const SymmetricEigen& principal) {
@@ -76,14 +105,21 @@ class ExpectationSolver::Routes {
     if (potential == nullptr || is_small_polynomial(dynamics)) return;
     const std::vector<PotentialTerm> terms = potential->terms();
     if (!terms.empty()) terms_.emplace(terms, dynamics.dimension());
+    if (terms.empty()) features_ = line_features(*potential);
   }
 
   Expectations find(const Gaussian& law, double time, const ExpectationRequest& request) const {
     const Potential* potential = dynamics_.potential();
-    if (potential == nullptr) return of_whole_field(law, time, request);
-    if (auto own = potential->expectations(law, request, ranks_)) return std::move(*own);
+    if (potential != nullptr) {
+      if (auto own = potential->expectations(law, request, ranks_)) return std::move(*own);
+    }
     Expectations result = terms_ ? by_terms(law, request) : of_whole_field(law, time, request);
-    result.slope = symmetrised_slope(result.slope, law.principal());
+    if (potential != nullptr) result.slope = symmetrised_slope(result.slope, law.principal());
+    // The tails that quadrature leaves out hold a mass whose root is about 1e-9. A residual of
+    // exactly 0 would claim that the field is affine there too, and keep every bound at 0.
+    if (request.residual && !dynamics_.regularity().degree) {
+      result.residual_error += 1e-9 * (result.mean.norm() + field_spread(result, law));
+    }
     return result;
   }
 
@@ -92,6 +128,7 @@ class ExpectationSolver::Routes {
                               const ExpectationRequest& request) const {
     const Matrix factor = smooth_factor(law);
     VectorField field = field_of(dynamics_, time);
+    field.features = features_;
     if (const Potential* potential = dynamics_.potential()) {
       field.tip = [this, potential] {
         return tip_.find([&](const Vector& point) { return value_at(*potential, point); },
@@ -123,6 +160,7 @@ class ExpectationSolver::Routes {
   Communicator ranks_;
   std::optional<TermSum> terms_;
   LazyTip tip_;
+  std::vector<LineFeature> features_;
 };
 
 ExpectationSolver::ExpectationSolver(const Dynamics& dynamics, Communicator ranks)
@@ -135,10 +173,22 @@ Expectations ExpectationSolver::operator()(const Gaussian& law, double time,
   return routes_->find(law, time, request);
 }
 
-Expectations cubature_expectations(const Dynamics& dynamics, const Gaussian& law, double time) {
+double field_spread(const Expectations& field, const Gaussian& law) {
+  const double affine = (field.slope * law.covariance()).cwiseProduct(field.slope).sum();
+  return std::sqrt(std::abs(affine) + field.residual_squares.sum());
+}
+
+Expectations cubature_expectations(const Dynamics& dynamics, const Gaussian& law, double time,
+                                   double smear) {
   const Matrix factor = smooth_factor(law);
-  const QuadratureRule rule = cubature_rule(law.dimension());
-  return expectations_from(fit_by_rule(field_of(dynamics, time), law.mean(), factor, rule, {}), law,
+  const Index size = law.dimension();
+  VectorField field = field_of(dynamics, time);
+  if (smear > 0 && field.regularity.kinks) {
+    // A direction in no special position, so that it crosses any surface of jumps.
+    const Vector direction = Vector::LinSpaced(size, 0, 1.3).array().cos();
+    field = smeared(field, smear * factor * direction);
+  }
+  return expectations_from(fit_by_rule(field, law.mean(), factor, cubature_rule(size), {}), law,
                            factor);
 }
 

@@ -104,6 +104,10 @@ Expectations LambertFlow::expectations(const Gaussian& law, double time, bool re
   }
 }
 
+Expectations LambertFlow::cubature(const Gaussian& law, double time) const {
+  return path_->system.cubature(law, time);
+}
+
 Moments LambertFlow::rate(const Gaussian& law, double time, const Expectations& field) const {
   return path_->system.velocity(law, time, field);
 }

@@ -49,6 +49,8 @@ class LambertFlow {
 
   /// The accurate expectations, also when the flow moves by cubature.
   Expectations expectations(const Gaussian& law, double time, bool residual) const;
+  /// Those by which it moves under the option `cubature`.
+  Expectations cubature(const Gaussian& law, double time) const;
   /// The right-hand side of the flow's equation, given the expectations.
   Moments rate(const Gaussian& law, double time, const Expectations& field) const;
 

@@ -101,6 +101,12 @@ Expectations LambertSystem::expectations(const Gaussian& law, double time, bool 
   return solver_(law, options_.clock_offset + time, {step_tolerance() / 5, residual});
 }
 
+Expectations LambertSystem::cubature(const Gaussian& law, double time) const {
+  // Wider than the Jacobian's differences, so that Newton's method sees a slope across a jump.
+  const double smear = std::min(20 * options_.tolerance, 0.05);
+  return cubature_expectations(dynamics_, law, options_.clock_offset + time, smear);
+}
+
 Moments LambertSystem::velocity(const Gaussian& law, double time, const Expectations& field) const {
   Moments velocity{-field.mean, diffusion_
                                     ? *diffusion_
@@ -118,8 +124,7 @@ Moments LambertSystem::velocity(const Gaussian& law, double time, const Expectat
 void LambertSystem::rate(double time, const Vector& state, Vector& rate) {
   unpack_triangle(state, square_);
   const Gaussian law(state.head(square_.rows()), square_);
-  latest_ = options_.cubature ? cubature_expectations(dynamics_, law, options_.clock_offset + time)
-                              : expectations(law, time, false);
+  latest_ = options_.cubature ? cubature(law, time) : expectations(law, time, false);
   rate = pack_moments(velocity(law, time, latest_));
 }
 
@@ -152,7 +157,7 @@ std::unique_ptr<Linearisation> LambertSystem::linearise(double /*time*/, const V
   // Steps gain nothing from being more accurate than the quadrature could be made.
   if (latest_.statistical || !latest_.converged) {
     unpack_triangle(state, square_);
-    const double spread = std::sqrt((latest_.slope * square_).cwiseProduct(latest_.slope).sum());
+    const double spread = field_spread(latest_, {state.head(square_.rows()), square_});
     tolerance_ += std::min(0.1 * latest_.fit_error / (spread + 1e-300), 1e-3);
   }
   // The stand-in leaves out a drift's rotation, so differences pay for longer there.

@@ -15,6 +15,7 @@ class LambertSystem final : public OdeSystem {
   LambertSystem(const Dynamics& dynamics, const LambertOptions& options, const Communicator& ranks);
 
   Expectations expectations(const Gaussian& law, double time, bool residual) const;
+  Expectations cubature(const Gaussian& law, double time) const;
   Moments velocity(const Gaussian& law, double time, const Expectations& field) const;
 
   void rate(double time, const Vector& state, Vector& rate) override;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "parallel/errors.hpp"
 #include "variational/anderson.hpp"
@@ -201,12 +202,13 @@ void OdeIntegrator::restart(double start_time, const Vector& state, double end_t
   begin_state_ = end_state_ = state;
   step_error_.setZero(state.size());
   steps_ = 0;
+  start_time_ = checked_time_ = start_time;
 }
 
 void OdeIntegrator::step() {
   const double remaining = end_time_ - step_end_;
   if (remaining <= 0) throw ComputeError("the integration has already reached its end");
-  if (++steps_ > most_ode_steps) throw ComputeError("{} steps were not enough", most_ode_steps);
+  check_progress();
   collocation_->begin(step_end_, end_state_);
   double size = next_size_ > 0 ? next_size_ : collocation_->cautious_size();
   const double shortest =
@@ -257,6 +259,18 @@ double OdeIntegrator::growth_after(double size, double error) const {
   return growth * std::clamp(trend, 0.5, 1.4);
 }
 
+void OdeIntegrator::check_progress() {
+  constexpr Index window = 2000;
+  if (++steps_ > most_ode_steps) throw ComputeError("{} steps were not enough", most_ode_steps);
+  if (steps_ % window != 0) return;
+  // A rate that jumps can hold the solution on the jump, where steps never grow again.
+  const double progress = step_end_ - std::exchange(checked_time_, step_end_);
+  if (progress < std::max(1e-3 * (step_end_ - start_time_), 1e-9 * (end_time_ - step_end_))) {
+    throw ComputeError("it has stalled: the last {} steps covered a time of {:g}", window,
+                       progress);
+  }
+}
+
 void OdeIntegrator::give_up() const {
   if (!collocation_->failure.empty()) throw ComputeError("{}", collocation_->failure);
   throw ComputeError("it diverges, or changes faster than any step can follow");
@@ -285,7 +299,8 @@ Vector OdeIntegrator::derivative_at(double time) const {
 }
 
 void OdeIntegrator::persist(State& state) {
-  for (double* number : {&end_time_, &step_begin_, &step_end_, &next_size_, &last_error_})
+  for (double* number :
+       {&end_time_, &step_begin_, &step_end_, &next_size_, &last_error_, &checked_time_})
     state.keep(*number);
   for (Vector* vector : {&begin_state_, &end_state_, &step_error_}) state.keep(*vector);
   state.keep(increments_);

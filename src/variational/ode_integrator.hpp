@@ -80,6 +80,7 @@ class OdeIntegrator {
   /// Guesses the next step's stages from the last step, if that is likely to help.
   bool extrapolate_stages(double size);
   double growth_after(double size, double error) const;
+  void check_progress();
   [[noreturn]] void give_up() const;
 
   double end_time_ = 0;
@@ -88,6 +89,8 @@ class OdeIntegrator {
   double step_end_ = 0;
   double next_size_ = 0;
   double last_error_ = 0;  ///< in tolerances
+  double start_time_ = 0;
+  double checked_time_ = 0;
   Index steps_ = 0;
   Vector begin_state_;
   Vector end_state_;

@@ -10,7 +10,7 @@ namespace gaussgap {
 /// are too large to use at every step of a flow.
 const QuadratureRule* exact_rule(int degree, Index dimension);
 
-/// Reports no errors. `factor` has one column an axis of the rule.
+/// Reports no errors.
 FieldFit fit_by_rule(const VectorField& field, const Vector& mean, const Matrix& factor,
                      const QuadratureRule& rule, const FitRequest& request);
 

@@ -172,7 +172,8 @@ class TermSum::Pass {
         [&] {
           return group.tip.find([&](const Vector& point) { return group.value(point); },
                                 group.size());
-        }};
+        },
+        group.features};
     const Vector mean = group.basis * law_.mean();
     try {
       return fit_field(field, mean, factor, request);
@@ -283,6 +284,10 @@ void TermSum::add_to_group(const PotentialTerm& term) {
   });
   if (group == groups_.end()) group = groups_.insert(group, {0, basis, {}, regularity});
   group->members.push_back({term.projection * group->basis.transpose(), term.part});
+  for (const auto [place, width] : line_features(*term.part)) {
+    const double stretch = group->members.back().projection(0, 0);
+    group->features.push_back({place / stretch, width / std::abs(stretch)});
+  }
   group->regularity.degree = std::max(group->regularity.degree, regularity.degree);
   group->regularity.kinks = group->regularity.kinks || regularity.kinks;
 }

@@ -29,6 +29,7 @@ class TermSum {
     std::vector<PotentialTerm> members;
     Regularity regularity;
     LazyTip tip = {};
+    std::vector<LineFeature> features = {};
 
     Index size() const { return basis.rows(); }
     double value(const Vector& point) const;

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "parallel/errors.hpp"
-#include "target/potential.hpp"
+#include "target/line_features.hpp"
 
 namespace gaussgap {
 
@@ -15,6 +15,7 @@ struct VectorField {
   bool is_gradient = false;
   /// Where the field is likeliest to be singular; may be empty.
   std::function<Vector()> tip = {};
+  std::span<const LineFeature> features = {};  ///< in one dimension
 
   /// g(mean + factor z) for each row z of `nodes`. Throws NonFiniteField.
   void at_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor,

@@ -78,6 +78,20 @@ def test_the_mean_curvature_is_not_taken_for_alpha(gaussgap):
     assert result["bound/upper"][-1] > 2.4208
 
 
+def test_a_concave_region_far_in_the_tail_is_not_overlooked(gaussgap):
+    # A mass of 1e-24 starts beyond 10.2, and moves by more than 0.15 exp(199 t).
+    problem = common_start("x0^2/2 - 100*max(x0 - 10, 0)^2", line(0, 1), 0.25)
+    assert gaussgap.run(problem.case())["bound/upper"][-1] > 1e-12 * 0.15 * np.exp(199 * 0.25)
+
+
+def test_a_flat_spot_in_five_dimensions_is_not_taken_for_a_gaussian(gaussgap):
+    rest = " + ".join(f"x{i}^2" for i in range(1, 5))
+    potential = f"(x0^2 + {rest})/4 + max((x0 - 2)^2 + {rest}, 1)/4 + x0"
+    result = gaussgap.run(common_start(potential, (np.zeros(5), np.eye(5)), 10).case())
+    # The target's mean is 8.2e-4 from the origin.
+    assert result["bound/upper"][-1] >= result["bound/statistical"][-1] > 8.2e-4
+
+
 def test_an_overflow_is_infinite_and_a_moment_profile_keeps_the_bound_finite(gaussgap):
     problem = common_start(
         "x0^4/4 - x0^2", line(1, 1), 1e6, declared=declarations("double_well"), records=20

@@ -187,6 +187,15 @@ def test_cubature_is_an_option_and_its_mismatch_enters_the_bound(gaussgap):
     assert_allclose(result["bound/gronwall"], np.sqrt(6 + 4) * result["time"][:], rtol=1e-6)
 
 
+def test_a_cubature_point_may_come_to_rest_on_a_kink(gaussgap):
+    case = formula_case("x0^2/2 + 2*abs(x0 - 2)", [0.0], 1.0, 30.0)
+    mean, covariance = moments(gaussgap.run(case, "--set", 'gaussian_flow.quadrature="cubature"'))
+    # At rest the gradients at m +- s are +-1/s, and m + s is held at the kink.
+    deviation = (np.sqrt(8)) / 4
+    assert mean[-1, 0] == pytest.approx(2 - deviation, abs=2e-5)
+    assert np.sqrt(covariance[-1, 0, 0]) == pytest.approx(deviation, abs=2e-5)
+
+
 def test_a_rotating_linear_drift_is_exact(gaussgap):
     jacobian, diffusion = np.array([[-0.1, 2], [-3, -0.4]]), np.diag([0.0, 0.5])
     case = drift_case(["-0.1*x0 + 2*x1", "-3*x0 - 0.4*x1"], [0, 0.5], [1.0, 2.0], 1.0, 20.0)

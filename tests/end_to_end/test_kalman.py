@@ -90,8 +90,10 @@ def test_dense_observations_tend_to_kalman_bucy_at_first_order(gaussgap):
     assert errors[0] / errors[1] == pytest.approx(10, rel=0.05)
 
 
-def test_without_observations_it_is_the_flow_under_cubature(gaussgap):
-    result = gaussgap.run(QUARTIC + '[kalman]\n[gaussian_flow]\nquadrature = "cubature"')
+@pytest.mark.parametrize("keys", ["", 'observation = "x0"\nnoise = 1\ndata = "none.csv"'])
+def test_without_observations_it_is_the_flow_under_cubature(gaussgap, keys):
+    (gaussgap.folder / "none.csv").write_text("time,y0\n")
+    result = gaussgap.run(f'{QUARTIC}[kalman]\n{keys}\n[gaussian_flow]\nquadrature = "cubature"')
     assert_array_equal(result["kalman/mean"], result["gaussian_flow/mean"])
     assert_array_equal(result["kalman/covariance"], result["gaussian_flow/covariance"])
     assert_array_equal(result["kalman/upper"], result["bound/upper"])

@@ -1,5 +1,6 @@
 #include "variational/expectations.hpp"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -8,7 +9,6 @@
 
 #include "gaussian/quadrature_rules.hpp"
 #include "target/formula_potential.hpp"
-#include "variational/squared_quadratic.hpp"
 #include "variational/term_sum.hpp"
 
 namespace gaussgap {
@@ -52,7 +52,7 @@ void expect_same_fit(const Expectations& found, const Expectations& expected, do
 TEST(ExpectationSolver, AgreesWithBruteForceOnEveryRoute) {
   for (const char* text : {"(x0^2 + x1^2 + x2^2)^2 + x0*x1^2",                  // exact rule
                            "x0^2 + x1*x2 + x2^2 + sqrt(4 + (x0 - x1 + x2)^2)",  // one ridge
-                           "x0*x2 + log(exp(x0) + exp(x1) + exp(x2))",          // two
+                           "x0*x2 + log(exp(x0) + exp(x1) + exp(x2))",          // two ridges
                            "sqrt(9 + x0^2 + 2*x1^2 + x2^2)", "x0^4 + cos(x1) + exp(x2/2)"}) {
     SCOPED_TRACE(text);
     const Langevin dynamics = formula_dynamics(text, 3);
@@ -82,23 +82,23 @@ TEST(ExpectationSolver, KeepsTheDigitsOfATinyResidual) {
               1e-6);
 }
 
-TEST(SquaredQuadratic, AgreesWithAnExactRuleAndDeclinesOtherQuartics) {
-  const Gaussian law = correlated_law(4, 2);
-  const auto fits = [&](const char* text) {
-    const FormulaPotential potential(text, 4);
-    const VectorField field{[&](const PointsIn& points, const MatrixOut& values) {
-                              potential.gradient(points, values);
-                            },
-                            potential.regularity(), true};
-    return std::pair(fit_squared_quadratic(field, law.mean(), smooth_factor(law), true),
-                     fit_field(field, law.mean(), smooth_factor(law), {.residual = true}));
-  };
-  const auto [closed, exact] = fits("0.3*(x0^2 + 2*(x1 - 1)^2 + x2*x3 - x0 - 2)^2 + x0*x3 - x2");
-  ASSERT_TRUE(closed);
-  EXPECT_TRUE(closed->mean.isApprox(exact.mean, 1e-11));
-  EXPECT_TRUE(closed->slope.isApprox(exact.slope, 1e-11));
-  EXPECT_TRUE(closed->residual.isApprox(exact.residual, 1e-11));
-  EXPECT_FALSE(fits("(x0^2 + x1^2 + x2^2 + x3^2)^2 + 1e-4*x0^3").first);
+TEST(ExpectationSolver, FindsASmallRegionThatAKinkEncloses) {
+  // On a line, at any width: the gradient is -2x / w^2 within w of 0, and 0 elsewhere.
+  for (const double width : {1e-2, 1e-5}) {
+    const Langevin dynamics =
+        formula_dynamics(fmt::format("max(0, 1 - ((x0 - 1)/{})^2)", width), 1);
+    const Gaussian law(Vector::Zero(1), Matrix::Identity(1, 1));
+    const double square = 8 / (3 * width) * std::exp(-0.5) / std::sqrt(2 * std::numbers::pi);
+    EXPECT_NEAR(ExpectationSolver(dynamics, Communicator::self())(law).residual_squares[0] / square,
+                1, 1e-6);
+  }
+  const Langevin ball = formula_dynamics("max((x0 - 2)^2 + x1^2 + x2^2, 0.09)", 3);
+  const Gaussian law(Vector::Zero(3), Matrix::Identity(3, 3));
+  // Within the ball r is -2 (x - c), and the density is nearly that at its centre.
+  const double square = 16 * std::numbers::pi * std::pow(0.3, 5) / 5 *
+                        std::exp(law.log_density(Matrix{{2, 0, 0}})[0]);
+  EXPECT_NEAR(ExpectationSolver(ball, Communicator::self())(law).residual_squares.sum() / square, 1,
+              0.03);
 }
 
 TEST(TermSum, FindsTheProductsOfCorrelatedResiduals) {

@@ -59,6 +59,14 @@ TEST(OdeIntegrator, StopsAtABlowUp) {
   EXPECT_NEAR(integrator.step_end(), 1, 1e-7);
 }
 
+TEST(OdeIntegrator, GivesUpSoonOnARateThatHoldsItOnAJump) {
+  CountedSystem system(
+      [](double, const Vector& state) { return Vector::Constant(1, state[0] > 0 ? -1 : 2); });
+  OdeIntegrator integrator(system, 0, Vector::Ones(1), 2);
+  EXPECT_THROW(integrator.advance_to(2), ComputeError);
+  EXPECT_LT(system.evaluations, 1000000);
+}
+
 TEST(OdeIntegrator, RetreatsFromOutsideTheDomain) {
   CountedSystem system([](double, const Vector& state) {
     if (state[0] <= 0) throw ComputeError("negative");

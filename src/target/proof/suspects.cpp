@@ -45,6 +45,8 @@ Landmark approach(const Formula& argument, const Formula& gradient, double targe
   return {x, across.allFinite() && across.norm() < 1e12 ? across : Vector()};
 }
 
+}  // namespace
+
 std::vector<Landmark> landmarks_of(const Formula& field) {
   Graph graph = field.expressions().graph;
   std::vector<Landmark> landmarks;
@@ -74,8 +76,6 @@ std::vector<Landmark> landmarks_of(const Formula& field) {
   }
   return landmarks;
 }
-
-}  // namespace
 
 Suspect formula_suspect(const Formula& field, double sign, std::optional<double> horizon) {
   Suspect suspect{

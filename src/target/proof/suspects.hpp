@@ -5,8 +5,10 @@
 
 namespace gaussgap::proof {
 
-/// The field sign times `field`. With a horizon its last variable is the time. The landmarks are
-/// where the argument of some function in it is -1, 0 or 1, or comes nearest to that.
+/// Where the argument of some function in the formula is -1, 0 or 1, or comes nearest to that.
+std::vector<Landmark> landmarks_of(const Formula& field);
+
+/// The field sign times `field`. With a horizon its last variable is the time.
 Suspect formula_suspect(const Formula& field, double sign = 1, std::optional<double> horizon = {});
 
 /// The gradient of a potential that can only be evaluated. Its rounding is judged by how it changes
