@@ -12,7 +12,8 @@ void Forest::build(std::span<const Flow> plan) {
   for (Node node = 0; node < size(); ++node) node_at_[is_source_[node]][cells_[node]] = -1;
   connect(plan);
   peel(plan);
-  number(plan);
+  number();
+  describe(plan);
   for (Flow& flow : left_out) flow = {find(true, flow.source), find(false, flow.target), flow.mass};
 }
 
@@ -20,7 +21,7 @@ inline Node Forest::draft(bool source, Cell cell) {
   Node& node = node_at_[source ? 1 : 0][cell];
   if (node < 0) {
     node = static_cast<Node>(drafts_.size());
-    drafts_.push_back({cell, 0, 0, 0, node, 1, source});
+    drafts_.push_back({cell, 0, 0, 0, node, 0, 1, source});
   }
   return node;
 }
@@ -67,7 +68,8 @@ void Forest::connect(std::span<const Flow> plan) {
 }
 
 // Removes leaves in rounds. A leaf's one remaining flow leads to its parent; the last node of a
-// component ends with none, and a degree of zero.
+// component ends with none, and a degree of zero. A degree of -1 marks a node that will hang from
+// the root, since the flow to its parent is empty and points the wrong way.
 void Forest::peel(std::span<const Flow> plan) {
   const auto nodes = static_cast<Node>(drafts_.size());
   make_room(order_, nodes + 1);
@@ -93,8 +95,22 @@ void Forest::peel(std::span<const Flow> plan) {
   }
 }
 
-// From here on, a draft's size is the next free number below it.
-void Forest::number(std::span<const Flow> plan) {
+// Parents come before their children, and the tallest child first.
+void Forest::number() {
+  const auto nodes = static_cast<Node>(drafts_.size());
+  make_room(draft_of_, nodes);
+  Node next_top = 0;
+  for (Node position = nodes - 1; position >= 0; --position) {
+    Draft& draft = drafts_[order_[position]];
+    Node& free = draft.degree <= 0 ? next_top : drafts_[draft.others].next_free;
+    draft.label = free;
+    draft.next_free = free + 1;
+    free += draft.size;
+    draft_of_[draft.label] = order_[position];
+  }
+}
+
+void Forest::describe(std::span<const Flow> plan) {
   const auto nodes = static_cast<Node>(drafts_.size());
   make_room(cells_, nodes);
   make_room(points_, nodes);
@@ -102,28 +118,19 @@ void Forest::number(std::span<const Flow> plan) {
   make_room(potentials, nodes);
   make_room(branches, nodes + 1);
   branches[nodes] = {nodes, nodes + 1, 0};
-  Node next_top = 0;
-  for (Node position = nodes - 1; position >= 0; --position) {
-    Draft& draft = drafts_[order_[position]];
-    const bool top = draft.degree <= 0;
-    Node& free = top ? next_top : drafts_[draft.others].size;
-    const Node node = free;
-    free += draft.size;
+  for (Node node = 0; node < nodes; ++node) {
+    const Draft& draft = drafts_[draft_of_[node]];
     cells_[node] = draft.cell;
     points_[node] = lattice_.point(draft.cell);
     is_source_[node] = draft.source ? 1 : 0;
     node_at_[is_source_[node]][draft.cell] = node;
     branches[node] = {nodes, draft.size, 0};
     potentials[node] = 0;
-    draft.label = node;
-    draft.size = node + 1;
     if (draft.degree == 0) continue;
 
     const Node parent = drafts_[draft.others].label;
     potentials[node] = potentials[parent] + (draft.source ? 1 : -1) * cost(node, parent);
-    if (top) continue;
-    branches[node].parent = parent;
-    branches[node].flow = plan[draft.flows].mass;
+    if (draft.degree > 0) branches[node] = {parent, draft.size, plan[draft.flows].mass};
   }
 }
 

@@ -56,6 +56,8 @@ class Forest {
     Node others;
     /// First the union-find link, in the end the final number.
     Node label;
+    /// The next final number for a node below it.
+    Node next_free;
     std::int32_t size;
     bool source;
   };
@@ -66,7 +68,8 @@ class Forest {
   bool join(Node source, Node target, std::int32_t flow);
   void connect(std::span<const Flow> plan);
   void peel(std::span<const Flow> plan);
-  void number(std::span<const Flow> plan);
+  void number();
+  void describe(std::span<const Flow> plan);
 
   Lattice lattice_;
   std::array<Buffer<Node>, 2> node_at_;
@@ -76,6 +79,7 @@ class Forest {
   Buffer<Draft> drafts_;
   /// Children before parents.
   Buffer<Node> order_;
+  Buffer<Node> draft_of_;
 };
 
 }  // namespace gaussgap::transport
