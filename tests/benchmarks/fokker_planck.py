@@ -106,29 +106,29 @@ def scipy_run(problem: Problem, timed_outputs: int) -> tuple[float, Array]:
     return seconds, mass.reshape(potential.shape)
 
 
-def run(case: str, ranks: int = 1, repeats: int = 1) -> tuple[harness.Measurement, Array]:
-    """The quickest of some whole processes, and the final masses."""
+def run(case: str, ranks: int = 1) -> tuple[harness.Measurement, Array]:
+    """A whole process, and the final masses."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "case.toml")
         path.write_text(case)
-        outputs = [Path(folder, f"{repeat}.h5") for repeat in range(repeats)]
-        runs = [harness.gaussgap("run", path, "-o", output, ranks=ranks) for output in outputs]
-        with h5py.File(outputs[0]) as result:
-            return min(runs, key=lambda one: one.seconds), result["fokker_planck/mass"][-1]
+        output = Path(folder, "result.h5")
+        measurement = harness.gaussgap("run", path, "-o", output, ranks=ranks)
+        with h5py.File(output) as result:
+            return measurement, result["fokker_planck/mass"][-1]
 
 
 def against_scipy(full: bool) -> None:
     def row(problem: Problem) -> list[object]:
         timed = OUTPUTS if full else problem.timed_outputs
         seconds, expected = scipy_run(problem, timed)
-        ours, mass = run(problem.case(), repeats=2)
+        ours, mass = run(problem.case())
         theirs = f"{seconds:.3g}" + (" (extrapolated)" if timed < OUTPUTS else "")
         error = float(np.abs(mass - expected).sum())
-        return [problem.label(), theirs, ours.seconds, round(seconds / ours.seconds), error]
+        return [problem.label(), theirs, ours.cpu_seconds, round(seconds / ours.cpu_seconds), error]
 
     small = replace(GAUSSIAN, cells=50)
     problems = [GAUSSIAN, QUARTIC, replace(QUARTIC, cells=256, end=10.0), small]
-    header = ["Problem", "SciPy, s", "gaussgap, s", "Ratio", "L1 error"]
+    header = ["Problem", "SciPy, CPU s", "gaussgap, CPU s", "Ratio", "L1 error"]
     harness.print_table(header, map(row, problems))
 
 
