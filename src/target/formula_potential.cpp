@@ -1,6 +1,6 @@
 #include "target/formula_potential.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

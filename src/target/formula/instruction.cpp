@@ -44,6 +44,7 @@ GAUSSGAP_VECTORISED void execute(const Instruction& instruction, const double* a
   const double scale_b = instruction.scale_b;
   const double offset = instruction.offset;
   void (*elementary)(std::span<double>) = nullptr;
+  // NOLINTBEGIN(bugprone-branch-clone): the check cannot see into the OpenMP loops.
   switch (instruction.code) {
     case Code::fill:
       GAUSSGAP_EACH(offset) return;
@@ -95,6 +96,7 @@ GAUSSGAP_VECTORISED void execute(const Instruction& instruction, const double* a
     case Code::store:
       break;
   }
+  // NOLINTEND(bugprone-branch-clone)
   if (result != a) GAUSSGAP_EACH(a[i])
   if (elementary) elementary({result, static_cast<std::size_t>(count)});
 }

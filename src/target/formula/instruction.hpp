@@ -1,6 +1,6 @@
 #pragma once
 
-#include <compare>
+#include <cstddef>
 #include <cstdint>
 
 #include "target/formula/graph.hpp"
@@ -41,8 +41,6 @@ struct Instruction {
   double offset = 0;
   Op op = Op::constant;
   int result = 0;
-
-  auto operator<=>(const Instruction&) const = default;
 };
 
 /// `result` may be `a` or `b`.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <memory>
+#include <tuple>
 
 namespace gaussgap::formula {
 namespace {
@@ -22,6 +23,10 @@ int inputs_of(Code code) {
     default:
       return 1;
   }
+}
+
+auto key_of(const Instruction& step) {
+  return std::tuple(step.code, step.a, step.b, step.scale_a, step.scale_b, step.offset, step.op);
 }
 
 /// Writes the instructions of nodes, each distinct one once. Instruction k defines the value
@@ -50,7 +55,7 @@ class Lowering {
   }
 
   int emit(const Instruction& instruction) {
-    const auto [known, is_new] = emitted_.emplace(instruction, 0);
+    const auto [known, is_new] = emitted_.emplace(key_of(instruction), 0);
     if (is_new) known->second = append(instruction);
     return known->second;
   }
@@ -152,7 +157,7 @@ class Lowering {
   const Graph& graph_;
   int variables_;
   std::vector<Instruction> instructions_;
-  std::map<Instruction, int> emitted_;
+  std::map<decltype(key_of({})), int> emitted_;
   std::unordered_map<NodeId, int> values_;
 };
 

@@ -57,7 +57,8 @@ std::vector<Landmark> landmarks_of(const Formula& field) {
   double work_left = 2e5;
   for (const NodeId id : function_arguments(graph, field.expressions().roots)) {
     const std::vector<int> support = graph.support({id});
-    work_left -= static_cast<double>(graph.reachable({id}).size() + size / 10 + 30);
+    work_left -=
+        static_cast<double>(graph.reachable({id}).size() + 30) + 0.1 * static_cast<double>(size);
     if (work_left < 0) break;
     const Formula argument(formula::extract(graph, {id}, support));
     const Formula gradient = argument.jacobian(std::ssize(support));
