@@ -68,13 +68,23 @@ class Key:
         short = self.name.removeprefix("target.parameters.")
         return f"{text.for_figure(short, 30)} = {self.words(rank)}"
 
+    def _rank_ticks(self, most: int) -> tuple[Array, list[str]]:
+        count = len(self.levels)
+        if self.is_numeric and count > 2 * most:
+            low, high = self.levels[0], self.levels[-1]
+            decades = LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,))
+            ticks = (decades if self.is_logarithmic else MaxNLocator(6)).tick_values(low, high)
+            ticks = ticks[(low <= ticks) & (ticks <= high)]
+            return np.interp(ticks, self.levels, range(count)), [f"{tick:g}" for tick in ticks]
+        ranks = np.arange(0, count, -(-count // most))
+        return ranks, [self.words(rank) for rank in ranks]
+
     def tick_ranks(self, axis: Axes, most: int = _MOST_TICKS) -> None:
         """For an axis on which the levels stand at 0, 1, 2, ..."""
-        ranks = range(0, len(self.levels), -(-len(self.levels) // most))
-        words = [self.words(rank) for rank in ranks]
+        places, words = self._rank_ticks(most)
         crowded = axis.axis_name == "x" and len(words) * max(map(len, words)) > 5 * most
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        axis.set_ticks(ranks, words, **slant)
+        axis.set_ticks(places, words, **slant)
         axis.set_label_text(self.label)
 
     def tick_positions(self, axes: Axes, side: str = "x") -> None:

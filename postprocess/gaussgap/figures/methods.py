@@ -13,6 +13,8 @@ from ..result import Run
 from .sheet import (
     BLACK,
     BLUE,
+    COLOURS,
+    DASHES,
     GREY,
     MARKERS,
     TIME,
@@ -20,7 +22,6 @@ from .sheet import (
     Axes,
     Sheet,
     coordinate_label,
-    series_style,
 )
 
 NAMES = {
@@ -59,7 +60,8 @@ def _looks(run: Run) -> dict[str, dict[str, Any]]:
     looks = {name: flows[name] for name in held if name in flows}
     for number, name in enumerate(name for name in held if name not in flows):
         looks[name] = {
-            **series_style(2 + number % 6),
+            "color": COLOURS[2:][number % len(COLOURS[2:])],
+            "linestyle": DASHES[(2 + number) % len(DASHES)],
             "marker": MARKERS[number % len(MARKERS)],
             "markevery": (0.013 * number, 0.13),
             "linewidth": 1.1,

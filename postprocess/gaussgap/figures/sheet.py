@@ -90,10 +90,6 @@ def coordinate_label(name: str, longest: int = 28) -> str:
     return f"$x_{{{name[1:]}}}$" if re.fullmatch(r"x\d+", name) else text.for_figure(name, longest)
 
 
-def series_style(number: int) -> dict[str, Any]:
-    return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
-
-
 class Sheet:
     """A figure with its title on top, and one legend and any notes beneath its panels."""
 
