@@ -61,6 +61,7 @@ class OdeIntegrator {
   /// Goes on from another state, or with a changed system, trying the present step size first.
   void restart(double start_time, const Vector& state, double end_time);
   /// The size that the next step tries first.
+  double proposed_step() const { return next_size_; }
   void propose_step(double size) { next_size_ = size; }
 
   /// The last step; before the first, both are the starting time.

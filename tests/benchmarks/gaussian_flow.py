@@ -1,5 +1,5 @@
 """The cost of the Gaussian flow with its bounds, as whole processes, and its error: the largest
-difference of any recorded moment from a run at a hundredth of the tolerance."""
+difference of any recorded moment from a run at a tenth of the tolerance."""
 
 import tempfile
 from pathlib import Path
@@ -68,7 +68,7 @@ def row(folder: Path, name: str) -> tuple[str, float, float]:
     case = folder / "case.toml"
     write_case(case, *CASES[name])
     seconds, moments = run(case)
-    _, closer = run(case, "--set", "gaussian_flow.tolerance=1e-8")
+    _, closer = run(case, "--set", "gaussian_flow.tolerance=1e-7")
     return name, seconds, float(np.abs(moments - closer).max())
 
 

@@ -105,6 +105,12 @@ def test_a_narrow_bump_is_found_under_a_wide_gaussian(gaussgap):
     assert_follows(result, line_flow(result, expectations, [1, 25]))
 
 
+def test_a_narrow_gaussian_does_not_step_over_a_barrier(gaussgap):
+    potential = "x0^2/2 + 0.2*exp(-((x0 - 6.37)/0.01)^2)"
+    result = gaussgap.run(formula_case(potential, [9.0], 1e-5, 1.0, top="beta = 1e5"))
+    assert result["gaussian_flow/mean"][-1, 0] == pytest.approx(6.385, abs=2e-3)
+
+
 def test_a_rotated_bimodal_formula_in_six_dimensions(gaussgap):
     squares = " + ".join(f"x{i}^2" for i in range(6))
     potential = f"({squares})/2 - log(exp(3*x0 + 4*x5) + exp(-3*x0 - 4*x5))"
