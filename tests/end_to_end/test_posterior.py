@@ -136,7 +136,7 @@ certify = { mean = [10003, 0], covariance = [25, 4] }
     assert number(result, "certified/upper_whitened") == pytest.approx(1, rel=1e-9)
 
 
-def test_the_start_chooses_among_optima_and_the_summary_says_why_there_is_no_bound(gaussgap):
+def test_the_start_chooses_among_optima_and_the_bound_covers_the_missed_mode(gaussgap):
     case = gaussgap.case(
         """
 [target]
@@ -151,9 +151,17 @@ covariance = 1
 """
     )
     summary = gaussgap("run", case, "-o", "out.h5").stdout
-    assert "no proved bound" in summary
     row = next(line.split() for line in summary.splitlines() if line.strip().startswith("x0"))
-    assert [float(cell) for cell in row[1:]] == pytest.approx([-9, 1, np.inf], abs=1e-4)
+    mean, sd, error = map(float, row[1:])
+    assert [mean, sd] == pytest.approx([-9, 1], abs=1e-4)
+    assert error > np.hypot(9, np.sqrt(81 + 1.5) - 1)
+
+
+def test_the_summary_says_why_there_is_no_bound(gaussgap):
+    case = '[target]\nkind = "formula"\ndimension = 1\npotential = "log(1 + x0^2)"\n[posterior]'
+    summary = gaussgap("run", gaussgap.case(case), "-o", "out.h5").stdout
+    assert "no proved bound" in summary
+    assert "[coupling]" in summary
 
 
 @pytest.mark.parametrize(

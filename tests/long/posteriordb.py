@@ -121,7 +121,7 @@ def main() -> None:
     errors = ["Error of fit, b and estimate", "Error of bounds"]
     harness.print_table(["Model", "prior_sd", "True W2", *ratios, *errors, "Passes"], posteriors)
     samples = [check_mala(folder, case) for case in MALA_CASES]
-    errors = ["Error of means (standard errors)", "Error of sds"]
+    errors = ["Error of means (standard errors)", "Error of sds (standard errors)"]
     harness.print_table(["MALA on", "Particles", "Acceptance", *errors, "Passes"], samples)
     sys.exit(0 if all(row[-1] for row in posteriors + samples) else 1)
 
