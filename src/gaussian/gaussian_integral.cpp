@@ -123,7 +123,7 @@ Integral standard_normal_integral(Index dimension, Index components, const Integ
     return panel_integral(dimension, components, integrand, options,
                           near_focus(options, dimension));
   }
-  const Integral by_rules = climb_gauss_hermite(dimension, components, integrand, options);
+  Integral by_rules = climb_gauss_hermite(dimension, components, integrand, options);
   if (by_rules.converged || dimension == 4) return by_rules;
   const std::optional<Vector> focus = near_focus(options, dimension);
   // A jump across a surface needs too many lines.
