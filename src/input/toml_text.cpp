@@ -1,5 +1,5 @@
 // Values from and to TOML text: the one file that knows toml++.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <toml++/toml.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "methods/bound_summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -41,7 +41,8 @@ class File {
 
 /// Makes the names in a directory durable.
 void sync_directory(const std::filesystem::path& directory);
-/// Renames a finished file or directory over `path`, so that a crash leaves the old file or the new, whole.
+/// Renames a finished file or directory over `path`, so that a crash leaves the old file or the
+/// new, whole.
 void commit_file(const std::filesystem::path& finished, const std::filesystem::path& path);
 /// A number that no other process, on any node, is likely to draw. A double holds it exactly.
 Index unique_number();

@@ -1,6 +1,6 @@
 #include "parallel/rendezvous.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "sweep/study.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "target/proof/assemble.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "parallel/errors.hpp"
 #include "target/proof/centers.hpp"

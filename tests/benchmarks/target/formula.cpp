@@ -1,6 +1,6 @@
 // Prints the CPU nanoseconds a point of a formula's gradient, the CPU milliseconds of the proof of
 // its constants, and the sum of the squared gradients. Usage: bench_formula POTENTIAL DIMENSION
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <ctime>

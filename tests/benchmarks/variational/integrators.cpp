@@ -1,7 +1,7 @@
 // The Gaussian flow by OdeIntegrator and by PETSc's TS, on the same right-hand side. Each is run at
 // falling tolerances until its error at 100 output times is below 1e-6; the table gives that run.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <petscts.h>
 
 #include <ctime>
