@@ -156,7 +156,7 @@ class Adapter final : public FokkerPlanckMethod {
     try {
       work();
     } catch (const Spill& spill) {
-      refuse_box(spill.what(), spill.time, grid(), keys_, context_, context_.ranks);
+      refuse_box(spill.what(), grid(), keys_, context_, context_.ranks);
     } catch (const BadStart& error) {
       throw table_.error("start", fmt::format("cannot be put on the grid: {}", error.what()));
     } catch (const NoGrid& error) {
@@ -184,7 +184,7 @@ class Adapter final : public FokkerPlanckMethod {
     if (outside <= keys_.options.most_outside) return;
     refuse_box(
         fmt::format("{:.2g} of {} mass is outside the box at t = {:.6g}", outside, whose, time),
-        time, grid(), keys_, context_, ranks);
+        grid(), keys_, context_, ranks);
   }
 
   /// The margins show a start's tails, but not a second mode far away.

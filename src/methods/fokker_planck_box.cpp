@@ -169,8 +169,8 @@ double mass_outside(const fokker_planck::Start& start, const Grid& grid) {
   return 1 - inside;
 }
 
-void refuse_box(const std::string& loss, double time, const Grid& grid,
-                const FokkerPlanckCase& keys, const Context& context, const Communicator& ranks) {
+void refuse_box(const std::string& loss, const Grid& grid, const FokkerPlanckCase& keys,
+                const Context& context, const Communicator& ranks) {
   std::string advice;
   try {
     auto request = fokker_planck_box::request_for(grid, true, keys, context, ranks);
@@ -184,14 +184,10 @@ void refuse_box(const std::string& loss, double time, const Grid& grid,
   } catch (const std::runtime_error& error) {
     advice = fmt::format("The search for a box that would do failed: {}", error.what());
   }
-  const InputError error =
-      context.root.table("fokker_planck")
-          .error(
-              "lower",
-              fmt::format("and `upper` make too small an open box: {}, and the limit is 1e-06. {}",
-                          loss, advice));
-  if (time > 0) throw ComputeError("{}", error.what());
-  throw InputError("{}", error.what());
+  throw context.root.table("fokker_planck")
+      .error("lower",
+             fmt::format("and `upper` make too small an open box: {}, and the limit is 1e-06. {}",
+                         loss, advice));
 }
 
 std::string describe_grid(const Grid& grid, bool with_box) {

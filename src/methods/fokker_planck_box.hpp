@@ -15,9 +15,8 @@ double mass_outside(const Gaussian& law, const Grid& grid);
 double mass_outside(const fokker_planck::Start& start, const Grid& grid);
 
 /// Refuses an open box that is too small, naming the `loss` and a box that would do, which takes
-/// pilot runs on `ranks` to find. A loss at time 0 is an InputError, and a later one a
-/// ComputeError. Collective.
-[[noreturn]] void refuse_box(const std::string& loss, double time, const Grid& grid,
+/// pilot runs on `ranks` to find. Collective.
+[[noreturn]] void refuse_box(const std::string& loss, const Grid& grid,
                              const FokkerPlanckCase& keys, const Context& context,
                              const Communicator& ranks);
 

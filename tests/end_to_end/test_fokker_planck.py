@@ -62,7 +62,7 @@ def test_a_grid_that_cannot_be_chosen_is_said_so(gaussgap):
 def test_a_box_that_loses_mass_names_one_that_would_do(gaussgap, flow, whose):
     table = box(6, 200) + "start = { mean = [3], covariance = 0.2 }"
     text = case(table, potential="(x0 + 8)^2/4", end=10, flow=flow)
-    message = gaussgap.refusal(text, ranks=2, status=1)
+    message = gaussgap.refusal(text, ranks=2)
     assert "line 7: `fokker_planck.lower`" in message and whose in message
     ((lower, upper),) = re.findall(r"lower = (\[.*?\]), upper = (\[.*?\]) would do", message)
     result = gaussgap.run(
