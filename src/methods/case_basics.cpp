@@ -11,4 +11,31 @@ std::optional<Gaussian> gaussian_start_of_exact_flow(const Context& context) {
   return start.gaussian(context.dynamics->dimension());
 }
 
+InputError target_error(const Context& context, std::string_view complaint) {
+  const Table target = context.root.table("target");
+  return target.error(target.has("potential") ? "potential"
+                      : target.has("drift")   ? "drift"
+                                              : "",
+                      complaint);
+}
+
+bool target_is_undefined_at_start(const Context& context) {
+  constexpr Index count = 36;
+  const Matrix axes = context.start->factor();
+  Matrix points(count, axes.rows());
+  Matrix drifts(count, axes.rows());
+  Vector values = Vector::Zero(count);
+  for (Index axis = 0; axis < axes.cols(); ++axis) {
+    for (Index k = 0; k < count; ++k) {
+      const double deviations = 0.5 * static_cast<double>(k) - 8.75;
+      points.row(k) = context.start->mean() + deviations * axes.col(axis);
+    }
+    context.dynamics->drift(points, 0, drifts);
+    if (const Potential* potential = context.dynamics->potential())
+      potential->value(points, values);
+    if (!drifts.allFinite() || !values.allFinite()) return true;
+  }
+  return false;
+}
+
 }  // namespace gaussgap

@@ -5,6 +5,7 @@
 #include "fokker_planck/curvature.hpp"
 #include "fokker_planck/domain.hpp"
 #include "fokker_planck/faces.hpp"
+#include "methods/case_basics.hpp"
 #include "methods/fokker_planck_box.hpp"
 #include "methods/fokker_planck_target.hpp"
 #include "methods/gaussian_flow.hpp"
@@ -162,9 +163,7 @@ class Adapter final : public FokkerPlanckMethod {
     } catch (const NoGrid& error) {
       throw table_.error("", fmt::format("finds no grid: {}", error.what()));
     } catch (const InputError& error) {
-      const Table target = context_.root.table("target");
-      const char* key = target.has("potential") ? "potential" : target.has("drift") ? "drift" : "";
-      throw target.error(key, fmt::format("does not suit the grid: {}", error.what()));
+      throw target_error(context_, fmt::format("does not suit the grid: {}", error.what()));
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "gaussian/gaussian_integral.hpp"
 #include "methods/bound_summary.hpp"
+#include "methods/case_basics.hpp"
 #include "methods/fokker_planck.hpp"
 #include "variational/vector_field.hpp"
 
@@ -85,8 +86,14 @@ void GaussianFlowMethod::start() {
         LambertFlow(dynamics, gaussian_, context_.schedule.end(), options_, context_.ranks),
         *hypotheses_, exact_start_);
   } catch (const ComputeError& error) {
-    if (context_.find<FokkerPlanckMethod>() == nullptr) throw;
-    throw ComputeError("{}. Set gaussian_flow.enabled = false to run without it", error.what());
+    std::string cause = error.what();
+    if (context_.find<FokkerPlanckMethod>() != nullptr) {
+      cause += ". Set gaussian_flow.enabled = false to run without it";
+    }
+    if (target_is_undefined_at_start(context_)) {
+      throw target_error(context_, "must be finite wherever the Gaussian has mass: " + cause);
+    }
+    throw ComputeError("{}", cause);
   }
 }
 

@@ -9,7 +9,8 @@
 #include "variational/rule_fit.hpp"
 
 namespace gaussgap {
-namespace {
+// Named, since a member of MixtureFlow has one of these types.
+namespace mixture_ode {
 
 /// One linearisation a component, leaving out how they push each other.
 class ComponentBlocks final : public Linearisation {
@@ -135,15 +136,15 @@ Vector pack_components(const std::vector<Gaussian>& components) {
   return state;
 }
 
-}  // namespace
+}  // namespace mixture_ode
 
 struct MixtureFlow::Path {
   Path(const Dynamics& dynamics, const std::vector<Gaussian>& start, double duration,
        double tolerance, const Communicator& ranks)
       : system(dynamics, std::ssize(start), tolerance, ranks),
-        integrator(system, 0, pack_components(start), duration) {}
+        integrator(system, 0, mixture_ode::pack_components(start), duration) {}
 
-  MixtureSystem system;
+  mixture_ode::MixtureSystem system;
   OdeIntegrator integrator;
 };
 

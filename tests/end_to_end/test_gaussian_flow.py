@@ -235,12 +235,18 @@ def test_a_diffusion_that_varies_moves_the_flow_and_has_no_bound(gaussgap):
     [
         ("-x0^4", ["fails at t = 0.0", "diverges"]),
         ("-x0^2", ["fails at t = 180", "diverges"]),
-        ("x0^2 + (x0 + 2)^1.5", ["fails at t = 0", "not finite at x = (-"]),
     ],
 )
 def test_a_flow_that_cannot_go_on_names_the_time_and_the_cause(gaussgap, potential, fragments):
     message = gaussgap.refusal(formula_case(potential, [1.0], 1.0, 1000.0), status=1)
     assert all(fragment in message for fragment in fragments), message
+
+
+@pytest.mark.parametrize("potential", ["x0^2 + (x0 + 2)^1.5", "log(x0)"])
+def test_a_formula_that_is_undefined_under_the_start_is_bad_input(gaussgap, potential):
+    message = gaussgap.refusal(formula_case(potential, [1.0], 1.0, 1.0), ranks=2)
+    assert ", line " in message and "`target.potential`" in message
+    assert "not finite at x = (-" in message
 
 
 SKEWED = formula_case(

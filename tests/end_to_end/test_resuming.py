@@ -6,6 +6,7 @@ import io
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from conftest import assert_same_datasets
+from conftest import ROOT, assert_same_datasets
 
 RUN = """
 target = { kind = "formula", dimension = 2, potential = "(x0^2 + x1^2)/2 + x0^4/10" }
@@ -141,3 +142,10 @@ def test_a_full_disk_damages_nothing(gaussgap, share_of_result):
     gaussgap(*command)
     assert finished.items() <= finished_seconds(gaussgap).items()
     assert_as_if_uninterrupted(gaussgap, case)
+
+
+def test_a_stored_version_1_checkpoint_resumes(gaussgap):
+    shutil.copytree(ROOT / "tests/reference/stopped_v1", gaussgap.folder, dirs_exist_ok=True)
+    log = gaussgap("run", "case.toml", "-o", "out.h5").stderr
+    assert "Resuming from the checkpoint at t = 0.0" in log and "damaged" not in log
+    assert_as_if_uninterrupted(gaussgap, gaussgap.folder / "case.toml")
