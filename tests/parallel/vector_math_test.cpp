@@ -9,8 +9,8 @@ namespace gaussgap {
 namespace {
 
 TEST(VectorMath, MatchesTheScalarFunctionWhereverTheElementStands) {
-  std::vector<double> points;
-  for (int i = 0; i < 37; ++i) points.push_back(0.37 * i * i - 200);
+  std::vector<double> points(37);
+  for (int i = 0; i < 37; ++i) points[i] = 0.37 * i * i - 200;
   std::vector<double> batch = points;
   vector_math::exp(batch);
   for (std::size_t i = 0; i < points.size(); ++i) {
