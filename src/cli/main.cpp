@@ -73,17 +73,29 @@ Exit run_command_line(std::vector<std::string> words, const Communicator& ranks)
   return Exit::bad_input;
 }
 
-/// A process that no launcher started has no peers, yet Open MPI would spend a third of a second
-/// probing networks and starting a daemon for it.
-void spare_a_lone_process_the_network() {
-  for (const char* mark : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"}) {
-    if (std::getenv(mark) != nullptr) return;
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Open MPI spends a third of a second probing networks that a job on one node has no use for, and
+/// starting a daemon for a process that has no peers. The user's own choice of transport stands.
+void spare_one_node_the_network() {
+  const auto any_set = [](std::initializer_list<const char*> names) {
+    return std::ranges::any_of(names, [](const char* name) { return !environment(name).empty(); });
+  };
+  const bool alone = !any_set({"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"});
+  if (alone) {
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // Isolated processes would share one session directory, and remove it under each other.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   }
-  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  // Isolated processes would share one session directory, and remove it under each other.
-  setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-  setenv("OMPI_MCA_pml", "ob1", 0);
-  setenv("OMPI_MCA_btl", "self", 0);
+  const std::string size = environment("OMPI_COMM_WORLD_SIZE");
+  const bool one_node = !size.empty() && size == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (alone || (one_node && !any_set({"OMPI_MCA_pml", "OMPI_MCA_btl", "OMPI_MCA_mtl"}))) {
+    setenv("OMPI_MCA_pml", "ob1", 0);
+    setenv("OMPI_MCA_btl", alone ? "self" : "self,vader", 0);
+  }
 }
 
 Exit run_and_report(std::vector<std::string> words) {
@@ -116,7 +128,7 @@ int main(int argc, char** argv) {
     listen_for_stop_signal();
     // Past a limit on file size a write then fails with an error, like one to a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
-    spare_a_lone_process_the_network();
+    spare_one_node_the_network();
     hdf5::initialise();
     const std::vector<std::string> words(argv + 1, argv + argc);
     const auto divider = std::ranges::find(words, "--");
