@@ -13,6 +13,7 @@ namespace gaussgap {
 namespace {
 
 constexpr Index tile_rows = 96;
+constexpr std::size_t kept_bytes = std::size_t{32} << 20;
 
 /// Non-negative numbers are in the order of their bits.
 std::uint64_t order_of(double size) { return std::bit_cast<std::uint64_t>(size); }
@@ -73,21 +74,30 @@ double PairDistances::pair_count() const {
 }
 
 void PairDistances::for_each_tile(const Visit& visit) const {
-  // A narrow tile stays in the first cache; a wide one reuses each of many coordinates more often.
-  const Index tile_columns = left_.cols() < 16 ? 24 : 96;
+  // A narrow tile stays in the first cache; a wide one reuses each of many coordinates more often,
+  // and costs more to compute again than to keep.
+  const bool wide = left_.cols() >= 16;
+  const Index tile_columns = wide ? 96 : 24;
+  const std::size_t most_kept = wide ? kept_bytes / (tile_rows * tile_columns * sizeof(double)) : 0;
   Matrix tile;
   Matrix panel;
   Index turn = 0;
+  std::size_t visited = 0;
   for_blocks({0, left_.rows()}, tile_rows, [&](Index first_row, Index rows) {
     panel = left_.middleRows(first_row, rows);
     for_blocks({0, first_row + rows - 1}, tile_columns, [&](Index first_column, Index columns) {
       if (turn++ % ranks_.size() != ranks_.rank()) return;
-      tile.resize(rows, columns);
-      multiply_rows(panel, right_.middleCols(first_column, columns), tile);
-
-      for (Index j = std::max<Index>(0, first_row - first_column); j < columns; ++j) {
-        tile.col(j).head(first_column + j - first_row + 1).setConstant(INFINITY);
+      if (visited < kept_tiles_.size()) {
+        tile = kept_tiles_[visited];
+      } else {
+        tile.resize(rows, columns);
+        multiply_rows(panel, right_.middleCols(first_column, columns), tile);
+        for (Index j = std::max<Index>(0, first_row - first_column); j < columns; ++j) {
+          tile.col(j).head(first_column + j - first_row + 1).setConstant(INFINITY);
+        }
+        if (visited < most_kept) kept_tiles_.push_back(tile);
       }
+      ++visited;
       visit(first_row, first_column, tile);
     });
   });

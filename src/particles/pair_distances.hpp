@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "gaussian/linear_algebra.hpp"
 
@@ -32,8 +33,9 @@ class PairDistances {
   double pair_count() const;
 
   Communicator ranks_;
-  Matrix left_;   ///< rows (x, |x|^2, 1)
-  Matrix right_;  ///< columns (-2 x, 1, |x|^2)
+  Matrix left_;                             ///< rows (x, |x|^2, 1)
+  Matrix right_;                            ///< columns (-2 x, 1, |x|^2)
+  mutable std::vector<Matrix> kept_tiles_;  ///< this rank's first tiles, up to a fixed size
 };
 
 }  // namespace gaussgap
