@@ -149,8 +149,9 @@ def divergences(sheet: Sheet, run: Run) -> None:
 def spectrum(sheet: Sheet, run: Run) -> None:
     axes = sheet.panels(height=2.6)[0, 0]
     rates = run["fokker_planck/eigenvalues"].values
-    axes.plot(rates, "o", color=BLUE, markersize=5, clip_on=False)
+    axes.plot(range(1, len(rates)), rates[1:], "o", color=BLUE, markersize=5, clip_on=False)
     axes.set(xlabel="mode", ylabel="rate of decay")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(True)
-    sheet.scale(axes, [rates[1:]])
+    # Each rate is its own series, so that a tiny gap makes the axis logarithmic.
+    sheet.scale(axes, list(rates[1:, None]))
