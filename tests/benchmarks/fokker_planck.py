@@ -133,12 +133,19 @@ def against_scipy(full: bool) -> None:
 
 
 def two_ranks() -> None:
+    def seconds(problem: Problem) -> list[float]:
+        return [min(run(problem.case(), ranks)[0].seconds for _ in range(3)) for ranks in (1, 2)]
+
+    launch_one, launch_two = seconds(replace(GAUSSIAN, cells=4))
+    print(f"Start-up: {launch_one:.2f} s alone, and {launch_two:.2f} s under mpirun.\n")
+
     def row(problem: Problem) -> list[object]:
-        one, two = (run(problem.case(), ranks)[0].seconds for ranks in (1, 2))
-        return [problem.label(), one, two, one / two]
+        one, two = seconds(problem)
+        return [problem.label(), one, two, one / two, (one - launch_one) / (two - launch_two)]
 
     problems = [GAUSSIAN, replace(GAUSSIAN, end=10.0), QUARTIC, replace(QUARTIC, end=10.0)]
-    harness.print_table(["Problem", "One rank, s", "Two ranks, s", "Ratio"], map(row, problems))
+    header = ["Problem", "One rank, s", "Two ranks, s", "Ratio", "Without start-up"]
+    harness.print_table(header, map(row, problems))
 
 
 def memory() -> None:

@@ -38,8 +38,7 @@ TEST(Csv, SavedFormsGiveTheCleanResult) {
            "x\ty\r1234,5\t1\r\r-0,25\t0\r",
            "\"x\",\"y\"\n\"1,234.5\",\"1\"\n\"-0.25\",\"0\"\n",
            "x,y\n\"1234,5\",1\n\"-0,25\",0\n",
-           " x , y \n 1234.5 ,\t1\n  \n,\n\xE2\x88\x92"
-           "0.25 , 0 \n",
+           " x , y \n 1234.5 ,\t1\n  \n,\n\u22120.25 , 0 \n",
            "Wells, Bangladesh\n\nx,y\n1.2345e3,TRUE\n-.25,FALSE\n",
            "sep=;\nTitle;;\nx;y;\n1.234,5;1;\n-0,25;0;\n;;\n",
            "x,y\n1234.5,1,\n-0.25,0,\n",
