@@ -75,11 +75,11 @@ std::optional<Vector> near_focus(const IntegralOptions& options, Index dimension
 Integral climb_gauss_hermite(Index dimension, Index components, const Integrand& integrand,
                              const IntegralOptions& options) {
   const std::span<const int> orders = gauss_hermite_ladder(dimension);
+  const auto rule = options.kinks ? turned_gauss_hermite : trimmed_gauss_hermite;
   Integral result{{}, {}, false};
   double previous_excess = INFINITY;
   for (std::size_t rung = 0; rung < orders.size(); ++rung) {
-    RuleSum sum =
-        sum_by_rule(trimmed_gauss_hermite(orders[rung], dimension), components, integrand);
+    RuleSum sum = sum_by_rule(rule(orders[rung], dimension), components, integrand);
     if (rung > 0) result.error = (sum.value - result.value).cwiseAbs();
     result.value = std::move(sum.value);
     if (rung == 0) continue;

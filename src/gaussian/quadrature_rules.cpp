@@ -155,6 +155,23 @@ const QuadratureRule& trimmed_gauss_hermite(int order, Index dimension) {
                      [&] { return make_product_rule(order, dimension, 8); });
 }
 
+const QuadratureRule& turned_gauss_hermite(int order, Index dimension) {
+  thread_local RuleCache cache;
+  return cached_rule(cache, order, dimension, [&] {
+    QuadratureRule rule = make_product_rule(order, dimension, 8);
+    double angle = 0;
+    for (Index j = 1; j < dimension; ++j) {
+      for (Index i = 0; i < j; ++i) {
+        angle += 0.61;
+        const Vector first = rule.nodes.col(i);
+        rule.nodes.col(i) = std::cos(angle) * first - std::sin(angle) * rule.nodes.col(j);
+        rule.nodes.col(j) = std::sin(angle) * first + std::cos(angle) * rule.nodes.col(j);
+      }
+    }
+    return rule;
+  });
+}
+
 QuadratureRule cubature_rule(Index dimension) {
   QuadratureRule rule{Matrix::Zero(2 * dimension, dimension),
                       Vector::Constant(2 * dimension, 0.5 / dimension)};

@@ -21,6 +21,10 @@ const QuadratureRule& gauss_hermite(int order, Index dimension = 1);
 /// most of them.
 const QuadratureRule& trimmed_gauss_hermite(int order, Index dimension);
 
+/// That rule in no special position. A kink in a plane of symmetry, such as that of max(x0, x1),
+/// would otherwise hold whole planes of nodes.
+const QuadratureRule& turned_gauss_hermite(int order, Index dimension);
+
 /// The 2d points +-sqrt(d) e_i, exact up to total degree 3.
 QuadratureRule cubature_rule(Index dimension);
 
@@ -30,8 +34,9 @@ const QuadratureRule& sparse_gauss_hermite(int level, Index dimension);
 double sparse_gauss_hermite_size(int level, Index dimension);
 
 /// Independent randomisations of Sobol's points, the same in every run. Each has the mean 0 and
-/// the covariance I exactly; the spread of their results measures the error.
-const std::vector<QuadratureRule>& sobol_replicates(Index dimension);
+/// the covariance I exactly; the spread of their results measures the error. Together they have
+/// at least `samples` points; 0 asks for the default.
+const std::vector<QuadratureRule>& sobol_replicates(Index dimension, Index samples = 0);
 
 /// L with L L' = covariance: Cholesky's, which unlike the principal axes varies smoothly with the
 /// law, unless rounding defeats it.

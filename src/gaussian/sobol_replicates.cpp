@@ -46,17 +46,17 @@ QuadratureRule make_sobol_replicate(Index dimension, Index pairs, std::mt19937_6
 
 }  // namespace
 
-const std::vector<QuadratureRule>& sobol_replicates(Index dimension) {
+const std::vector<QuadratureRule>& sobol_replicates(Index dimension, Index samples) {
   constexpr Index most_dimensions = 1000;
   if (dimension > most_dimensions) {
     throw ComputeError("quasi-Monte Carlo quadrature takes at most {} dimensions, not {}",
                        most_dimensions, dimension);
   }
-  thread_local std::map<Index, std::vector<QuadratureRule>> cache;
-  std::vector<QuadratureRule>& replicates = cache[dimension];
+  Index pairs = dimension <= 16 ? 1024 : 512;
+  while (pairs < 2 * dimension || 2 * pairs * replicate_count < samples) pairs *= 2;
+  thread_local std::map<std::pair<Index, Index>, std::vector<QuadratureRule>> cache;
+  std::vector<QuadratureRule>& replicates = cache[{dimension, pairs}];
   if (replicates.empty()) {
-    Index pairs = dimension <= 16 ? 1024 : 512;
-    while (pairs < 2 * dimension) pairs *= 2;
     std::mt19937_64 random(dimension);
     for (int i = 0; i < replicate_count; ++i) {
       replicates.push_back(make_sobol_replicate(dimension, pairs, random));

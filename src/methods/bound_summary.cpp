@@ -46,7 +46,8 @@ std::vector<std::string> quadrature_remarks(bool sampled, double shortfall, doub
   if (sampled) {
     return {
         fmt::format("The expectations are sampled by quasi-Monte Carlo, with relative errors up "
-                    "to {:.1e}; the Gaussian is no more accurate than that.",
+                    "to {:.1e}; the Gaussian is no more accurate than that. A larger "
+                    "gaussian_flow.samples lowers them.",
                     shortfall)};
   }
   if (shortfall <= tolerance) return {};

@@ -11,6 +11,8 @@
 namespace gaussgap {
 namespace {
 
+constexpr Index most_sampled_coordinates = Index{1} << 26;
+
 ExactStart exact_start_for_bounds(const Context& context) {
   namespace fp = fokker_planck;
   const Gaussian& start = *context.start;
@@ -40,7 +42,8 @@ std::unique_ptr<Method> make_gaussian_flow(const Table& table, Context& context)
 const Registration gaussian_flow_registration(MethodKind{
     .name = "gaussian_flow",
     .stage = Stage::gaussian_flow,
-    .keys = {"enabled", "quadrature", "tolerance", "stop_below_speed", "stop_above_bound"},
+    .keys = {"enabled", "quadrature", "tolerance", "samples", "stop_below_speed",
+             "stop_above_bound"},
     .make = make_gaussian_flow,
     .switched = MethodKind::Switch::by_default});
 
@@ -63,6 +66,10 @@ GaussianFlowMethod::GaussianFlowMethod(const Table& table, Context& context)
       gaussian_(*context.start) {
   options_.cubature = table.choice("quadrature", {"adaptive", "cubature"}) == 1;
   options_.tolerance = read_flow_tolerance(table);
+  if (table.has("samples")) {
+    options_.samples =
+        table.integer("samples", 1, most_sampled_coordinates / gaussian_.dimension());
+  }
   if (least_speed_ && context.dynamics->depends_on_time()) {
     throw table.error("stop_below_speed", "cannot be used with a drift that depends on time");
   }
@@ -73,7 +80,8 @@ Footprint GaussianFlowMethod::footprint() const {
   const double moments = sizeof(double) * dimension * (dimension + 1);
   // The integrator's stages and the history of their iteration, on every rank.
   constexpr double copies = 100;
-  return {copies * moments * context_.ranks.size(),
+  const double points = 4 * sizeof(double) * dimension * static_cast<double>(options_.samples);
+  return {(copies * moments + points) * context_.ranks.size(),
           (moments + 7 * sizeof(double)) * context_.schedule.records().count(), ""};
 }
 

@@ -25,6 +25,7 @@ struct Expectations {
 struct ExpectationRequest {
   double tolerance = 1e-8;  ///< relative to the root mean square of g
   bool residual = true;
+  Index samples = 0;  ///< the least number of points, where the expectations must be sampled
 };
 
 }  // namespace gaussgap

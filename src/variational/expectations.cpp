@@ -135,8 +135,9 @@ class ExpectationSolver::Routes {
                          potential->dimension());
       };
     }
-    return expectations_from(
-        fit_field(field, law.mean(), factor, {request.tolerance, request.residual}), law, factor);
+    return expectations_from(fit_field(field, law.mean(), factor,
+                                       {request.tolerance, request.residual, request.samples}),
+                             law, factor);
   }
 
   Expectations by_terms(const Gaussian& law, const ExpectationRequest& request) const {

@@ -16,6 +16,7 @@ struct LambertOptions {
   double clock_offset = 0;
   /// The longest step under a drift that depends on time; by default a hundredth of the duration.
   std::optional<double> longest_driven_step = {};
+  Index samples = 0;  ///< as in ExpectationRequest
 };
 
 /// The Gaussian flow m' = -a, Sigma' = 2 E D - H Sigma - Sigma H', from time 0 to `duration`, with

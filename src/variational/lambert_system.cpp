@@ -98,7 +98,8 @@ LambertSystem::LambertSystem(const Dynamics& dynamics, const LambertOptions& opt
 double LambertSystem::step_tolerance() const { return options_.tolerance / 20; }
 
 Expectations LambertSystem::expectations(const Gaussian& law, double time, bool residual) const {
-  return solver_(law, options_.clock_offset + time, {step_tolerance() / 5, residual});
+  return solver_(law, options_.clock_offset + time,
+                 {step_tolerance() / 5, residual, options_.samples});
 }
 
 Expectations LambertSystem::cubature(const Gaussian& law, double time) const {

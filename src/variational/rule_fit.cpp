@@ -76,7 +76,7 @@ FieldFit fit_by_rule(const VectorField& field, const Vector& mean, const Matrix&
 FieldFit fit_by_sampling(const VectorField& field, const Vector& mean, const Matrix& factor,
                          const FitRequest& request) {
   std::vector<FieldFit> fits;
-  for (const QuadratureRule& rule : sobol_replicates(mean.size())) {
+  for (const QuadratureRule& rule : sobol_replicates(mean.size(), request.samples)) {
     fits.push_back(fit_by_rule(field, mean, factor, rule, request));
   }
   const SampleMean means = average_fits(fits, &FieldFit::mean);

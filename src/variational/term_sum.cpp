@@ -140,7 +140,8 @@ class TermSum::Pass {
 
   void add_group(const Group& group, const Matrix& factor) {
     Expectations& total = result_.expectations;
-    FitRequest request{request_.tolerance, request_.residual, hermite_order(group)};
+    FitRequest request{request_.tolerance, request_.residual, request_.samples,
+                       hermite_order(group)};
     // On a line a term is held to its own size, which costs little and lets the far tail of a
     // narrow bump lead the quadrature to it.
     if (group.size() > 1 && !group.regularity.degree) {

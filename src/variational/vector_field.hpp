@@ -39,6 +39,7 @@ class NonFiniteField : public ComputeError {
 struct FitRequest {
   double tolerance = 1e-8;
   bool residual = false;
+  Index samples = 0;  ///< as in ExpectationRequest
   /// With the residual, its Hermite coefficients up to this order.
   int hermite_order = 1;
   /// For each component, a spread of other fields beside which this one's errors will stand.

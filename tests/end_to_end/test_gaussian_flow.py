@@ -183,6 +183,10 @@ def test_sampled_expectations_stay_out_of_the_proved_bound(gaussgap):
     assert_array_equal(result["bound/upper"][1:], result["bound/moment"][1:])
     assert 0 < result["bound/statistical"][-1] < 0.2 * result["bound/upper"][-1]
 
+    error = np.abs(moments(result)[1][-1] - expected * np.eye(6)).max()
+    finer = gaussgap.run(case, "--set", "target.alpha=1", "--set", "gaussian_flow.samples=262144")
+    assert_allclose(moments(finer)[1][-1], expected * np.eye(6), atol=error / 3)
+
 
 def test_cubature_is_an_option_and_its_mismatch_enters_the_bound(gaussgap):
     case = formula_case("x0^4/4", [0.0], 1.0, 1.0, target="alpha = 0")

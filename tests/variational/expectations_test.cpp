@@ -101,6 +101,15 @@ TEST(ExpectationSolver, FindsASmallRegionThatAKinkEncloses) {
               0.03);
 }
 
+TEST(ExpectationSolver, SharesAKinkInAPlaneOfSymmetryFairly) {
+  const Langevin dynamics = formula_dynamics("max(x0, max(x1, x2))", 3);
+  const Gaussian law(Vector::Zero(3), Matrix::Identity(3, 3));
+  const Expectations found = ExpectationSolver(dynamics, Communicator::self())(law);
+  const double error = (found.mean - Vector::Constant(3, 1.0 / 3)).norm();
+  EXPECT_LT(error, 5e-4);
+  EXPECT_LT(error, found.fit_error);
+}
+
 TEST(TermSum, FindsTheProductsOfCorrelatedResiduals) {
   const auto part = [](const char* text, Index size) {
     return std::make_shared<FormulaPotential>(text, size);
