@@ -53,8 +53,13 @@ Schedule::Schedule(const Table& time) : table_(time), end_(time.real("end", Real
     record_every_ = read_interval(time, "record_every", end_, most_outputs);
 }
 
-double Schedule::step(const Table& table, std::optional<double> fallback) {
-  if (fallback) table.real("step", *fallback, Reals::positive);
+double Schedule::default_step() const {
+  const double interval = table_->has("record_every") ? std::min(record_every_, end_) : end_;
+  return interval / std::ceil(interval / std::min(0.01, end_ / 100) * (1 - time_rounding));
+}
+
+double Schedule::step(const Table& table) {
+  table.real("step", default_step(), Reals::positive);
   const double step = read_interval(table, "step", end_, most_steps);
   for (const char* key : {"record_every", "end"}) {
     if (table_->has(key) && !divides(step, table_->real(key))) {

@@ -44,8 +44,8 @@ class Schedule {
   double end() const { return end_; }
 
   /// Reads a method's `step`, which must divide `end` and `record_every`; the default of the latter
-  /// adapts to it. With a fallback the key is optional.
-  double step(const Table& table, std::optional<double> fallback = {});
+  /// adapts to it.
+  double step(const Table& table);
   /// Reads an optional interval such as `save_every`. A stepped method gives its step, which must
   /// divide the interval.
   Cadence cadence(const Table& table, std::string_view key, std::optional<double> step = {}) const;
@@ -56,6 +56,8 @@ class Schedule {
   Cadence records() const { return {record_every_, end_}; }
 
  private:
+  double default_step() const;
+
   std::optional<Table> table_;
   double end_ = 0;
   double record_every_ = 1;

@@ -23,6 +23,13 @@ record_every = {end / records}
 {tables}"""
 
 
+@pytest.mark.parametrize(("end", "step"), [(2.0, 0.01), (0.1, 0.001), (1.5, 0.375 / 38)])
+def test_an_empty_table_gets_a_step_that_divides_the_records(gaussgap, end, step):
+    result = gaussgap.run(case("x0^2/2", [1.0], 1.0, end, None, methods=()) + "[gradient_descent]")
+    expected = (1 - step) ** (result["time"][()] / step)
+    np.testing.assert_allclose(result["gradient_descent/mean"][:, 0], expected, 1e-12)
+
+
 def test_closed_forms_on_a_gaussian_target(gaussgap):
     h, beta, rates, mean = 0.25, 2.0, np.array([1.0, 3.0]), np.array([2.0, -1.0])
     result = gaussgap.run(case("x0^2/2 + 3*x1^2/2", [2.0, -1.0], [4.0, 0.01], 1.0, h, beta=beta))
