@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "fokker_planck/domain.hpp"
-#include "fokker_planck/gibbs.hpp"
 #include "fokker_planck/resolvent.hpp"
 #include "fokker_planck/uniformization.hpp"
 #include "parallel/vector_math.hpp"
@@ -16,6 +15,7 @@ namespace {
 Field steady_by_elimination(const Solver& solver) {
   Field mass = solver.padded_mass();
   Resolvent(solver.generator().slab_rates(mass), 1e-150, mass).solve(mass);
+  mass.normalise();
   return mass;
 }
 
@@ -85,6 +85,39 @@ SteadyState steady_state(const Solver& solver, bool required, double memory_byte
   std::string why_missing = why_not_held(solver, mass);
   if (!why_missing.empty()) return {std::nullopt, std::move(why_missing)};
   return {std::move(logarithms), {}};
+}
+
+std::optional<Extent> steady_extent(const std::shared_ptr<const Dynamics>& dynamics,
+                                    const Start& start, const Grid& grid, SolverOptions options,
+                                    const Communicator& ranks) {
+  if (dynamics->depends_on_time()) return std::nullopt;
+  constexpr std::array<double, max_grid_dimension> most_cells{8192, 256, 32, 20};
+  constexpr double tail = 1e-8;
+  options.propagator = Propagator::uniformization;
+  options.most_outside = 1;
+  Extent box = Extent::of(grid);
+  for (int attempt = 0; attempt < 16; ++attempt) {
+    std::vector<Index> cells;
+    for (Index k = 0; k < grid.dimension(); ++k) {
+      const double pairs = std::ceil(box.width()[k] / grid.axes[k].spacing() / 2);
+      cells.push_back(static_cast<Index>(std::min(2 * pairs, most_cells[grid.dimension() - 1])));
+    }
+    const Solver solver(dynamics, box.divided(cells), start, options, ranks);
+    const Grid& padded = solver.domain().padded();
+    const EliminationCost cost(padded);
+    const bool direct = cost.feasible(options.memory_bytes) && cost.factorisation < 3e10;
+    const auto layers =
+        marginals(direct ? steady_by_elimination(solver) : steady_by_running(solver));
+    const Matrix outside = solver.domain().outside(layers);
+    if (outside.sum() <= 20 * tail) return extent_of_marginals(padded, layers, tail);
+    const Matrix growth = outside.unaryExpr([](double mass) {
+      return mass > 1e-2 ? 1 : mass > tail ? 0.2 : 0;
+    });
+    const Vector width = box.width();
+    box.lower -= growth.col(0).cwiseProduct(width);
+    box.upper += growth.col(1).cwiseProduct(width);
+  }
+  return std::nullopt;
 }
 
 }  // namespace gaussgap::fokker_planck

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "fokker_planck/steady_state.hpp"
 #include "methods/gaussian_flow.hpp"
 
 namespace gaussgap {
@@ -68,15 +69,7 @@ std::optional<Extent> target_extent(const Grid& grid, bool required, const Fokke
     return gibbs_extent(*dynamics.potential(), dynamics.beta(), Extent::of(grid), context.ranks);
   }
   if (!required) return std::nullopt;
-  SolverOptions much_longer = keys.options;
-  much_longer.horizon *= 1e6;
-  try {
-    const GridRequest request{.grid = grid, .cells_given = true};
-    return Extent::of(
-        choose_grid(context.dynamics, keys.start, request, much_longer, context.ranks).grid);
-  } catch (const NoGrid&) {
-    return std::nullopt;
-  }
+  return steady_extent(context.dynamics, keys.start, grid, keys.options, context.ranks);
 }
 
 /// The grid with whole cells added until it holds an extent, and with 32 or more across it.

@@ -36,6 +36,30 @@ def test_an_empty_table_gets_the_off_grid_experiment_right(gaussgap):
     assert flow["kl_to_target"][-1] == pytest.approx(121 * np.exp(-10) / 2, rel=0.02)
 
 
+def drift_case(drift, diffusion):
+    return f"""
+        target = {{ kind = "drift", dimension = 2, drift = {drift}, diffusion = {diffusion} }}
+        start = {{ mean = [1, 0], covariance = 0.1 }}
+        time = {{ end = 0.5, record_every = 0.5 }}
+        fokker_planck = {{ steady_state = true }}
+        """
+
+
+def test_an_automatic_box_holds_the_steady_state_of_a_limit_cycle(gaussgap):
+    # The rotation is along the contours of V = r^4/4 - 9 r^2/2, so the steady state is exp(-V).
+    pull = "(9 - x0^2 - x1^2)"
+    flow = gaussgap.run(drift_case([f"{pull}*x0 - x1", f"{pull}*x1 + x0"], 1))["fokker_planck"]
+    squares = np.add.outer(flow["x0"][()] ** 2, flow["x1"][()] ** 2)
+    expected = np.exp(-((squares - 9) ** 2) / 4)
+    assert np.abs(flow["steady_state"] - expected / expected.sum()).sum() < 0.01
+
+
+def test_a_drift_that_escapes_has_no_steady_state(gaussgap):
+    flow = gaussgap.run(drift_case(["0.1*x0 - x1", "x0 + 0.1*x1"], 1))["fokker_planck"]
+    assert "steady_state" not in flow
+    assert "does not hold the target" in flow.attrs["target_left_out"]
+
+
 @pytest.mark.parametrize("scale", [1e-4, 1e4])
 def test_an_automatic_grid_meets_its_tolerance_at_any_scale(gaussgap, scale):
     text = case(
