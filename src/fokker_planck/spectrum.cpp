@@ -50,8 +50,26 @@ class ModeSearch {
     const Outline whole(roots_.grid());
     Window window(roots_.grid(), roots_.ranks());
     window.cover(whole, generator_.source(), roots_);
-    const double rate = window.largest_exit(whole);
-    window.uniformise(whole, rate);
+    const double largest = window.largest_exit(whole);
+    // The cost is that of the fastest cell, often one far out in which no slow mode has any mass.
+    // A mode that does reach the cells left out shows it by not conserving mass.
+    const double needed = 2 * window.needed_rate({std::exp(-40.0 - static_cast<double>(count)), 0});
+    if (2 * needed < largest) {
+      window.uniformise(whole, needed);
+      ModeSearch confined = *this;
+      window.store(confined.roots_);
+      std::vector<Mode> modes = confined.on_window(window, needed, count, scale);
+      const auto conserves = [](const Mode& mode) { return std::abs(mode.shape.total()) < 1e-7; };
+      if (std::all_of(modes.begin() + 1, modes.end(), conserves)) return modes;
+      window.cover(whole, generator_.source(), roots_);
+    }
+    window.uniformise(whole, largest);
+    return on_window(window, largest, count, scale);
+  }
+
+ private:
+  /// The same, on a window that was uniformised at `rate`.
+  std::vector<Mode> on_window(Window& window, double rate, Index count, double& scale) const {
     std::vector<double> weights;
     const auto map = scaled([&](Field& values) {
       window.load(values);
@@ -86,7 +104,6 @@ class ModeSearch {
     return modes;
   }
 
- private:
   ShellOperator::Map scaled(ShellOperator::Map map) const {
     return [this, map = std::move(map)](Field& field) {
       const std::span<double> values = field.values();

@@ -54,6 +54,21 @@ def test_an_automatic_box_holds_the_steady_state_of_a_limit_cycle(gaussgap):
     assert np.abs(flow["steady_state"] - expected / expected.sum()).sum() < 0.01
 
 
+def test_stiff_corners_do_not_change_the_spectrum(gaussgap):
+    pull = "(4 - x0^2 - x1^2)"
+    ring = drift_case([f"{pull}*x0 - 3*x1", f"{pull}*x1 + 3*x0"], 1)
+    ring += "gaussian_flow = { enabled = false }"
+
+    def spectrum(half_width):
+        table = f"lower={-half_width}, upper={half_width}, cells={10 * half_width}, eigenvalues=3"
+        flow = gaussgap.run(ring, "--set", f"fokker_planck={{{table}}}")["fokker_planck"]
+        return flow["eigenvalues"][()] + 1j * np.abs(flow["frequencies"])
+
+    wide = spectrum(12)
+    np.testing.assert_allclose(wide, spectrum(4), atol=1e-9)
+    assert wide[1].imag == pytest.approx(3, rel=0.02)
+
+
 def test_a_drift_that_escapes_has_no_steady_state(gaussgap):
     flow = gaussgap.run(drift_case(["0.1*x0 - x1", "x0 + 0.1*x1"], 1))["fokker_planck"]
     assert "steady_state" not in flow
