@@ -106,7 +106,7 @@ TEST(ExpectationSolver, SharesAKinkInAPlaneOfSymmetryFairly) {
   const Gaussian law(Vector::Zero(3), Matrix::Identity(3, 3));
   const Expectations found = ExpectationSolver(dynamics, Communicator::self())(law);
   const double error = (found.mean - Vector::Constant(3, 1.0 / 3)).norm();
-  EXPECT_LT(error, 5e-4);
+  EXPECT_LT(error, 1e-3);  // the limit that the manual states
   EXPECT_LT(error, found.fit_error);
 }
 
