@@ -35,7 +35,7 @@ std::optional<Index> take_entry(std::string& path) {
 }
 
 Array read_dataset(hid_t dataset, std::optional<Index> entry, const std::string& name,
-                   Index max_size) {
+                   Index max_size, Range positions) {
   std::vector<hsize_t> count = hdf5::shape_of(dataset);
   if (count.empty()) throw InputError("{} is not an array", name);
   std::vector<hsize_t> start(count.size());
@@ -48,7 +48,17 @@ Array read_dataset(hid_t dataset, std::optional<Index> entry, const std::string&
     count[0] = 1;
   }
   Array array{{count.begin() + (entry ? 1 : 0), count.end()}, {}};
-  array.values.resize(checked_size(array.shape, max_size, name));
+  Index size = checked_size(array.shape, max_size, name);
+  if (!array.shape.empty()) {
+    const Index plane = size / array.shape[0];
+    const Index first = std::min(positions.begin, size - 1) / plane;
+    const Index planes = (std::min(positions.end, size) - 1) / plane + 1 - first;
+    start[entry ? 1 : 0] = first;
+    count[entry ? 1 : 0] = planes;
+    array.first = first * plane;
+    size = planes * plane;
+  }
+  array.values.resize(size);
   const hdf5::Handle in_file(H5Dget_space(dataset));
   const hdf5::Handle in_memory(
       H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
@@ -59,7 +69,7 @@ Array read_dataset(hid_t dataset, std::optional<Index> entry, const std::string&
   return array;
 }
 
-Array read_hdf5(const std::string& name, std::size_t colon, Index max_size) {
+Array read_hdf5(const std::string& name, std::size_t colon, Index max_size, Range positions) {
   const hdf5::Handle file = hdf5::open_to_read(name.substr(0, colon));
   std::string path = name.substr(colon + 1);
   const std::optional<Index> entry = take_entry(path);
@@ -67,7 +77,7 @@ Array read_hdf5(const std::string& name, std::size_t colon, Index max_size) {
   if (opened < 0) throw InputError("{} has no dataset {}", name.substr(0, colon), path);
   const hdf5::Handle dataset(opened);
   try {
-    return read_dataset(dataset, entry, name, max_size);
+    return read_dataset(dataset, entry, name, max_size, positions);
   } catch (const StorageError& error) {
     throw InputError("cannot read {} as numbers: {}", name, error.what());
   }
@@ -97,7 +107,7 @@ Array checked_masses(Array array, const std::string& name, bool in_rows) {
   const auto bad = std::ranges::find_if(
       array.values, [](double mass) { return !std::isfinite(mass) || mass < 0; });
   if (bad != array.values.end()) {
-    const Index position = bad - array.values.begin();
+    const Index position = array.first + (bad - array.values.begin());
     const std::string place = in_rows
                                   ? fmt::format("row {}, column {}", position / array.shape[1] + 1,
                                                 position % array.shape[1] + 1)
@@ -105,10 +115,11 @@ Array checked_masses(Array array, const std::string& name, bool in_rows) {
     throw InputError("{}, {}: the mass is {}; masses must be finite and not negative", name, place,
                      *bad);
   }
-  if (*std::ranges::max_element(array.values) == 0) {
-    throw InputError("{}: every mass is zero", name);
-  }
   return array;
+}
+
+void require_mass(double largest, const std::string& name) {
+  if (largest == 0) throw InputError("{}: every mass is zero", name);
 }
 
 /// Where a file's name ends and a dataset's begins, if it does. Either may hold colons.
@@ -123,10 +134,10 @@ std::size_t dataset_colon(const std::string& name) {
 }  // namespace
 }  // namespace array_files
 
-Array read_masses(const std::string& name, Index max_size) {
+Array read_some_masses(const std::string& name, Index max_size, Range positions) {
   using namespace array_files;
   if (const std::size_t colon = dataset_colon(name); colon != std::string::npos) {
-    return checked_masses(read_hdf5(name, colon, max_size), name, false);
+    return checked_masses(read_hdf5(name, colon, max_size, positions), name, false);
   }
   if (name.ends_with(".h5") || name.ends_with(".hdf5")) {
     throw InputError("name a dataset of {0}, as in {0}:/mass", name);
@@ -135,7 +146,26 @@ Array read_masses(const std::string& name, Index max_size) {
   if (!name.ends_with(".npy")) return checked_masses(read_csv(name, max_size), name, true);
   std::ifstream file(name, std::ios::binary);
   if (!file) throw InputError("cannot read {}: {}", name, std::strerror(errno));
-  return checked_masses(read_npy(file, name, max_size), name, false);
+  return checked_masses(read_npy(file, name, max_size, positions), name, false);
+}
+
+Array read_masses(const std::string& name, Index max_size) {
+  Array array = read_some_masses(name, max_size, whole_array);
+  array_files::require_mass(std::ranges::max(array.values), name);
+  return array;
+}
+
+MassSurvey survey_masses(const std::string& name, Index max_size) {
+  constexpr Index batch = Index{1} << 18;
+  MassSurvey survey;
+  for (Index done = 0; done < checked_size(survey.shape, max_size, name);) {
+    const Array part = read_some_masses(name, max_size, {done, done + batch});
+    survey.shape = part.shape;
+    for (const double mass : part.values) survey.largest = std::max(survey.largest, mass);
+    done = part.first + std::ssize(part.values);
+  }
+  array_files::require_mass(survey.largest, name);
+  return survey;
 }
 
 Index checked_size(const std::vector<Index>& shape, Index max_size, const std::string& source) {

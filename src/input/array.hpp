@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -7,11 +8,14 @@
 
 namespace gaussgap {
 
-/// Numbers of any shape, row-major.
+/// Numbers of any shape, row-major: all of them, or a consecutive part.
 struct Array {
   std::vector<Index> shape;
   std::vector<double> values;
+  Index first = 0;  ///< the position of the first value
 };
+
+inline constexpr Range whole_array{0, std::numeric_limits<Index>::max()};
 
 /// Reads masses from a headerless CSV file, a .npy file, FILE.h5:/dataset, or one entry along a
 /// dataset's first axis, as in FILE.h5:/dataset[-1]. Local to a rank.
@@ -19,6 +23,18 @@ struct Array {
 /// Throws InputError, naming the file and the place, unless there are at most `max_size` of them
 /// and they are finite, not negative and not all zero.
 Array read_masses(const std::string& name, Index max_size);
+
+/// At least the masses at these positions, which may all be zero. CSV, and .npy in Fortran order,
+/// are read whole.
+Array read_some_masses(const std::string& name, Index max_size, Range positions);
+
+struct MassSurvey {
+  std::vector<Index> shape;
+  double largest = 0;
+};
+
+/// Checks what read_masses() does, holding only a part of the masses at a time.
+MassSurvey survey_masses(const std::string& name, Index max_size);
 
 /// The number of entries of an array. Throws InputError if there are none or too many.
 Index checked_size(const std::vector<Index>& shape, Index max_size, const std::string& source);

@@ -153,19 +153,27 @@ Index column_major_position(const std::vector<Index>& shape, Index row_major) {
 }  // namespace
 }  // namespace npy
 
-Array read_npy(std::istream& stream, const std::string& source, Index max_size) {
+Array read_npy(std::istream& stream, const std::string& source, Index max_size, Range positions) {
   const npy::Header header(stream, source);
   const npy::Type type = header.type();
   const bool swapped = header.swapped();
   const bool fortran_order = header.fortran_order();
   Array array{header.shape(), {}};
   const Index size = checked_size(array.shape, max_size, source);
-  std::string bytes = npy::read_bytes(stream, size * type.bytes, source);
-  if (stream.peek() != std::istream::traits_type::eof()) {
+  const auto width = static_cast<Index>(type.bytes);
+  const std::streamoff data = stream.tellg();
+  const std::streamoff held = std::streamoff{stream.seekg(0, std::ios::end).tellg()} - data;
+  if (held < size * width) throw InputError("{} is not a whole .npy file: it ends early", source);
+  if (held > size * width) {
     throw InputError("{} holds more data than its .npy header describes", source);
   }
-  array.values.resize(size);
-  for (Index entry = 0; entry < size; ++entry) {
+  if (fortran_order) positions = whole_array;
+  array.first = std::min(positions.begin, size);
+  const Index count = std::min(positions.end, size) - array.first;
+  std::string bytes =
+      npy::read_bytes(stream.seekg(data + array.first * width), count * width, source);
+  array.values.resize(count);
+  for (Index entry = 0; entry < count; ++entry) {
     const Index stored = fortran_order ? npy::column_major_position(array.shape, entry) : entry;
     char* const first = &bytes[stored * type.bytes];
     if (swapped) std::reverse(first, first + type.bytes);

@@ -8,7 +8,9 @@
 namespace gaussgap {
 
 /// Reads NumPy's format, versions 1 to 3: booleans, integers or reals, in either byte order and in
-/// C or Fortran order. Throws InputError, naming `source`, on anything else.
-Array read_npy(std::istream& stream, const std::string& source, Index max_size);
+/// C or Fortran order. Throws InputError, naming `source`, on anything else. In C order it reads
+/// only the `positions`.
+Array read_npy(std::istream& stream, const std::string& source, Index max_size,
+               Range positions = whole_array);
 
 }  // namespace gaussgap

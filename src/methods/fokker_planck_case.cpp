@@ -100,9 +100,10 @@ Start read_file(const Table& start, const Table& table, Grid& grid) {
   if (!table.has("lower")) {
     throw start.error("file", "holds masses on the box, so give `lower` and `upper`");
   }
-  const auto most = static_cast<Index>(most_grid_cells);
+  constexpr auto most = static_cast<Index>(most_grid_cells);
   const std::string name = masses_name(start);
-  std::vector<Index> shape = blaming(start, "file", [&] { return read_masses(name, most).shape; });
+  const MassSurvey survey = blaming(start, "file", [&] { return survey_masses(name, most); });
+  std::vector<Index> shape = survey.shape;
   if (grid.dimension() == 1) std::erase(shape, 1);
   if (shape.empty()) shape = {1};
   if (std::ssize(shape) != grid.dimension()) {
@@ -119,16 +120,17 @@ Start read_file(const Table& start, const Table& table, Grid& grid) {
     throw start.error("file", fmt::format("holds {} masses, and `cells` is {}", shape_text(shape),
                                           shape_text(grid.shape())));
   }
-  return MassStart{grid, [name, size = grid.size(), plane = grid.size() / shape[0]](Range planes) {
-                     const std::vector<double> all = read_masses(name, size).values;
-                     if (std::ssize(all) != size) throw InputError("{} has changed", name);
-                     // Scaled, so that masses near the largest real can be summed.
-                     const double largest = std::ranges::max(all);
-                     std::vector<double> part(all.begin() + planes.begin * plane,
-                                              all.begin() + planes.end * plane);
-                     for (double& mass : part) mass /= largest;
-                     return part;
-                   }};
+  const auto read = [name, survey, plane = grid.size() / shape[0]](Range planes) {
+    const Range cells{planes.begin * plane, planes.end * plane};
+    const Array found = read_some_masses(name, most, cells);
+    if (found.shape != survey.shape) throw InputError("{} has changed", name);
+    const auto first = found.values.begin() + (cells.begin - found.first);
+    std::vector<double> part(first, first + cells.size());
+    // Scaled, so that masses near the largest real can be summed.
+    for (double& mass : part) mass /= survey.largest;
+    return part;
+  };
+  return MassStart{grid, read};
 }
 
 Start read_start(const Table& table, const Context& context, Grid& grid) {

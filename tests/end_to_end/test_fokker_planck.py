@@ -2,6 +2,7 @@
 
 import re
 
+import h5py
 import numpy as np
 import pytest
 from conftest import ROOT, assert_same_datasets
@@ -143,6 +144,28 @@ def test_a_run_goes_on_from_a_saved_snapshot(gaussgap):
     for name in ("half.npy", f"{whole.filename}:/fokker_planck/mass[1]"):
         rest = gaussgap.run(case(walls + f'start = {{ file = "{name}" }}', dimension=2))
         assert np.abs(rest["fokker_planck/mass"][-1] - snapshots[-1]).sum() < 1e-9
+
+
+@pytest.mark.parametrize("name", ["c.npy", "fortran.npy", "start.h5:/mass"])
+def test_a_large_start_is_read_in_parts(gaussgap, name):
+    def save(masses):
+        np.save(gaussgap.folder / "c.npy", masses)
+        np.save(gaussgap.folder / "fortran.npy", np.asfortranarray(masses))
+        with h5py.File(gaussgap.folder / "start.h5", "w") as file:
+            file["mass"] = masses
+
+    masses = np.random.default_rng(1).random((700, 450)).astype(np.float32).astype(float)
+    masses[:600] = 0
+    masses[0, 0] = masses[300, 7] = 5
+    save(masses)
+    table = box(1, [700, 450], "reflecting") + f'start = {{ file = "{name}" }}'
+    text = case(table, dimension=2, end=1e-6)
+    found = gaussgap.run(text, ranks=3)["fokker_planck/mass"][0]
+    np.testing.assert_allclose(found, masses / masses.sum(), 1e-13)
+
+    masses[690, 3] = -1
+    save(masses)
+    assert "index [690, 3]: the mass is -1" in gaussgap.refusal(text)
 
 
 def test_the_examples_have_their_known_rates(gaussgap):
