@@ -43,10 +43,42 @@ void write_steady_state(const Solver& solver, Field steady, const Group& output)
                    grid_axes({coordinate_axis}, domain.grid()));
 }
 
+/// The share of a mode that lies outside the open box, in the norm in which the modes of a
+/// potential are orthogonal. By Hadamard's formula, the walls move its rate by about that share.
+double share_outside(const Domain& domain, const Mode& mode, const Field& log_steady) {
+  Field weights = mode.shape;
+  for (std::size_t i = 0; i < weights.values().size(); ++i) {
+    double& weight = weights.values()[i];
+    const double logarithm = log_steady.values()[i];
+    weight = std::isfinite(logarithm) ? 2 * std::log(std::abs(weight)) - logarithm : -HUGE_VAL;
+  }
+  normalise_logarithms(weights);
+  vector_math::exp(weights.values());
+  return std::min(domain.outside(marginals(weights)).sum(), 1.0);
+}
+
+void write_wall_errors(const Domain& domain, const std::vector<Mode>& modes,
+                       const Field& log_steady, const Group& output) {
+  Vector errors(std::ssize(modes));
+  std::optional<Index> first_moved;
+  for (Index i = 0; i < errors.size(); ++i) {
+    errors[i] = modes[i].rate * share_outside(domain, modes[i], log_steady);
+    if (!first_moved && errors[i] > 1e-3 * modes[i].rate) first_moved = i;
+  }
+  output.set("eigenvalue_box_error", errors, "mode");
+  if (!first_moved) return;
+  output.note(fmt::format(
+      "Mode {} reaches outside the open box, which moves its rate by roughly {:.1g} "
+      "(eigenvalue_box_error has all). Widen the box; if the rates keep falling, the spectrum on "
+      "R^d is continuous there.",
+      *first_moved, errors[*first_moved]));
+}
+
 void write_spectrum(const Solver& solver, const Field& log_steady, const FokkerPlanckCase& keys,
                     const Group& output) {
   std::vector<Mode> modes =
       slowest_modes(solver.generator(), log_steady, keys.eigenvalues, keys.options.memory_bytes);
+  if (solver.domain().has_margins()) write_wall_errors(solver.domain(), modes, log_steady, output);
   Vector rates(keys.eigenvalues);
   Vector frequencies(keys.eigenvalues);
   std::vector<Field> shapes;

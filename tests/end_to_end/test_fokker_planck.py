@@ -55,6 +55,24 @@ def test_an_automatic_box_holds_the_steady_state_of_a_limit_cycle(gaussgap):
     assert np.abs(flow["steady_state"] - expected / expected.sum()).sum() < 0.01
 
 
+def test_an_automatic_box_holds_high_modes(gaussgap):
+    flow = gaussgap.run(case("eigenvalues = 20"))["fokker_planck"]
+    np.testing.assert_allclose(flow["eigenvalues"], np.arange(20), rtol=1e-3)
+    assert flow["eigenvalue_box_error"][-1] < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("potential", "half_width", "exact"),
+    [("x0^2/2", 5.8, np.arange(14)), ("abs(x0)", 18, np.array([0, 0.25]))],
+)
+def test_modes_that_reach_the_walls_say_so(gaussgap, potential, half_width, exact):
+    result = gaussgap.run(case(box(half_width, 2000) + f"eigenvalues = {len(exact)}", potential))
+    flow = result["fokker_planck"]
+    error = flow["eigenvalues"][-1] - exact[-1]
+    assert 0.01 * exact[-1] < error < 2 * flow["eigenvalue_box_error"][-1] < 20 * error
+    assert "reaches outside the open box" in result.attrs["report"]
+
+
 def test_stiff_corners_do_not_change_the_spectrum(gaussgap):
     pull = "(4 - x0^2 - x1^2)"
     ring = drift_case([f"{pull}*x0 - 3*x1", f"{pull}*x1 + 3*x0"], 1)
