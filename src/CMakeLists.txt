@@ -1,12 +1,6 @@
 # One library a folder. A folder may use only the folders declared before it.
 function(gaussgap_folder name type)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(NOT sources)
-    add_library(gaussgap_${name} INTERFACE)
-    list(TRANSFORM ARGN PREPEND gaussgap_ OUTPUT_VARIABLE used)
-    target_link_libraries(gaussgap_${name} INTERFACE ${used})
-    return()
-  endif()
   add_library(gaussgap_${name} ${type} ${sources})
   list(TRANSFORM ARGN PREPEND gaussgap_ OUTPUT_VARIABLE used)
   target_link_libraries(gaussgap_${name} PUBLIC ${used})
@@ -38,6 +32,8 @@ gaussgap_folder(output STATIC grid input)
 # An object library, so that the linker keeps the adapters that only their registration names.
 gaussgap_folder(methods OBJECT particles transport fokker_planck bounds output)
 gaussgap_folder(experiment STATIC methods)
+# Its archive holds those objects, which CMAKE_OPTIMIZE_DEPENDENCIES overlooks.
+add_dependencies(gaussgap_experiment gaussgap_methods)
 gaussgap_folder(sweep STATIC experiment)
 target_link_libraries(gaussgap_sweep PRIVATE Threads::Threads)
 
