@@ -52,9 +52,9 @@ fail() {
   exit 1
 }
 await() {
-  for _ in $(seq 600); do
+  for _ in $(seq 6000); do
     eval "$1" && return
-    sleep 1
+    sleep 0.1
   done
   fail "still not true after 10 minutes: $1"
 }
@@ -70,7 +70,7 @@ cat >run.toml <<CASE
 target = { kind = "formula", dimension = 2, potential = "(x0^2 + x1^2)/2 + x0^4/10" }
 start = { mean = [1.0, 0.0], covariance = 1.0 }
 time = { end = 100.0 }
-ula = { particles = 20000, step = 0.01, seed = 1 }
+ula = { particles = 200000, step = 0.01, seed = 1 }
 CASE
 { sed 's/100.0/10.0/' run.toml && echo 'sweep = { beta = { from = 1, to = 2, count = 12 } }'; } >sweep.toml
 
