@@ -20,8 +20,7 @@ Field steady_by_elimination(const Solver& solver) {
 }
 
 /// Runs the flow until doubling the time no longer moves it.
-Field steady_by_running(const Solver& solver) {
-  Field mass = solver.padded_mass();
+Field run_to_rest(const Solver& solver, Field mass) {
   const std::vector<Index> shape = mass.grid().shape();
   const auto longest = static_cast<double>(*std::ranges::max_element(shape));
   Uniformization steps(mass.grid(), mass.ranks(), {1e-11, HUGE_VAL}, false);
@@ -38,6 +37,19 @@ Field steady_by_running(const Solver& solver) {
       "the flow has not reached its steady state by t = {:g}, and the grid is too large to solve "
       "for it directly; use fewer cells",
       time);
+}
+
+/// A flow also seems to rest behind a high barrier, so it is run from the whole box as well.
+Field steady_by_running(const Solver& solver) {
+  const Grid& grid = solver.domain().grid();
+  const Extent box = Extent::of(grid);
+  Field spread = solver.domain().blank();
+  place(UniformStart{box.lower, box.upper}, grid, spread);
+  Field mass = run_to_rest(solver, solver.padded_mass());
+  if (l1_distance(mass, run_to_rest(solver, std::move(spread))) < 1e-6) return mass;
+  throw ComputeError(
+      "the flow comes to rest in different places from different starts, and the grid is too large "
+      "to solve for its steady state directly; use fewer cells");
 }
 
 /// Why an open box does not hold the law with these masses; empty if it does.

@@ -183,6 +183,16 @@ TEST(ClosedFormsParallel, ItosSteadyStateWithoutDriftIsOneOverTheDiffusion) {
   EXPECT_NEAR(steady.front() / steady.back(), 4, 1e-12);
 }
 
+TEST(ClosedFormsParallel, RestingInOneWellIsNotTakenForTheSteadyState) {
+  const auto drift = [](Index, const Vector& x, double) { return 120 * x[0] * (1 - x[0] * x[0]); };
+  const auto dynamics = std::make_shared<PointwiseDynamics>(
+      1, drift, [](Index, const Vector&, double) { return 1.0; }, false);
+  const Solver solver(dynamics, cube(1, 1.5, 100), PointStart{Vector::Ones(1)}, {},
+                      Communicator::world());
+  EXPECT_NEAR(moments(steady_masses(solver)).mean[0], 0, 1e-9);
+  EXPECT_THROW(steady_state(solver, true, 0), ComputeError);
+}
+
 TEST(ClosedFormsParallel, TheMassOutsideAnOpenBoxIsMeasured) {
   // Free diffusion from N(0, 1) has 1e-6 beyond 8 on either side at a variance of 2.675.
   const auto run_to = [](double time) {
