@@ -1,5 +1,6 @@
 #include "cli/case_arguments.hpp"
 #include "cli/closing_report.hpp"
+#include "output/file.hpp"
 #include "sweep/deadline.hpp"
 #include "sweep/execution.hpp"
 
@@ -40,6 +41,7 @@ Exit run_case(const RunArguments& run, const Communicator& ranks) {
   if (std::filesystem::is_symlink(result)) {
     result = result.parent_path() / std::filesystem::read_symlink(result);
   }
+  ranks.agree([&] { require_apart(result, run.given.path); });
   const Execution execution = execute(study, result, options, ranks);
   const Exit status = print_closing_report(result, options.resume.shard, ranks);
   return execution.bad_input && !study.is_sweep() ? Exit::bad_input : status;

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/plan_file.hpp"
 #include "input/array.hpp"
+#include "output/file.hpp"
 #include "parallel/errors.hpp"
 #include "transport/exact.hpp"
 
@@ -147,7 +148,10 @@ Exit run(const Arguments& given, const Communicator& ranks) {
   const MassPair pair = read_pair(given, ranks);
   std::optional<PlanFile> file;
   ranks.agree([&] {
-    if (ranks.is_root() && !given.output.empty()) file.emplace(given.output, pair, given.force);
+    if (!ranks.is_root() || given.output.empty()) return;
+    require_apart(given.output, masses_file(given.source));
+    require_apart(given.output, masses_file(given.target));
+    file.emplace(given.output, pair, given.force);
   });
 
   const bool takes_part =

@@ -134,6 +134,10 @@ std::size_t dataset_colon(const std::string& name) {
 }  // namespace
 }  // namespace array_files
 
+std::string masses_file(const std::string& name) {
+  return name.substr(0, array_files::dataset_colon(name));
+}
+
 Array read_some_masses(const std::string& name, Index max_size, Range positions) {
   using namespace array_files;
   if (const std::size_t colon = dataset_colon(name); colon != std::string::npos) {

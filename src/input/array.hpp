@@ -24,6 +24,9 @@ inline constexpr Range whole_array{0, std::numeric_limits<Index>::max()};
 /// and they are finite, not negative and not all zero.
 Array read_masses(const std::string& name, Index max_size);
 
+/// The file that such a name refers to.
+std::string masses_file(const std::string& name);
+
 /// At least the masses at these positions, which may all be zero. CSV, and .npy in Fortran order,
 /// are read whole.
 Array read_some_masses(const std::string& name, Index max_size, Range positions);

@@ -83,6 +83,14 @@ void commit_file(const std::filesystem::path& finished, const std::filesystem::p
   sync_directory(path.parent_path());
 }
 
+void require_apart(const std::filesystem::path& output, const std::filesystem::path& input) {
+  std::error_code absent;
+  if (std::filesystem::equivalent(output, input, absent)) {
+    throw InputError("{} is an input of this command; choose another file with -o",
+                     output.string());
+  }
+}
+
 Index unique_number() {
   std::random_device source;
   return std::uniform_int_distribution<Index>(0, (Index{1} << 52) - 1)(source);

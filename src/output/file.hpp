@@ -44,6 +44,8 @@ void sync_directory(const std::filesystem::path& directory);
 /// Renames a finished file or directory over `path`, so that a crash leaves the old file or the
 /// new, whole.
 void commit_file(const std::filesystem::path& finished, const std::filesystem::path& path);
+/// Throws InputError if the two are one file: not even --force may destroy what is being read.
+void require_apart(const std::filesystem::path& output, const std::filesystem::path& input);
 /// A number that no other process, on any node, is likely to draw. A double holds it exactly.
 Index unique_number();
 

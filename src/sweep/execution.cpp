@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "output/file.hpp"
 #include "parallel/memory.hpp"
 #include "sweep/dispatcher.hpp"
 #include "sweep/progress.hpp"
@@ -93,6 +94,7 @@ Execution execute(const Study& study, const std::filesystem::path& result,
   std::optional<std::vector<Index>> members;
   ranks.agree([&] {
     if (!ranks.is_root()) return;
+    for (const std::filesystem::path& input : found.files) require_apart(result, input);
     if (!result_is_final(result, found.identity, options.resume)) {
       lock.emplace(work_directory_of(result), options.resume.shard);
       members = admit(result, study, found.identity, options.resume);

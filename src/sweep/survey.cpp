@@ -121,6 +121,7 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
   ranks.agree([&] {
     if (ranks.is_root()) found.identity = identify(filled_case, files);
   });
+  found.files = std::move(files);
   return found;
 }
 

@@ -12,7 +12,8 @@ class TargetCache;
 
 /// What is known of a study once every member has been checked.
 struct Survey {
-  Identity identity;  ///< on the first rank alone
+  Identity identity;                      ///< on the first rank alone
+  std::set<std::filesystem::path> files;  ///< all that the members read
   double largest_memory_bytes = 0;
   Index largest_member = 0;
   double output_bytes = 0;

@@ -102,8 +102,26 @@ def test_a_finished_result_gives_way_only_to_force(gaussgap):
 
 def test_a_foreign_file_is_not_overwritten(gaussgap):
     case = gaussgap.case(CASE)
-    assert "--force" in gaussgap("run", case, "-o", case, status=2).stderr
-    assert case.read_text() == CASE
+    other = gaussgap.case(CASE)
+    assert "--force" in gaussgap("run", case, "-o", other, status=2).stderr
+    assert other.read_text() == CASE
+
+
+def test_not_even_force_overwrites_an_input(gaussgap):
+    path = gaussgap.folder / "masses.h5"
+    with h5py.File(path, "w") as file:
+        file["mass"] = [1.0, 2.0, 3.0, 4.0]
+    saved = path.read_bytes()
+    text = CASE + '[fokker_planck]\nlower = -1\nupper = 1\nboundary = "reflecting"\n'
+    case = gaussgap.case(text + 'start = { file = "masses.h5:/mass" }')
+    for command in (
+        ("run", case, "-o", case),
+        ("run", case, "-o", path),
+        ("w2", "masses.h5:/mass", "masses.h5:/mass", "-o", path),
+    ):
+        assert "is an input" in gaussgap(*command, "--force", status=2).stderr
+    assert path.read_bytes() == saved
+    assert case.read_text().startswith(text)
 
 
 def test_show_prints_final_values_and_keeps_text_from_spreadsheets(gaussgap):
