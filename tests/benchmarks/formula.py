@@ -1,4 +1,4 @@
-"""Gradients of formulas beside gradients derived by hand in NumPy, on batches of 4096 points.
+"""Gradients of formulas beside gradients written out in NumPy, on batches of 4096 points.
 
 Usage: python3 tests/benchmarks/formula.py   (needs build/bench_formula)
 """
