@@ -14,7 +14,7 @@ namespace {
 /// Collective.
 std::filesystem::path shared_folder(const Communicator& ranks) {
   auto path = std::filesystem::temp_directory_path() /
-                    ("gaussgap-" + std::to_string(ranks.broadcast(unique_number())));
+              ("gaussgap-" + std::to_string(ranks.broadcast(unique_number())));
   if (ranks.is_root()) std::filesystem::create_directory(path);
   ranks.barrier();
   return path;
