@@ -33,7 +33,7 @@ Layout prepare(std::string& text, const std::string& source) {
   }
   normalise(text);
   Layout layout = find_layout(text);
-  if (layout.sample.empty()) throw InputError("{} is empty", source);
+  if (layout.sample.empty()) throw EmptyCsv("{} is empty", source);
   return layout;
 }
 
@@ -280,7 +280,10 @@ Matrix parse_csv_matrix(std::string text, std::string source) {
            (wide ? std::ranges::any_of(record.cells, csv::stands_for_number)
                  : record.cells[0].empty() || csv::stands_for_number(record.cells[0]));
   });
-  if (first == layout.sample.end()) throw InputError("{} holds no numbers", table.source_);
+  if (first == layout.sample.end()) {
+    if (layout.sample.size() == 1) throw EmptyCsv("{} holds no numbers", table.source_);
+    throw InputError("{} holds no numbers", table.source_);
+  }
   table.names_.resize(
       std::max(csv::filled_width(first->cells), std::min(layout.width, first->cells.size())));
   table.index_rows({first->offset, csv::line_at(table.text_, first->offset)}, first->cells.size());

@@ -7,10 +7,17 @@
 #include <vector>
 
 #include "gaussian/linear_algebra.hpp"
+#include "parallel/errors.hpp"
 
 // CSV as people save it; docs/csv.md lists the forms. Everything here is local to a rank, and
 // every fault is an InputError that names the file and the line.
 namespace gaussgap {
+
+/// The file is empty or, where a matrix is read, holds a lone header.
+class EmptyCsv : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// A table with a header. Cells are read on demand, so unused columns may hold anything.
 class CsvTable {

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 
 #include "input/csv.hpp"
@@ -15,28 +13,19 @@
 namespace gaussgap {
 namespace {
 
-/// False for an empty file and for a lone header, which here are no fault.
-bool holds_a_row(const std::filesystem::path& path) {
-  std::ifstream file(path);
-  bool after_header = false;
-  for (std::string line; std::getline(file, line);) {
-    const auto first =
-        std::find_if(line.begin(), line.end(), [](unsigned char c) { return std::isalnum(c); });
-    if (first == line.end()) continue;
-    if (after_header || std::isdigit(static_cast<unsigned char>(*first)) != 0) return true;
-    after_header = true;
-  }
-  return false;
-}
-
 /// The observation model of [kalman], with its data.
 class KalmanObservations {
  public:
   KalmanObservations(const Table& table, const Context& context)
       : formulas_(read_formulas(table, context)),
         noise_(table.covariance("noise", formulas_.outputs())) {
-    if (!table.has("data") || !holds_a_row(table.file("data"))) return;
-    const Matrix rows = read_csv_matrix(table.file("data"));
+    if (!table.has("data")) return;
+    Matrix rows;
+    try {
+      rows = read_csv_matrix(table.file("data"));
+    } catch (const EmptyCsv&) {
+      return;  // The filter then only predicts.
+    }
     if (rows.cols() != 1 + formulas_.outputs()) {
       throw table.error("data",
                         fmt::format("has {} columns, but needs the time and one for each of "

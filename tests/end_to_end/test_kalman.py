@@ -99,6 +99,14 @@ def test_without_observations_it_is_the_flow_under_cubature(gaussgap, keys):
     assert_array_equal(result["kalman/upper"], result["bound/upper"])
 
 
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_line_ends_lose_no_observation(gaussgap, line_end):
+    case = with_filter(gaussgap, QUARTIC, [[0.2, 1.0], [1.2, 0.5]], ["x0"], 0.01)
+    path = gaussgap.folder / "seen.csv"
+    path.write_text(path.read_text(), newline=line_end)
+    assert_array_equal(gaussgap.run(case)["kalman/update_time"], [0.2, 1.2])
+
+
 def test_each_prediction_is_bounded_afresh_from_the_update(gaussgap):
     case = with_filter(gaussgap, QUARTIC, [[0.2, 1.0], [1.2, 0.5]], ["sqrt(1 + x0^2)"], 0.01)
     result = gaussgap.run(case)["kalman"]
