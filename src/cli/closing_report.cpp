@@ -70,8 +70,7 @@ Exit report_sweep(const std::filesystem::path& result, const Summary& summary,
 Exit print_closing_report(const std::filesystem::path& result, const std::optional<Shard>& shard,
                           const Communicator& ranks) {
   Exit status = Exit::done;
-  ranks.agree([&] {
-    if (!ranks.is_root()) return;
+  ranks.on_root([&] {
     const Summary summary = current_summary(result);
     status = summary.swept_keys().empty() ? report_single_run(result, summary)
                                           : report_sweep(result, summary, shard);

@@ -9,8 +9,8 @@ Exit merge_shards(const std::filesystem::path& result, const Communicator& ranks
   const std::filesystem::path directory = work_directory_of(result);
   std::optional<WorkLock> lock;
   std::optional<Study> study;
-  ranks.agree([&] {
-    if (!ranks.is_root() || !std::filesystem::exists(directory)) return;
+  ranks.on_root([&] {
+    if (!std::filesystem::exists(directory)) return;
     lock.emplace(directory, std::nullopt);
     const bool whole =
         std::filesystem::exists(result) && read_result_header(result).status == "complete";

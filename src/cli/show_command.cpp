@@ -69,9 +69,7 @@ Command show_command() {
           {{"RESULT", "The result file", &show->result},
            {"--csv", "As CSV, at full precision", &show->csv}},
           [show](const Communicator& ranks) {
-            ranks.agree([&] {
-              if (ranks.is_root()) print_summary(current_summary(show->result), show->csv);
-            });
+            ranks.on_root([&] { print_summary(current_summary(show->result), show->csv); });
             return Exit::done;
           }};
 }

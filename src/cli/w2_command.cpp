@@ -108,8 +108,7 @@ MassPair read_pair(const Arguments& given, const Communicator& ranks) {
   Array source;
   Array target;
   std::vector<Index> shape;
-  ranks.agree([&] {
-    if (!ranks.is_root()) return;
+  ranks.on_root([&] {
     source = read_masses(given.source, transport::max_cells);
     target = read_masses(given.target, transport::max_cells);
     shape = common_shape(given, source, target, spacing.size());
@@ -147,8 +146,8 @@ Exit run(const Arguments& given, const Communicator& ranks) {
   if (!times.empty() && given.output.empty()) throw InputError("--interpolate needs -o PLAN.h5");
   const MassPair pair = read_pair(given, ranks);
   std::optional<PlanFile> file;
-  ranks.agree([&] {
-    if (!ranks.is_root() || given.output.empty()) return;
+  ranks.on_root([&] {
+    if (given.output.empty()) return;
     require_apart(given.output, masses_file(given.source));
     require_apart(given.output, masses_file(given.target));
     file.emplace(given.output, pair, given.force);

@@ -121,8 +121,7 @@ class ThesisMethod final : public Method {
     if (flow_.grid().size() > most_cells) return now.gelbrich;
     const std::vector<double> masses = flow_.mass().gather(0);
     double distance = 0;
-    context_.ranks.agree([&] {
-      if (!context_.ranks.is_root()) return;
+    context_.ranks.on_root([&] {
       distance = continuum::distance_to_gaussian(
                      continuum::Density::from_masses(flow_.grid(), masses), gaussian)
                      .value;

@@ -55,8 +55,7 @@ Continuum::Continuum(const Context& context, FokkerPlanckMethod& flow, double ga
   }
   if (!smooth_start_) return;
   const std::vector<double> masses = flow.mass().gather(0);
-  context.ranks.agree([&] {
-    if (!context.ranks.is_root()) return;
+  context.ranks.on_root([&] {
     start_sampling_error_ = continuum::Density::from_masses(flow.grid(), masses).sampling_error();
   });
   start_sampling_error_ = context.ranks.max(start_sampling_error_);

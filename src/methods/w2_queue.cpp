@@ -95,8 +95,7 @@ Queue::Task exact_distance(Grid grid, LazyMasses source, LazyMasses target) {
           target = std::move(target)](const Communicator& team) {
     std::vector<double> from;
     std::vector<double> to;
-    team.agree([&] {
-      if (!team.is_root()) return;
+    team.on_root([&] {
       from = source();
       to = target();
     });

@@ -65,8 +65,7 @@ void write_records(const std::filesystem::path& path, const std::filesystem::pat
   const Scratch draft(unique_variant(spool_directory / "result", ranks));
   try {
     Tape outgoing;
-    ranks.agree([&] {
-      if (!ranks.is_root()) return;
+    ranks.on_root([&] {
       RecordWriter writer(draft.path(), spool_directory);
       produce([&](const std::string& place, const Record& record) { writer.write(place, record); });
       std::vector<DeferredField> deferred = writer.close();
@@ -80,9 +79,7 @@ void write_records(const std::filesystem::path& path, const std::filesystem::pat
     std::vector<DeferredField> deferred;
     keep_item(incoming, deferred);
     if (!deferred.empty()) fill_deferred_fields(draft.path(), spool_directory, deferred, ranks);
-    ranks.agree([&] {
-      if (ranks.is_root()) commit_file(draft.path(), path);
-    });
+    ranks.on_root([&] { commit_file(draft.path(), path); });
   } catch (const StorageError& error) {
     throw StorageError("cannot write {}: {}", path.string(), error.what());
   }

@@ -78,6 +78,12 @@ void Communicator::agree(const std::function<void()>& local_work) const {
   }
 }
 
+void Communicator::on_root(const std::function<void()>& work) const {
+  agree([&] {
+    if (is_root()) work();
+  });
+}
+
 double Communicator::sum(double value) const {
   sum_in_place({&value, 1});
   return value;

@@ -46,6 +46,8 @@ class Communicator {
 
   /// Runs `local_work`; if it throws on any rank, throws the lowest such rank's error on all.
   void agree(const std::function<void()>& local_work) const;
+  /// Like agree(), for work that the root does alone.
+  void on_root(const std::function<void()>& work) const;
 
   double sum(double value) const;
   double max(double value) const;

@@ -64,8 +64,7 @@ void Ula::advance_to(Index steps) {
 }
 
 void Ula::check_stability() const {
-  cloud_.ranks().agree([&] {
-    if (!cloud_.ranks().is_root()) return;
+  cloud_.ranks().on_root([&] {
     const Matrix first = cloud_.positions().topRows(std::min(particle_alignment, cloud_.count()));
     require_stable_step(*dynamics_, first, double(steps_) * options_.step, options_.step,
                         options_.end);

@@ -44,8 +44,7 @@ void Checkpoints::save(const std::function<void(State&)>& persist) {
   const Index number = numbers_.empty() ? 1 : numbers_.back() + 1;
   // It takes its number only when it is whole.
   const Scratch draft(directory_ / "draft");
-  ranks_.agree([&] {
-    if (!ranks_.is_root()) return;
+  ranks_.on_root([&] {
     std::error_code failure;
     std::filesystem::remove_all(draft.path(), failure);
     std::filesystem::create_directories(draft.path(), failure);
@@ -55,8 +54,7 @@ void Checkpoints::save(const std::function<void(State&)>& persist) {
   Tape tape(&spool);
   persist(tape);
   spool.sync();
-  ranks_.agree([&] {
-    if (!ranks_.is_root()) return;
+  ranks_.on_root([&] {
     LogWriter state(draft.path() / state_name);
     state.append(tape.contents());
     state.sync();
@@ -75,8 +73,7 @@ bool Checkpoints::restore(const std::function<void(State&)>& persist) const {
   for (auto number = numbers_.rbegin(); number != numbers_.rend(); ++number) {
     try {
       std::vector<double> contents;
-      ranks_.agree([&] {
-        if (!ranks_.is_root()) return;
+      ranks_.on_root([&] {
         auto frame = read_frame(File(path_of(*number) / state_name, O_RDONLY), 0);
         if (!frame) throw StorageError("its state is cut short or altered");
         contents = std::move(*frame);

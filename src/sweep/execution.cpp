@@ -92,8 +92,7 @@ Execution execute(const Study& study, const std::filesystem::path& result,
 
   std::optional<WorkLock> lock;
   std::optional<std::vector<Index>> members;
-  ranks.agree([&] {
-    if (!ranks.is_root()) return;
+  ranks.on_root([&] {
     for (const std::filesystem::path& input : found.files) require_apart(result, input);
     if (!result_is_final(result, found.identity, options.resume)) {
       lock.emplace(work_directory_of(result), options.resume.shard);

@@ -117,8 +117,7 @@ MemberRunner::Outcome MemberRunner::run(Index member,
   FinishedMember finished{member, failed, take_record(failed ? "failed" : "complete")};
   if (failed) finished.record.attributes[""]["reason"] = reason;
   spool_.sync();
-  ranks_.agree([&] {
-    if (!ranks_.is_root()) return;
+  ranks_.on_root([&] {
     journal_.append(finished);
     discard_checkpoints(directory_, member);
   });

@@ -126,9 +126,7 @@ void Study::check_swept_keys(const std::vector<std::string>& overridden) const {
 Study Study::load(const std::filesystem::path& path, const std::vector<std::string>& overrides,
                   const Communicator& ranks) {
   std::string text;
-  ranks.agree([&] {
-    if (ranks.is_root()) text = read_case_text(path);
-  });
+  ranks.on_root([&] { text = read_case_text(path); });
   ranks.broadcast(text);
   std::optional<Study> study;
   ranks.agree([&] {

@@ -118,9 +118,7 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
     // Swept paths stay as they were written.
     if (!files.empty()) filled_case.put("directory", {study.whole().directory.string(), ""});
   }
-  ranks.agree([&] {
-    if (ranks.is_root()) found.identity = identify(filled_case, files);
-  });
+  ranks.on_root([&] { found.identity = identify(filled_case, files); });
   found.files = std::move(files);
   return found;
 }

@@ -6,7 +6,6 @@
 #include "parallel/errors.hpp"
 #include "transport/certificate.hpp"
 #include "transport/maps.hpp"
-#include "transport/messages.hpp"
 #include "transport/multiscale.hpp"
 #include "transport/rounding.hpp"
 
@@ -52,7 +51,7 @@ ExactResult solve_exact(const Communicator& ranks, const Grid& grid, std::span<c
                         std::span<const double> target, const ExactOptions& options) {
   Problem problem{round_grid(grid), {}, {}};
   double variation = 0;
-  on_root(ranks, [&] { variation = round_both(source, target, problem); });
+  ranks.on_root([&] { variation = round_both(source, target, problem); });
 
   const double max_pivots = options.max_pivots_per_cell * problem.lattice.size();
   const Solution solution = ranks.any(problem.source != problem.target)
@@ -60,7 +59,7 @@ ExactResult solve_exact(const Communicator& ranks, const Grid& grid, std::span<c
                                 : stay_in_place(problem.source);
   ExactResult result;
   std::array<double, 2> numbers{};
-  on_root(ranks, [&] {
+  ranks.on_root([&] {
     certify(problem, solution);
     const Distance distance = measure_plan(grid, problem.lattice, solution.plan, variation);
     numbers = {distance.squared, distance.gap};

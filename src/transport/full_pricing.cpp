@@ -9,7 +9,7 @@ namespace gaussgap::transport {
 
 FullPricing::FullPricing(const Communicator& ranks, const Simplex& simplex)
     : ranks_(ranks), simplex_(simplex) {
-  on_root(ranks, [&] {
+  ranks.on_root([&] {
     const Forest& forest = simplex.forest();
     for (Side& side : sides_) {
       side.nodes.reserve(forest.size());

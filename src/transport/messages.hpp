@@ -1,18 +1,9 @@
 #pragma once
 
-#include <functional>
-
 #include "parallel/communicator.hpp"
 #include "transport/buffer.hpp"
 
 namespace gaussgap::transport {
-
-/// Collective. Does the work on the root, and throws its error on every rank.
-inline void on_root(const Communicator& ranks, const std::function<void()>& work) {
-  ranks.agree([&] {
-    if (ranks.is_root()) work();
-  });
-}
 
 /// Collective. Gives every rank a copy of the root's plain values.
 template <class T>

@@ -17,14 +17,14 @@ using AxisSet = std::bitset<4>;
 
 /// Collective. The root pivots, and all ranks search for the arcs that it has overlooked.
 void finish(const Communicator& ranks, Plan plan, Simplex& simplex) {
-  on_root(ranks, [&] {
+  ranks.on_root([&] {
     simplex.load(plan);
     plan = Plan();
     simplex.polish();
   });
   FullPricing pricing(ranks, simplex);
   for (std::vector<Arc> arcs; !(arcs = pricing.attractive_arcs()).empty();) {
-    on_root(ranks, [&] { simplex.improve_with(arcs); });
+    ranks.on_root([&] { simplex.improve_with(arcs); });
   }
 }
 
@@ -39,7 +39,7 @@ class Multiscale {
     const bool line = is_line(problem.lattice);
     Plan plan = line ? Plan() : starting_plan(problem, {});
     if (ranks_.broadcast(std::ssize(plan)) < fewest_flows_for_tiles) {
-      on_root(ranks_, [&] {
+      ranks_.on_root([&] {
         Simplex simplex(problem.lattice, budget_);
         finish(Communicator::self(), line ? monotone_plan(problem) : std::move(plan), simplex);
         read(simplex);
@@ -53,7 +53,7 @@ class Multiscale {
       plan = sweep(ranks_, tiling, std::move(plan), *simplex);
     }
     finish(ranks_, std::move(plan), *simplex);
-    on_root(ranks_, [&] { read(*simplex); });
+    ranks_.on_root([&] { read(*simplex); });
   }
 
  private:
@@ -68,9 +68,9 @@ class Multiscale {
       return plan;
     }
     Problem coarse{halved(problem.lattice, axis), {}, {}};
-    on_root(ranks_, [&] { coarse = halve(problem, axis); });
+    ranks_.on_root([&] { coarse = halve(problem, axis); });
     plan = starting_plan(coarse, halved_axes.set(axis));
-    on_root(ranks_, [&] { plan = refine(std::move(plan), problem, axis); });
+    ranks_.on_root([&] { plan = refine(std::move(plan), problem, axis); });
     return plan;
   }
 
