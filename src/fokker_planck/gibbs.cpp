@@ -161,7 +161,7 @@ double gibbs_logarithms(const Potential& potential, double beta, const Grid& box
       if (values[i] < HUGE_VAL) continue;
       if (within_open_walls(box, points, i)) {
         const Vector point = points.row(i).transpose();
-        throw InputError("{} is not finite at {}", name, describe_point(as_span(point)));
+        throw InputError("{} is not finite at {}", name, format_point(point));
       }
       values[i] = -HUGE_VAL;
     }

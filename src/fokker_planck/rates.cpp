@@ -218,7 +218,7 @@ class Generator::Chunk {
     const auto place = [&](Index i, double shift) {
       Vector point = points_.row(i).transpose();
       point[axis] += shift;
-      return describe_point(as_span(point)) + (moving ? fmt::format(", t = {:g}", time_) : "");
+      return format_point(point) + (moving ? fmt::format(", t = {:g}", time_) : "");
     };
     const Index face = covered_.offset(cell);
     for (const Index i : {face, face + stride}) {

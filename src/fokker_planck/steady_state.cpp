@@ -69,8 +69,7 @@ std::string why_not_held(const Solver& solver, const Field& mass) {
   const auto point = distant_mass(*dynamics.potential(), dynamics.beta(), domain.padded(),
                                   log_integral, domain.ranks());
   if (!point) return {};
-  return "the open box does not hold the target, which has mass near " +
-         describe_point(as_span(*point));
+  return "the open box does not hold the target, which has mass near " + format_point(*point);
 }
 
 }  // namespace

@@ -55,4 +55,12 @@ Matrix nearest_orthogonal(const Matrix& matrix) {
   return svd.matrixU() * svd.matrixV().transpose();
 }
 
+std::string format_point(const Vector& point, Index most_shown, int digits) {
+  std::string text;
+  for (Index i = 0; i < std::min(point.size(), most_shown); ++i) {
+    text += fmt::format("{}{:.{}g}", i == 0 ? "" : ", ", point[i], digits);
+  }
+  return fmt::format("({}{})", text, point.size() > most_shown ? ", ..." : "");
+}
+
 }  // namespace gaussgap

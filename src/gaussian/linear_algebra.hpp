@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "parallel/communicator.hpp"
 
@@ -43,5 +44,8 @@ std::optional<Matrix> cholesky(const Matrix& matrix);
 Matrix solve(const Matrix& matrix, const Matrix& right);
 /// The orthogonal matrix nearest to a square one.
 Matrix nearest_orthogonal(const Matrix& matrix);
+
+/// "(1, 2.5, -3)", shortened past `most_shown` coordinates.
+std::string format_point(const Vector& point, Index most_shown = 8, int digits = 6);
 
 }  // namespace gaussgap

@@ -42,7 +42,7 @@ double checked_peak(const Field& logarithms) {
   for (const double value : logarithms.values()) {
     if (!(value < std::numeric_limits<double>::infinity())) {
       const Matrix centre = cell_centres(logarithms.grid(), {cell, cell + 1});
-      throw InputError("the density is not finite at {}", describe_point(as_span(centre)));
+      throw InputError("the density is not finite at {}", format_point(centre));
     }
     peak = std::max(peak, value);
     ++cell;

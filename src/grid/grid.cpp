@@ -1,7 +1,5 @@
 #include "grid/grid.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace gaussgap {
@@ -28,12 +26,6 @@ double Grid::cell_volume() const {
   double volume = 1;
   for (const Axis& axis : axes) volume *= axis.spacing();
   return volume;
-}
-
-std::string describe_point(std::span<const double> point) {
-  std::string text;
-  for (const double value : point) text += fmt::format("{}{:.6g}", text.empty() ? "" : ", ", value);
-  return "(" + text + ")";
 }
 
 }  // namespace gaussgap

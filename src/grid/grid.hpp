@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-#include <string>
 #include <vector>
 
 #include "parallel/communicator.hpp"
@@ -33,8 +31,5 @@ struct Grid {
   bool open() const;
   double cell_volume() const;
 };
-
-/// "(1.5, -2)", for messages.
-std::string describe_point(std::span<const double> point);
 
 }  // namespace gaussgap

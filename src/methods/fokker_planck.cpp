@@ -196,8 +196,7 @@ class Adapter final : public FokkerPlanckMethod {
         gibbs_logarithms(*density->potential, 1, grid(), "its potential", logarithms);
     const auto point =
         distant_mass(*density->potential, 1, domain.padded(), log_integral, context_.ranks);
-    if (point)
-      throw BadStart("it has mass outside the open box, near {}", describe_point(as_span(*point)));
+    if (point) throw BadStart("it has mass outside the open box, near {}", format_point(*point));
   }
 
   double memory_needed(const Grid& cells) const {

@@ -102,12 +102,7 @@ void EarliestFault::raise(const Communicator& ranks) const {
 }
 
 std::string describe_particle(const PointsIn& positions, Index row) {
-  constexpr Index most_shown = 6;
-  std::string text;
-  for (Index j = 0; j < std::min(most_shown, positions.cols()); ++j) {
-    text += fmt::format("{}{:.6g}", j == 0 ? "(" : ", ", positions(row, j));
-  }
-  return text + (positions.cols() > most_shown ? ", ...)" : ")");
+  return format_point(positions.row(row).transpose(), 6);
 }
 
 }  // namespace gaussgap

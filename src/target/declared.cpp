@@ -39,12 +39,7 @@ Formula linear_bound(double slope) { return {"slope*z", {{"z"}, {{"slope", slope
 std::string point_text(const Vector& point, double resolution) {
   const int digits =
       static_cast<int>(std::clamp(5 + std::log10(point.norm() / resolution), 6.0, 17.0));
-  constexpr Index most_shown = 12;
-  std::string text;
-  for (Index i = 0; i < std::min(point.size(), most_shown); ++i) {
-    text += fmt::format("{}{:.{}g}", i == 0 ? "" : ", ", point(i), digits);
-  }
-  return fmt::format("({}{})", text, point.size() > most_shown ? ", ..." : "");
+  return format_point(point, 12, digits);
 }
 
 void require_convex(const char* name, const Formula& profile) {

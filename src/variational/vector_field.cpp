@@ -160,15 +160,6 @@ void VectorField::at_nodes(const PointsIn& nodes, const Vector& mean, const Matr
   throw NonFiniteField(is_gradient, points.row(std::max<Index>(nearest, 0)).transpose());
 }
 
-std::string format_point(const Vector& point) {
-  constexpr Index most_shown = 8;
-  std::string text;
-  for (Index i = 0; i < std::min(point.size(), most_shown); ++i) {
-    text += fmt::format("{}{:g}", i == 0 ? "(" : ", ", point[i]);
-  }
-  return text + (point.size() > most_shown ? ", ...)" : ")");
-}
-
 FieldFit fit_field(const VectorField& field, const Vector& mean, const Matrix& factor,
                    const FitRequest& request) {
   const Index dimension = mean.size();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 
 #include "parallel/errors.hpp"
 #include "target/line_features.hpp"
@@ -21,9 +20,6 @@ struct VectorField {
   void at_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor,
                 MatrixOut values) const;
 };
-
-/// "(1, 2.5, -3)", shortened in many dimensions.
-std::string format_point(const Vector& point);
 
 class NonFiniteField : public ComputeError {
  public:
