@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "fokker_planck/pack.hpp"
+#include "parallel/pack.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {

@@ -1,6 +1,6 @@
 #include "fokker_planck/stencil.hpp"
 
-#include "fokker_planck/pack.hpp"
+#include "parallel/pack.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {

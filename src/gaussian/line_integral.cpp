@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <numbers>
 
 #include "gaussian/chebyshev.hpp"
+#include "parallel/pack.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap {
@@ -15,7 +15,6 @@ namespace {
 // The nodes include a panel's ends: an open rule cannot see a jump beyond its outermost node.
 constexpr int panel_nodes = 17;
 constexpr int panel_middle = panel_nodes / 2;
-using FourSums = double __attribute__((vector_size(4 * sizeof(double))));
 
 struct PanelRule {
   Vector nodes = chebyshev_nodes(panel_nodes - 1);
@@ -45,17 +44,14 @@ GAUSSGAP_VECTORISED void integrate_panel(const PanelRule& rule, const double* va
                                          Index components, const double* density, double half_width,
                                          bool cautious, double* integrals, double* errors) {
   for (Index c = 0; c < components; ++c) {
-    FourSums even{};
-    FourSums odd{};
+    PackSum even{};
+    PackSum odd{};
     for (int j = 0; j <= panel_middle; ++j) {
       const int opposite = panel_nodes - 1 - j;
       const double left = values[c * stride + j] * density[j];
       const double right = values[c * stride + opposite] * density[opposite];
-      FourSums parts;
-      std::memcpy(&parts, rule.even[j].data(), sizeof(parts));
-      even += (left + right) * parts;
-      std::memcpy(&parts, rule.odd[j].data(), sizeof(parts));
-      odd += (left - right) * parts;
+      even += (left + right) * pack(rule.even[j].data());
+      odd += (left - right) * pack(rule.odd[j].data());
     }
     const double last = std::abs(even[1]) + std::abs(odd[0]) + std::abs(even[2]);
     const double earlier = std::abs(odd[1]) + std::abs(even[3]) + std::abs(odd[2]);

@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "parallel/pack.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap {
 namespace {
-
-constexpr Index quad_width = 4;
-using Quad [[gnu::vector_size(quad_width * sizeof(double))]] = double;
-/// For loads and stores only: sums of this type would be kept in memory.
-using StoredQuad [[gnu::vector_size(sizeof(Quad)), gnu::aligned(8), gnu::may_alias]] = double;
 
 // The tiles below keep as many sums as fit sixteen vector registers.
 
@@ -25,14 +21,14 @@ template <int Columns>
   const double* const right = rights.data() + first_column * right_stride;
   double* const product = products.data() + first_column * product_stride;
   Index row = 0;
-  for (; row + 2 * quad_width <= tall.rows(); row += 2 * quad_width) {
-    Quad sums[Columns][2];
+  for (; row + 2 * pack_size <= tall.rows(); row += 2 * pack_size) {
+    PackSum sums[Columns][2];
 #pragma GCC unroll 4
-    for (int j = 0; j < Columns; ++j) sums[j][0] = sums[j][1] = Quad{};
+    for (int j = 0; j < Columns; ++j) sums[j][0] = sums[j][1] = PackSum{};
     const double* entries = tall.data() + row;
     for (Index k = 0; k < depth; ++k, entries += tall_stride) {
-      const Quad upper = reinterpret_cast<const StoredQuad*>(entries)[0];
-      const Quad lower = reinterpret_cast<const StoredQuad*>(entries)[1];
+      const PackSum upper = pack(entries);
+      const PackSum lower = pack(entries + pack_size);
 #pragma GCC unroll 4
       for (int j = 0; j < Columns; ++j) {
         sums[j][0] += upper * right[k + j * right_stride];
@@ -41,8 +37,8 @@ template <int Columns>
     }
 #pragma GCC unroll 4
     for (int j = 0; j < Columns; ++j) {
-      reinterpret_cast<StoredQuad*>(product + row + j * product_stride)[0] = sums[j][0];
-      reinterpret_cast<StoredQuad*>(product + row + j * product_stride)[1] = sums[j][1];
+      pack(product + row + j * product_stride) = sums[j][0];
+      pack(product + row + j * product_stride + pack_size) = sums[j][1];
     }
   }
   for (; row < tall.rows(); ++row) {
@@ -62,17 +58,17 @@ template <int Lefts, int Rights>
   const Index right_stride = right.outerStride();
   const double* const a = left.data() + first_left * left_stride;
   const double* const b = right.data() + first_right * right_stride;
-  const Index whole = left.rows() - left.rows() % quad_width;
-  Quad tile[Lefts][Rights];
+  const Index whole = left.rows() - left.rows() % pack_size;
+  PackSum tile[Lefts][Rights];
 #pragma GCC unroll 9
-  for (int k = 0; k < Lefts * Rights; ++k) tile[k / Rights][k % Rights] = Quad{};
-  for (Index row = 0; row < whole; row += quad_width) {
+  for (int k = 0; k < Lefts * Rights; ++k) tile[k / Rights][k % Rights] = PackSum{};
+  for (Index row = 0; row < whole; row += pack_size) {
 #pragma GCC unroll 3
     for (int j = 0; j < Rights; ++j) {
-      const Quad entries = *reinterpret_cast<const StoredQuad*>(b + row + j * right_stride);
+      const PackSum entries = pack(b + row + j * right_stride);
 #pragma GCC unroll 3
       for (int i = 0; i < Lefts; ++i) {
-        tile[i][j] += *reinterpret_cast<const StoredQuad*>(a + row + i * left_stride) * entries;
+        tile[i][j] += pack(a + row + i * left_stride) * entries;
       }
     }
   }
