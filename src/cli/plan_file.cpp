@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "grid/field.hpp"
 #include "input/hdf5.hpp"
 #include "output/record_file.hpp"
 #include "parallel/errors.hpp"
@@ -40,10 +41,8 @@ AxisNames write_axes(const Group& top, const Grid& grid) {
   AxisNames names;
   for (const Axis& axis : grid.axes) {
     const std::string name = fmt::format("x{}", names.size());
-    std::vector<double> centres(axis.cells);
-    for (Index cell = 0; cell < axis.cells; ++cell) centres[cell] = axis.centre(cell);
     names.push_back("/" + name);
-    top.set(name, centres, {axis.cells}, {names.back()});
+    top.set(name, Vector(cell_centres({{axis}}, {0, axis.cells})), names.back());
     top.attribute(name, "periodic", std::int64_t{axis.periodic() ? 1 : 0});
   }
   return names;

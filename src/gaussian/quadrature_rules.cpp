@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "gaussian/products.hpp"
 #include "parallel/errors.hpp"
 #include "parallel/vector_math.hpp"
 
@@ -204,10 +205,7 @@ Matrix place_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& fact
 
 void add_placed_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor, double scale,
                       MatrixOut points) {
-  // Blocks of rows stay in the cache.
-  constexpr Index block = 256;
-  for (Index first = 0; first < nodes.rows(); first += block) {
-    const Index count = std::min(block, nodes.rows() - first);
+  for_blocks({0, nodes.rows()}, cached_rows, [&](Index first, Index count) {
     for (Index i = 0; i < mean.size(); ++i) {
       for (Index j = factor.cols() - 1; j >= 0; --j) {
         if (j > 0 && factor(i, j) == 0) continue;
@@ -215,7 +213,7 @@ void add_placed_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& f
                    count, &points(first, i));
       }
     }
-  }
+  });
 }
 
 }  // namespace gaussgap

@@ -7,7 +7,6 @@ the Gaussian flow's moments for nothing, and its Python start-up is not counted.
 import argparse
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import harness  # isort: skip
@@ -15,11 +14,11 @@ import harness  # isort: skip
 import h5py
 import numpy as np
 import ot
-from numpy.typing import NDArray
-from scipy import sparse, special, stats
+from scipy import special, stats
 from scipy.sparse.linalg import expm_multiply
 
-Array = NDArray[np.float64]
+from fokker_planck import generator
+
 CELLS, SPACING, STEP = 50, 0.4, 0.01
 CENTRES = (np.arange(CELLS) - (CELLS - 1) / 2) * SPACING
 POINTS = np.stack(np.meshgrid(CENTRES, CENTRES, indexing="ij"), axis=-1).reshape(-1, 2)
@@ -36,23 +35,12 @@ CASES = [
 ]
 
 
-def generator(potential: Callable[[Array, Array], Array]) -> sparse.csr_matrix:
-    """Scharfetter-Gummel rates, with reflecting walls."""
-    values = potential(POINTS[:, 0], POINTS[:, 1])
-    index = np.arange(CELLS**2).reshape(CELLS, CELLS)
-    lower = np.concatenate([index[:-1].ravel(), index[:, :-1].ravel()])
-    upper = np.concatenate([index[1:].ravel(), index[:, 1:].ravel()])
-    source, sink = np.concatenate([lower, upper]), np.concatenate([upper, lower])
-    rates = 1 / special.exprel(values[sink] - values[source]) / SPACING**2
-    jumps = sparse.csr_matrix((rates, (sink, source)))
-    return jumps - sparse.diags(np.asarray(jumps.sum(axis=0)).ravel())
-
-
 def peer(result: h5py.File, formula: str, stride: int) -> tuple[float, float]:
     """The peer's seconds, and the largest difference between its W2 and gaussgap's."""
     names = {"log": np.log, "exp": np.exp}
     began = time.perf_counter()
-    step = STEP * generator(lambda x0, x1: eval(formula, names, {"x0": x0, "x1": x1}))
+    potential = eval(formula, names, {"x0": POINTS[:, 0], "x1": POINTS[:, 1]})
+    step = STEP * generator(potential.reshape(CELLS, CELLS), SPACING)
     cost = ot.dist(POINTS, POINTS)
     masses = [result["fokker_planck/mass"][0].ravel()]
     for _ in result["time"][1:]:
