@@ -15,7 +15,7 @@ import xarray as xr
 from .arrays import Array, Stack, attributes, labelled, read, subgroups
 from .errors import NotInResult, ResultError, not_among, reading
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LEADING_COLUMNS = (
     "status",
     "seconds",

@@ -24,6 +24,8 @@ struct Document {
   Value root;
   std::filesystem::path directory;        ///< relative paths start here
   std::set<std::filesystem::path> files;  ///< every file that a key named
+  /// The format version of the stored work that this case resumes, whose defaults it keeps.
+  std::int64_t resumed_format = format_version;
 };
 
 /// The reals that a key accepts. NaN never is.
@@ -48,6 +50,8 @@ class Table {
 
   bool has(std::string_view key) const { return self().find(key) != nullptr; }
   Keys keys() const;
+  /// As in Document.
+  std::int64_t resumed_format() const { return document_->resumed_format; }
   /// For keys that take several forms. The reference lasts until a default is filled in.
   const Value& value(std::string_view key) const;
 

@@ -45,7 +45,7 @@ void LogWriter::sync() {
   synced_ = size_;
 }
 
-std::optional<std::vector<double>> read_frame(const File& log, Index offset) {
+std::optional<std::vector<double>> read_frame(const File& log, Index offset, std::int64_t* format) {
   FrameHeader header;
   if (!log.read_at(offset, std::as_writable_bytes(std::span(&header, 1))) || header.count < 0 ||
       header.count > (log.size() - offset) / Index{sizeof(double)}) {
@@ -60,6 +60,7 @@ std::optional<std::vector<double>> read_frame(const File& log, Index offset) {
     throw InputError("{} has format version {}; this gaussgap reads up to {}", log.path().string(),
                      header.version, format_version);
   }
+  if (format != nullptr) *format = header.version;
   return values;
 }
 

@@ -7,13 +7,11 @@
 #include <vector>
 
 #include "output/file.hpp"
+#include "parallel/state.hpp"
 
 // A log is a file of frames that one process appends and nobody ever changes, so a kill or a full
 // disk can tear only its last frame. A frame is a header and a run of doubles, with a checksum.
 namespace gaussgap {
-
-/// Of results, work directories and checkpoints alike.
-inline constexpr std::int64_t format_version = 1;
 
 class LogWriter {
  public:
@@ -34,6 +32,7 @@ class LogWriter {
 /// The bytes of a frame of `count` doubles.
 Index frame_bytes(Index count);
 /// Nothing if the frame there is torn or damaged. Throws InputError if a later release wrote it.
-std::optional<std::vector<double>> read_frame(const File& log, Index offset);
+std::optional<std::vector<double>> read_frame(const File& log, Index offset,
+                                              std::int64_t* format = nullptr);
 
 }  // namespace gaussgap

@@ -16,11 +16,13 @@ class Tape final : public State {
   /// To save on.
   explicit Tape(Spool* spool = nullptr) : spool_(spool) {}
   /// To restore from.
-  explicit Tape(std::vector<double> contents, Spool* spool = nullptr)
-      : spool_(spool), contents_(std::move(contents)), restoring_(true) {}
+  explicit Tape(std::vector<double> contents, Spool* spool = nullptr,
+                std::int64_t format = format_version)
+      : spool_(spool), contents_(std::move(contents)), restoring_(true), format_(format) {}
 
   using State::keep;
   bool restoring() const override { return restoring_; }
+  std::int64_t format() const override { return format_; }
   void keep(std::vector<double>& values) override;
   void keep(std::span<double> values, const Block& block) override;
 
@@ -32,6 +34,7 @@ class Tape final : public State {
   std::vector<double> contents_;
   std::size_t position_ = 0;
   bool restoring_ = false;
+  std::int64_t format_ = format_version;
 };
 
 void keep_item(State& state, std::string& text);

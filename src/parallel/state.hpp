@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "parallel/communicator.hpp"
 
 namespace gaussgap {
+
+/// Of results, work directories and checkpoints alike.
+inline constexpr std::int64_t format_version = 2;
 
 /// One rank's box of a row-major array that is divided among ranks.
 struct Block {
@@ -30,6 +34,8 @@ class State {
   virtual ~State() = default;
 
   virtual bool restoring() const = 0;
+  /// The format version of what is being restored, or the present one.
+  virtual std::int64_t format() const { return format_version; }
   /// Values that every rank holds alike. Restoring resizes the vector.
   virtual void keep(std::vector<double>& values) = 0;
   /// This rank's block of a divided array.

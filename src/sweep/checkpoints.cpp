@@ -73,14 +73,15 @@ bool Checkpoints::restore(const std::function<void(State&)>& persist) const {
   for (auto number = numbers_.rbegin(); number != numbers_.rend(); ++number) {
     try {
       std::vector<double> contents;
+      std::int64_t format = 0;
       ranks_.on_root([&] {
-        auto frame = read_frame(File(path_of(*number) / state_name, O_RDONLY), 0);
+        auto frame = read_frame(File(path_of(*number) / state_name, O_RDONLY), 0, &format);
         if (!frame) throw StorageError("its state is cut short or altered");
         contents = std::move(*frame);
       });
       broadcast_resizing(ranks_, contents);
       Spool spool(path_of(*number), ranks_);
-      Tape tape(std::move(contents), &spool);
+      Tape tape(std::move(contents), &spool, ranks_.broadcast(Index{format}));
       persist(tape);
       if (!tape.exhausted()) throw StorageError("it holds more than this case's state");
       return true;

@@ -1,5 +1,7 @@
 #include "target/dynamics.hpp"
 
+#include "target/formula/derivative.hpp"
+
 namespace gaussgap {
 
 void Langevin::drift(const PointsIn& points, double /*time*/, MatrixOut drifts) const {
@@ -18,6 +20,19 @@ std::optional<Matrix> Langevin::constant_diffusion() const {
 
 void Langevin::diffusion(const PointsIn& /*points*/, double /*time*/, MatrixOut diagonals) const {
   diagonals.setConstant(1 / beta_);
+}
+
+const Formula* Langevin::drift_formula() const {
+  if (!drift_formula_) {
+    const Formula* written = potential_->formula();
+    if (written == nullptr) return nullptr;
+    formula::Expressions drift = written->expressions();
+    drift.roots = formula::gradient(drift.graph, drift.roots.front(), drift.variables);
+    for (formula::NodeId& root : drift.roots) root = drift.graph.scaled(-1, root);
+    ++drift.variables;
+    drift_formula_.emplace(std::move(drift));
+  }
+  return &*drift_formula_;
 }
 
 }  // namespace gaussgap

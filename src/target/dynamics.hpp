@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "target/formula/formula.hpp"
 #include "target/potential.hpp"
 
 namespace gaussgap {
@@ -25,6 +26,12 @@ class Dynamics {
   virtual const Constants& constants() const = 0;
   virtual Regularity regularity() const = 0;
 
+  /// f as one formula an axis, in the coordinates and then t, which intervals can enclose; null if
+  /// there is none. It lasts as long as the dynamics.
+  virtual const Formula* drift_formula() const { return nullptr; }
+  /// The same for the diagonal of a D that varies.
+  virtual const Formula* diffusion_formula() const { return nullptr; }
+
   /// V, if f = -grad V and D = I / beta; otherwise null.
   virtual const Potential* potential() const { return nullptr; }
   /// Has a meaning only where there is a potential.
@@ -45,12 +52,14 @@ class Langevin final : public Dynamics {
   bool depends_on_time() const override { return false; }
   const Constants& constants() const override { return potential_->constants(); }
   Regularity regularity() const override { return potential_->regularity(); }
+  const Formula* drift_formula() const override;
   const Potential* potential() const override { return potential_.get(); }
   double beta() const override { return beta_; }
 
  private:
   std::shared_ptr<const Potential> potential_;
   double beta_;
+  mutable std::optional<Formula> drift_formula_;  ///< made when first asked for
 };
 
 }  // namespace gaussgap

@@ -28,6 +28,8 @@ class FormulaDrift final : public Dynamics {
   bool depends_on_time() const override { return depends_on_time_; }
   const Constants& constants() const override;
   Regularity regularity() const override { return regularity_; }
+  const Formula* drift_formula() const override { return &drift_; }
+  const Formula* diffusion_formula() const override { return std::get_if<Formula>(&diffusion_); }
 
   /// Adds to the proved constants. Throws RefutedConstant.
   void declare(const Declared& declared);

@@ -28,10 +28,10 @@ class FormulaPotential final : public Potential {
   const Constants& constants() const override;
   Regularity regularity() const override { return regularity_; }
   std::vector<PotentialTerm> terms() const override;
+  const Formula* formula() const override { return &value_; }
   std::optional<Expectations> expectations(const Gaussian& law, const ExpectationRequest& request,
                                            const Communicator& ranks) const override;
 
-  const Formula& formula() const { return value_; }
   /// Adds to the proved constants. Throws RefutedConstant.
   void declare(const Declared& declared);
 

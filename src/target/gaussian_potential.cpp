@@ -47,6 +47,30 @@ void GaussianPotential::value_and_gradient(const PointsIn& points, VectorOut val
   }
 }
 
+formula::NodeId GaussianPotential::write(formula::Graph& graph) const {
+  // A sum of squares of affine forms, whose enclosures are never negative.
+  const Matrix root = cholesky(precision_).value_or(symmetric_root(precision_));
+  std::vector<formula::Operand> squares;
+  for (int k = 0; k < dimension(); ++k) {
+    std::vector<formula::Operand> form;
+    for (int i = 0; i < dimension(); ++i) {
+      if (root(i, k) == 0) continue;
+      form.push_back({graph.sum({{graph.variable(i)}}, -mean_(i)), root(i, k)});
+    }
+    squares.push_back({graph.power(graph.sum(form), 2), 0.5});
+  }
+  return graph.sum(squares);
+}
+
+const Formula* GaussianPotential::formula() const {
+  if (!formula_) {
+    formula::Expressions written{{}, {}, static_cast<int>(dimension())};
+    written.roots = {write(written.graph)};
+    formula_.emplace(std::move(written));
+  }
+  return &*formula_;
+}
+
 std::optional<Expectations> GaussianPotential::expectations(const Gaussian& law,
                                                             const ExpectationRequest& request,
                                                             const Communicator& /*ranks*/) const {

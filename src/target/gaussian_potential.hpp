@@ -1,5 +1,7 @@
 #pragma once
 
+#include "target/formula/formula.hpp"
+#include "target/formula/graph.hpp"
 #include "target/potential.hpp"
 
 namespace gaussgap {
@@ -17,16 +19,20 @@ class GaussianPotential final : public Potential {
                           MatrixOut gradients) const override;
   const Constants& constants() const override { return constants_; }
   Regularity regularity() const override { return {.degree = 1}; }
+  const Formula* formula() const override;
   std::optional<Expectations> expectations(const Gaussian& law, const ExpectationRequest& request,
                                            const Communicator& ranks) const override;
 
   const Vector& mean() const { return mean_; }
   const Matrix& precision() const { return precision_; }
+  /// Writes V into a graph whose variables are the coordinates.
+  formula::NodeId write(formula::Graph& graph) const;
 
  private:
   Vector mean_;
   Matrix precision_;
   Constants constants_;
+  mutable std::optional<Formula> formula_;  ///< made when first asked for
 };
 
 }  // namespace gaussgap

@@ -12,7 +12,7 @@ std::vector<LineFeature> line_features(const Potential& potential) {
   const auto* formula = dynamic_cast<const FormulaPotential*>(&potential);
   if (formula == nullptr || potential.dimension() != 1 || potential.regularity().degree) return {};
   std::vector<LineFeature> features;
-  for (const proof::Landmark& landmark : proof::landmarks_of(formula->formula())) {
+  for (const proof::Landmark& landmark : proof::landmarks_of(*formula->formula())) {
     if (landmark.direction.size() == 0) continue;
     const LineFeature found{landmark.point[0], std::abs(landmark.direction[0])};
     const bool known = std::any_of(features.begin(), features.end(), [&](const LineFeature& other) {

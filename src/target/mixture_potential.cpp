@@ -138,6 +138,23 @@ Constants MixturePotential::prove() const {
   return constants;
 }
 
+const Formula* MixturePotential::formula() const {
+  constexpr Index most_operands = 1'000'000;
+  if (log_heights_.size() * dimension() * dimension() > most_operands) return nullptr;
+  if (!formula_) {
+    formula::Expressions written{{}, {}, static_cast<int>(dimension())};
+    formula::Graph& graph = written.graph;
+    std::vector<formula::NodeId> exponents(components_.size());
+    for (Index k = 0; k < log_heights_.size(); ++k) {
+      exponents[k] = graph.sum({{components_[k].write(graph), -1}}, log_heights_(k));
+    }
+    written.roots = {
+        graph.scaled(-1, formula::join_all(graph, formula::Op::log_add_exp, exponents))};
+    formula_.emplace(std::move(written));
+  }
+  return &*formula_;
+}
+
 std::vector<PotentialTerm> MixturePotential::terms() const {
   const std::optional<Matrix> slopes = shared_slopes();
   if (!slopes) return {};

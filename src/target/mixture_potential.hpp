@@ -21,6 +21,7 @@ class MixturePotential final : public Potential {
   const Constants& constants() const override;
   /// With a shared covariance: a quadratic, and a log-sum-exp in the span of the means.
   std::vector<PotentialTerm> terms() const override;
+  const Formula* formula() const override;
 
  private:
   /// The mixture at a block of points.
@@ -39,7 +40,9 @@ class MixturePotential final : public Potential {
 
   std::vector<GaussianPotential> components_;
   Vector log_heights_;  ///< of each weighted component's density at its mean
+  // Made on first use.
   mutable std::optional<Constants> constants_;
+  mutable std::optional<Formula> formula_;
 };
 
 }  // namespace gaussgap

@@ -19,6 +19,7 @@ struct Regularity {
   bool kinks = false;
 };
 
+class Formula;
 class Potential;
 
 /// One summand of V(x) = sum of part(projection x), with few rows in each projection.
@@ -49,6 +50,9 @@ class Potential {
   virtual Regularity regularity() const { return {}; }
   /// V as a sum of low-dimensional parts; empty if it is not known to be one.
   virtual std::vector<PotentialTerm> terms() const { return {}; }
+  /// V as a formula, which intervals can enclose; null for a regression, a library, or a mixture
+  /// too large to write out. It lasts as long as this potential.
+  virtual const Formula* formula() const { return nullptr; }
   /// The names of the coordinates; empty for x0, x1, ...
   virtual std::vector<std::string> coordinate_names() const { return {}; }
 

@@ -32,7 +32,7 @@ def test_the_stored_case_runs_as_it_is(gaussgap):
     first = gaussgap.run(CASE + "[fokker_planck]\n[w2]\n", "--set", "time.end=0.5")
     stored = tomllib.loads(first.attrs["case"])
     assert (stored["beta"], stored["time"]) == (1, {"end": 0.5, "record_every": 0.005})
-    assert first.attrs["format_version"] == 1
+    assert first.attrs["format_version"] == 2
     again = gaussgap.run(first.attrs["case"])
     assert again.attrs["case"] == first.attrs["case"]
     assert_same_datasets(again, first)
@@ -138,12 +138,12 @@ def test_show_names_what_is_wrong_with_a_file(gaussgap):
     (gaussgap.folder / "cut.h5").write_bytes(whole.read_bytes()[:4000])
     h5py.File(gaussgap.folder / "foreign.h5", "w").close()
     with h5py.File(gaussgap.folder / "later.h5", "w") as later:
-        later.attrs["format_version"] = 2
+        later.attrs["format_version"] = 3
     for name, cause in {
         "absent": "No such file",
         "cut": "truncated",
         "foreign": "not a result",
-        "later": "format version 2",
+        "later": "format version 3",
     }.items():
         assert cause in gaussgap("show", f"{name}.h5", status=2).stderr
 

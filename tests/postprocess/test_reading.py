@@ -107,7 +107,7 @@ def spoil(kind, path):
             file.attrs["format_version"] = "3.1"
     elif kind == "later":
         with edited(RUN, path) as file:
-            file.attrs["format_version"] = 2
+            file.attrs["format_version"] = 3
     elif kind == "placeholder":
         with edited(RUN, path) as file:
             file.attrs["status"] = "partial"
@@ -126,7 +126,7 @@ def spoil(kind, path):
         "text": "not HDF5",
         "truncated": "truncated",
         "foreign": "not a result of gaussgap",
-        "later": "format version 2",
+        "later": "format version 3",
         "placeholder": "resumes it",
         "gutted": "damaged",
     }.items(),
