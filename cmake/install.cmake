@@ -16,7 +16,7 @@ install(DIRECTORY postprocess/gaussgap DESTINATION ${GAUSSGAP_PYTHON_DIR}
 
 # The numerical core, as gaussgap::core.
 add_library(gaussgap_core INTERFACE)
-foreach(folder core parallel gaussian target variational particles grid transport fokker_planck bounds)
+foreach(folder core parallel gaussian target variational particles grid transport fokker_planck enclosure bounds)
   set_target_properties(gaussgap_${folder} PROPERTIES EXPORT_NAME ${folder})
   install(TARGETS gaussgap_${folder} EXPORT gaussgap_targets)
   if(NOT folder STREQUAL core)

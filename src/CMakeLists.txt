@@ -21,7 +21,8 @@ gaussgap_folder(particles STATIC variational)
 gaussgap_folder(grid STATIC gaussian)
 gaussgap_folder(transport STATIC grid)
 gaussgap_folder(fokker_planck STATIC grid target)
-gaussgap_folder(bounds STATIC variational)
+gaussgap_folder(enclosure STATIC variational)
+gaussgap_folder(bounds STATIC enclosure)
 
 add_library(gaussgap_file_formats INTERFACE)
 target_link_libraries(gaussgap_file_formats INTERFACE tomlplusplus::tomlplusplus hdf5::hdf5
