@@ -19,6 +19,11 @@ struct Footprint {
   double memory_bytes = 0;
   double output_bytes = 0;
   std::string description;  ///< such as "128 x 128 cells"; may be empty
+  /// The part of the output that is written at once, by set_field and append_field. The rest waits
+  /// in the first rank's memory, which the experiment counts.
+  double field_bytes = 0;
+  std::string memory_key;  ///< the dotted key that lowers memory_bytes, if one does
+  bool divided = false;    ///< whether memory_bytes is shared out among ranks, or each holds it
 };
 
 /// Where a method stands, in one of three forms. Pointers last until it advances.
