@@ -17,10 +17,15 @@ struct ResumeOptions {
   bool retry_failed = false;
 };
 
+/// The format version whose defaults the case takes: that of the stored work that it would go on
+/// with, or else the present one.
+std::int64_t defaults_version_for(const std::filesystem::path& result,
+                                  const ResumeOptions& options);
+
 /// Whether the result of this very case is there in full, with no work directory beside it. Throws
 /// InputError if the file is something that must not be replaced.
-bool result_is_final(const std::filesystem::path& result, const Identity& identity,
-                     const ResumeOptions& options);
+bool result_is_final(const std::filesystem::path& result, const Study& study,
+                     const Identity& identity, const ResumeOptions& options);
 
 /// Decides what becomes of the result and the work that are there, under the caller's WorkLock.
 /// Returns the members to compute, or nothing if the result stands as it is. Throws InputError

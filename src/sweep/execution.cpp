@@ -84,17 +84,21 @@ class GroupLoop {
 
 }  // namespace
 
-Execution execute(const Study& study, const std::filesystem::path& result,
-                  const ExecutionOptions& options, const Communicator& ranks) {
+Execution execute(Study study, const std::filesystem::path& result, const ExecutionOptions& options,
+                  const Communicator& ranks) {
+  std::int64_t defaults_version = 0;
+  ranks.on_root([&] { defaults_version = defaults_version_for(result, options.resume); });
+  study.keep_defaults_of(ranks.broadcast(defaults_version));
   TargetCache targets;
-  const Survey found = survey(study, ranks, targets);
+  Survey found = survey(study, ranks, targets);
+  found.identity.defaults_version = defaults_version;
   const int fewest_ranks = ranks_to_hold(study, found, ranks);
 
   std::optional<WorkLock> lock;
   std::optional<std::vector<Index>> members;
   ranks.on_root([&] {
     for (const std::filesystem::path& input : found.files) require_apart(result, input);
-    if (!result_is_final(result, found.identity, options.resume)) {
+    if (!result_is_final(result, study, found.identity, options.resume)) {
       lock.emplace(work_directory_of(result), options.resume.shard);
       members = admit(result, study, found.identity, options.resume);
     }

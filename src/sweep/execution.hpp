@@ -20,7 +20,7 @@ struct Execution {
 
 /// Collective. Checks a study, computes what its result still lacks and, unless this is a shard,
 /// writes the result.
-Execution execute(const Study& study, const std::filesystem::path& result,
-                  const ExecutionOptions& options, const Communicator& ranks);
+Execution execute(Study study, const std::filesystem::path& result, const ExecutionOptions& options,
+                  const Communicator& ranks);
 
 }  // namespace gaussgap

@@ -16,7 +16,10 @@ struct Identity {
   std::string case_text;
   std::string petsc_options;
   std::string input_files;  ///< a TOML table from each path to its size and checksum
+  /// The format version in which the work was begun. It keeps that version's defaults to its end.
+  std::int64_t defaults_version = format_version;
 
+  bool operator==(const Identity&) const = default;
   void persist(State& state);
   /// As attributes of the top group.
   void write(const Group& top) const;
@@ -27,7 +30,8 @@ struct Identity {
 /// The identity of a case that is about to run. It reads every file.
 Identity identify(const Value& filled_case, const std::set<std::filesystem::path>& files);
 
-/// What changed, one line each; empty if nothing did.
-std::string differences(const Identity& stored, const Identity& current);
+/// What changed that can decide a number, one line each; empty if nothing did. `written` is the
+/// current case without its defaults: one that older work did not record is no change.
+std::string differences(const Identity& stored, const Identity& current, const Value& written);
 
 }  // namespace gaussgap

@@ -19,6 +19,11 @@ class Study {
   static Study load(const std::filesystem::path& path, const std::vector<std::string>& overrides,
                     const Communicator& ranks);
 
+  /// Makes every member take the defaults of that format version.
+  void keep_defaults_of(std::int64_t version) {
+    whole_.resumed_format = base_.resumed_format = version;
+  }
+
   bool is_sweep() const { return !factors_.empty(); }
   Index size() const { return size_; }
   const Document& whole() const { return whole_; }

@@ -81,14 +81,15 @@ fs::path work_directory_of(const fs::path& result) { return result.string() + ".
 std::optional<Identity> stored_identity(const fs::path& directory) {
   const fs::path path = directory / identity_name;
   if (!fs::exists(path)) return std::nullopt;
-  auto frame = read_frame(File(path, O_RDONLY), 0);
+  std::int64_t format = 0;
+  auto frame = read_frame(File(path, O_RDONLY), 0, &format);
   if (!frame) {
     throw InputError(
         "{} is damaged, so the work beside it is of an unknown case. Delete that one "
         "file to resume with this case, or start afresh with --force",
         path.string());
   }
-  Tape tape(std::move(*frame));
+  Tape tape(std::move(*frame), nullptr, format);
   Identity identity;
   identity.persist(tape);
   return identity;

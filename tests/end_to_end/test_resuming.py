@@ -144,8 +144,29 @@ def test_a_full_disk_damages_nothing(gaussgap, share_of_result):
     assert_as_if_uninterrupted(gaussgap, case)
 
 
-def test_a_stored_version_1_checkpoint_resumes(gaussgap):
+def test_a_stored_version_1_checkpoint_resumes_with_its_own_defaults(gaussgap):
     shutil.copytree(ROOT / "tests/reference/stopped_v1", gaussgap.folder, dirs_exist_ok=True)
-    log = gaussgap("run", "case.toml", "-o", "out.h5").stderr
-    assert "Resuming from the checkpoint at t = 0.0" in log and "damaged" not in log
-    assert_as_if_uninterrupted(gaussgap, gaussgap.folder / "case.toml")
+    command = ("run", "case.toml", "-o", "out.h5")
+    for options, status in ((["--wall-time", "0"], 3), ([], 0)):
+        log = gaussgap(*command, *options, status=status).stderr
+        assert "Resuming from the checkpoint at t = 0.0" in log and "damaged" not in log
+    assert "already holds" in gaussgap(*command).stderr
+    with h5py.File(gaussgap.folder / "out.h5") as result:
+        assert (result.attrs["format_version"], result.attrs["defaults_version"]) == (2, 1)
+        recorded_case = result.attrs["case"]
+    assert_as_if_uninterrupted(gaussgap, recorded_case)
+
+
+@pytest.mark.parametrize("name", ["format1_run.h5", "format1_sweep.h5"])
+def test_a_finished_version_1_result_stands_though_it_lacks_later_defaults(gaussgap, name):
+    shutil.copy(ROOT / "tests/reference" / name, gaussgap.folder / "out.h5")
+    with h5py.File(gaussgap.folder / "out.h5", "r+") as result:
+        lines = result.attrs["case"].splitlines(keepends=True)
+        case = "".join(line for line in lines if not line.startswith("tolerance"))
+        assert case != result.attrs["case"]
+        result.attrs["case"] = case
+        status = int(result.attrs["status"] == "failed")
+    command = ("run", gaussgap.case(case), "-o", "out.h5")
+    assert "already holds" in gaussgap(*command, status=status).stderr
+    written = ("--set", "gaussian_flow.tolerance=1e-4")
+    assert "tolerance: was not set" in gaussgap(*command, *written, status=2).stderr
