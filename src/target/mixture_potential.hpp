@@ -23,6 +23,10 @@ class MixturePotential final : public Potential {
   std::vector<PotentialTerm> terms() const override;
   const Formula* formula() const override;
 
+  const std::vector<GaussianPotential>& components() const { return components_; }
+  /// The logarithm of each weighted component's density at its mean.
+  const Vector& log_heights() const { return log_heights_; }
+
  private:
   /// The mixture at a block of points.
   struct Blend {
@@ -39,7 +43,7 @@ class MixturePotential final : public Potential {
   Constants prove() const;
 
   std::vector<GaussianPotential> components_;
-  Vector log_heights_;  ///< of each weighted component's density at its mean
+  Vector log_heights_;
   // Made on first use.
   mutable std::optional<Constants> constants_;
   mutable std::optional<Formula> formula_;

@@ -1,0 +1,65 @@
+#include "target/wells/seeds.hpp"
+
+#include <array>
+#include <cmath>
+#include <random>
+#include <set>
+
+#include "target/proof/summands.hpp"
+#include "target/proof/suspects.hpp"
+
+namespace gaussgap::well_search {
+namespace {
+
+std::set<formula::NodeId> quadratic_arguments(const formula::Expressions& written) {
+  using formula::Op;
+  std::set<formula::NodeId> quadratics;
+  for (const formula::NodeId id : written.graph.reachable(written.roots)) {
+    const formula::Node& node = written.graph[id];
+    if (node.op <= Op::product) continue;
+    for (const formula::Operand& operand : node.operands) {
+      if (written.graph[operand.node].degree == 2) quadratics.insert(operand.node);
+    }
+  }
+  return quadratics;
+}
+
+}  // namespace
+
+std::vector<Vector> formula_seeds(const Formula& formula, Index dimension) {
+  const formula::Expressions& written = formula.expressions();
+  std::vector<Vector> seeds;
+  double entries_left = 1e5;  // of the quadratics' Hessians, each of which is compiled
+  for (const formula::NodeId id : quadratic_arguments(written)) {
+    const std::vector<int> support = written.graph.support({id});
+    const Index size = std::ssize(support);
+    entries_left -= static_cast<double>(size * size + 100);
+    if (entries_left < 0) break;
+    const Formula gradient = proof::local_jacobian(written.graph, {id}, support);
+    const Vector origin = Vector::Zero(size);
+    const Matrix hessian = proof::values_at(gradient.jacobian(size), origin).reshaped(size, size);
+    const Vector center = -solve(hessian, proof::values_at(gradient, origin));
+    if (!center.allFinite()) continue;
+    Vector seed = Vector::Zero(formula.variables());
+    seed(support) = center;
+    seeds.emplace_back(seed.head(dimension));
+  }
+  for (const proof::Landmark& landmark : proof::landmarks_of(formula)) {
+    seeds.emplace_back(landmark.point.head(dimension));
+  }
+  return seeds;
+}
+
+Vector scattered_seed(int index, Index dimension) {
+  constexpr std::array distances{1.1, 3.3, 11.0, 33.0, 110.0, 1100.0};
+  const int pair = index / 2;
+  Vector seed = Vector::Ones(dimension);
+  if (pair >= std::ssize(distances)) {
+    // The standard fixes this generator's output, but not that of its distributions.
+    std::mt19937 generator(pair);
+    for (double& entry : as_span(seed)) entry = std::ldexp(generator(), -30) - 2;
+  }
+  return (index % 2 == 0 ? 1 : -1) * distances[pair % distances.size()] * seed;
+}
+
+}  // namespace gaussgap::well_search
