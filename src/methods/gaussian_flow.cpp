@@ -167,11 +167,6 @@ void GaussianFlowMethod::finish() {
        quadrature_remarks(flow_->sampled(), flow_->shortfall(), options_.tolerance)) {
     flow_output_.note(remark);
   }
-  if (flow_->flow().has_hurried()) {
-    flow_output_.note(
-        "The mean travelled over 10,000 standard deviations. Beyond those, the flow and its bounds "
-        "assume that the target has no feature narrow enough to fall between two steps.");
-  }
   if (flow_->shortfall() > 0) flow_output_.attribute("quadrature_error", flow_->shortfall());
   if (flow_->sampled()) {
     bound_output_.attribute("statistical", "standard_errors", 3.0);

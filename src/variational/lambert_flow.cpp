@@ -2,21 +2,11 @@
 
 #include <cmath>
 
-#include "gaussian/quadrature_rules.hpp"
 #include "variational/affine_flow.hpp"
 #include "variational/lambert_system.hpp"
 #include "variational/vector_field.hpp"
 
 namespace gaussgap {
-
-namespace {
-
-/// How many steps in a run are held to the stride below before it begins to lengthen.
-constexpr Index most_short_strides = 300;
-/// In standard deviations. Some stage then lies within four of any place that the mean passes.
-constexpr double short_stride = 40;
-
-}  // namespace
 
 class LambertFlow::Path {
  public:
@@ -26,30 +16,10 @@ class LambertFlow::Path {
         options(options),
         duration(duration),
         system(dynamics, options, ranks),
-        // A flow at rest would otherwise step over a later pulse of the drift.
         integrator(system, 0, pack_moments(start.moments()), duration,
                    dynamics.depends_on_time() ? options.longest_driven_step.value_or(duration / 100)
                                               : INFINITY) {
     if (AffineFlow::fits(dynamics)) affine.emplace(dynamics, start);
-    const Potential* potential = dynamics.potential();
-    may_hide_features =
-        !dynamics.regularity().degree &&
-        (potential == nullptr || !potential->expectations(start, {1e-3, false}, ranks));
-  }
-
-  /// A narrow Gaussian could pass a barrier between two stages without feeling it.
-  void limit_stride() {
-    const double now = integrator.step_end();
-    if (!may_hide_features || now == 0) return;
-    const Index size = dynamics.dimension();
-    const Moments moments = unpack_moments(integrator.state_at(now), size);
-    const Vector velocity = integrator.derivative_at(now).head(size);
-    const double speed = solve(smooth_factor({moments.mean, moments.covariance}), velocity).norm();
-    const double excess = static_cast<double>(std::max<Index>(held_steps - most_short_strides, 0));
-    const double longest = short_stride * std::exp2(excess / 30) / speed;
-    if (longest >= std::min(integrator.proposed_step(), duration - now)) return;
-    integrator.propose_step(longest);
-    ++held_steps;
   }
 
   ComputeError failure(double time, const Moments& moments, const char* cause) const {
@@ -82,8 +52,6 @@ class LambertFlow::Path {
   LambertSystem system;
   OdeIntegrator integrator;
   std::optional<AffineFlow> affine;
-  bool may_hide_features = false;
-  Index held_steps = 0;
 };
 
 LambertFlow::LambertFlow(const Dynamics& dynamics, const Gaussian& start, double duration,
@@ -95,7 +63,6 @@ LambertFlow::~LambertFlow() = default;
 void LambertFlow::step() {
   try {
     if (is_exact()) return;
-    path_->limit_stride();
     path_->integrator.step();
   } catch (const ComputeError& error) {
     const Vector state = path_->integrator.state_at(step_end());
@@ -145,11 +112,9 @@ Moments LambertFlow::rate(const Gaussian& law, double time, const Expectations& 
   return path_->system.velocity(law, time, field);
 }
 
-bool LambertFlow::has_hurried() const { return path_->held_steps > most_short_strides; }
-
 void LambertFlow::persist(State& state) {
   path_->integrator.persist(state);
-  state.keep(path_->held_steps);
+  if (Index held_steps = 0; state.format() == 1) state.keep(held_steps);
 }
 
 double bures_speed(const Gaussian& law, const Moments& velocity) {

@@ -45,9 +45,6 @@ class LambertFlow {
   /// Whether the drift is affine and the diffusion constant, so that the flow is the law of the
   /// process itself, and is known in closed form as one step.
   bool is_exact() const;
-  /// Whether the mean has come so many standard deviations that its steps had to lengthen, and may
-  /// have passed over a narrow feature.
-  bool has_hurried() const;
   const LambertOptions& options() const;
   const Dynamics& dynamics() const;
 

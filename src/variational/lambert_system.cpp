@@ -1,5 +1,6 @@
 #include "variational/lambert_system.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -8,6 +9,9 @@
 
 namespace gaussgap {
 namespace {
+
+/// Seven stages and the control of their error need only a glimpse of a pulse.
+constexpr double flow_coarseness = 4;
 
 template <class Packed>
 void unpack_triangle(const Packed& packed, Matrix& matrix) {
@@ -92,6 +96,8 @@ LambertSystem::LambertSystem(const Dynamics& dynamics, const LambertOptions& opt
     : dynamics_(dynamics),
       options_(options),
       solver_(dynamics, ranks),
+      time_features_(dynamics, flow_coarseness),
+      stride_check_(dynamics, ranks),
       diffusion_(dynamics.constant_diffusion()),
       square_(dynamics.dimension(), dynamics.dimension()) {}
 
@@ -123,10 +129,26 @@ Moments LambertSystem::velocity(const Gaussian& law, double time, const Expectat
 }
 
 void LambertSystem::rate(double time, const Vector& state, Vector& rate) {
+  time = std::clamp(time, stretch_.first, stretch_.last);
   unpack_triangle(state, square_);
   const Gaussian law(state.head(square_.rows()), square_);
   latest_ = options_.cubature ? cubature(law, time) : expectations(law, time, false);
   rate = pack_moments(velocity(law, time, latest_));
+}
+
+double LambertSystem::next_stop(double time, double until) {
+  if (time_features_.empty()) return until;
+  const double offset = options_.clock_offset;
+  const auto [end, first, last] = time_features_.stretch(offset + time, offset + until);
+  stretch_ = {end == offset + until ? until : end - offset, first - offset, last - offset};
+  return stretch_.end;
+}
+
+double LambertSystem::trusted_share(double time, double size,
+                                    const std::function<Vector(double)>& path) const {
+  return stride_check_.trusted_share(options_.clock_offset + time, size, [&](double share) {
+    return unpack_moments(path(share), square_.rows());
+  });
 }
 
 void LambertSystem::begin_step(const Vector& state) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "target/time_features.hpp"
 #include "variational/lambert_flow.hpp"
 #include "variational/ode_integrator.hpp"
+#include "variational/stride_check.hpp"
 
 namespace gaussgap {
 
@@ -19,6 +21,9 @@ class LambertSystem final : public OdeSystem {
   Moments velocity(const Gaussian& law, double time, const Expectations& field) const;
 
   void rate(double time, const Vector& state, Vector& rate) override;
+  double next_stop(double time, double until) override;
+  double trusted_share(double time, double size,
+                       const std::function<Vector(double)>& path) const override;
   void begin_step(const Vector& state) override;
   /// Changes count in standard deviations, so that a step within the tolerance keeps the covariance
   /// positive definite at any scale.
@@ -31,6 +36,10 @@ class LambertSystem final : public OdeSystem {
   const Dynamics& dynamics_;
   LambertOptions options_;
   ExpectationSolver solver_;
+  TimeFeatures time_features_;
+  TimeFeatures::Stretch stretch_{INFINITY, -INFINITY,
+                                 INFINITY};  ///< of this step, on the flow's clock
+  StrideCheck stride_check_;
   std::optional<Matrix> diffusion_;
   Expectations latest_;  ///< of the last rate
   Matrix whitener_;      ///< at the start of the step

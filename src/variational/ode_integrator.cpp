@@ -88,6 +88,17 @@ class OdeIntegrator::Collocation {
     }
   }
 
+  /// Of the last attempt.
+  double trusted_share() const {
+    return system_.trusted_share(time_, size_, [this](double share) {
+      Vector state = state_;
+      add_stages(increments, tableau_.values_at(share), 1, state.data());
+      return state;
+    });
+  }
+
+  OdeSystem& system() const { return system_; }
+
   /// Whether the last attempt came near the limit on iterations.
   bool laboured() const { return 3 * iterations_ > 2 * most_iterations(); }
 
@@ -206,9 +217,11 @@ void OdeIntegrator::restart(double start_time, const Vector& state, double end_t
 }
 
 void OdeIntegrator::step() {
-  const double remaining = end_time_ - step_end_;
-  if (remaining <= 0) throw ComputeError("the integration has already reached its end");
+  if (step_end_ >= end_time_) throw ComputeError("the integration has already reached its end");
   check_progress();
+  const double stop = collocation_->system().next_stop(
+      step_end_, std::min(end_time_, step_end_ + 2 * longest_step_));
+  const double remaining = stop - step_end_;
   collocation_->begin(step_end_, end_state_);
   double size = next_size_ > 0 ? next_size_ : collocation_->cautious_size();
   const double shortest =
@@ -216,14 +229,20 @@ void OdeIntegrator::step() {
   size = std::max(size, shortest);
   for (double most_growth = 5;; most_growth = 1) {
     const double wanted = std::min(size, longest_step_);
-    const double end = 1.1 * wanted >= remaining ? end_time_ : step_end_ + wanted;
+    const double end = 1.1 * wanted >= remaining ? stop : step_end_ + wanted;
     size = end - step_end_;
     const double error = collocation_->attempt(size, extrapolate_stages(size));
+    // No shorter step could tell more, so near the rounding of the time.
+    const double share = error <= 1 && size > 1e4 * shortest ? collocation_->trusted_share() : 1;
+    if (share < 1) {
+      size = std::max(size * std::min(share, 0.9), 1e3 * shortest);
+      continue;
+    }
     if (error <= 1) {
       next_size_ =
           size * std::min(growth_after(size, error), collocation_->laboured() ? 1 : most_growth);
       last_error_ = error;
-      // A step cut short by the end says nothing against a longer one after a restart.
+      // A step cut short by a stop says nothing against a longer one after it.
       if (size < wanted && std::isfinite(wanted)) next_size_ = std::max(next_size_, wanted);
       step_begin_ = std::exchange(step_end_, end);
       break;

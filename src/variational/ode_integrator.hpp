@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -28,6 +29,16 @@ class OdeSystem {
   /// Throws ComputeError where f is undefined. The integrator then tries a shorter step, and passes
   /// the error on if no step is short enough.
   virtual void rate(double time, const Vector& state, Vector& rate) = 0;
+
+  /// Called first in each step: the time after `time`, and at most `until`, at which it must stop.
+  virtual double next_stop(double /*time*/, double until) { return until; }
+  /// Called last: the share of a step within the tolerance that has passed over nothing unseen.
+  /// Unless it is 1, the step is taken again that much shorter. `path` gives the state at a share
+  /// of it.
+  virtual double trusted_share(double /*time*/, double /*size*/,
+                               const std::function<Vector(double)>& /*path*/) const {
+    return 1;
+  }
 
   /// Called at the start of each step.
   virtual void begin_step(const Vector& /*state*/) {}

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "target/formula/formula.hpp"
+#include "target/proof/interval.hpp"
+
+namespace gaussgap {
+
+/// The functions in some formulas that can turn between two samples: exponentials, steps, peaks
+/// and kinks. Each has a phase, which moves by about 1 while the function changes its character,
+/// and stands still where it is flat. So a set on which every phase keeps to a short interval
+/// hides no pulse, well or barrier.
+///
+/// Sets are given by the ranges of the formulas' affine forms, which unlike a box of the variables
+/// lose nothing along a slanted line or a thin ellipsoid.
+class Transitions {
+ public:
+  using Phases = std::vector<proof::Interval>;
+
+  struct Candidate {
+    bool periodic;
+    std::vector<int> support;  ///< the variables of its argument, rising
+  };
+
+  /// The formulas have the same variables; null ones are skipped.
+  Transitions(const std::vector<const Formula*>& formulas,
+              const std::function<bool(const Candidate&)>& wanted);
+
+  bool empty() const { return functions_.empty(); }
+  std::size_t size() const { return functions_.size(); }
+  /// Whether a function has a kink or a jump, where its phase leaps from -leap to leap.
+  bool switches(std::size_t k) const { return functions_[k].kind == Kind::kink; }
+  static constexpr double leap = 50;
+
+  /// The forms are offsets() + slopes() x.
+  const Matrix& slopes() const { return slopes_; }
+  const Vector& offsets() const { return offsets_; }
+
+  /// Encloses the phases wherever each form lies within its radius of its centre.
+  void enclose(const Vector& centres, const Vector& radii, Phases& phases) const;
+
+ private:
+  enum class Kind : std::uint8_t { exponential, algebraic, power, wave, kink };
+  struct Function {
+    Kind kind;
+    formula::NodeId argument;
+    double exponent = 0;
+    bool operator==(const Function&) const = default;
+  };
+
+  static std::optional<Function> function_of(formula::Graph& graph, formula::NodeId id);
+  static proof::Interval phase(const Function& function, proof::Interval argument);
+  void write_in_forms(const formula::Graph& graph, Index variables);
+
+  std::vector<Function> functions_;
+  Matrix slopes_;
+  Vector offsets_;
+  std::unique_ptr<formula::Graph> arguments_;  ///< in the forms
+  std::unique_ptr<proof::Enclosure> enclosure_;
+  mutable std::vector<proof::Interval> box_;
+};
+
+/// The largest width among the phases.
+double widest(const Transitions::Phases& phases);
+
+}  // namespace gaussgap
