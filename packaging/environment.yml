@@ -17,6 +17,7 @@ dependencies:
   - eigen
   - fmt
   - tomlplusplus
+  - libutf8proc
   - cli11
   - libboost-headers
   - python>=3.11

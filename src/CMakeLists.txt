@@ -26,7 +26,7 @@ gaussgap_folder(bounds STATIC enclosure)
 
 add_library(gaussgap_file_formats INTERFACE)
 target_link_libraries(gaussgap_file_formats INTERFACE tomlplusplus::tomlplusplus hdf5::hdf5
-                      ZLIB::ZLIB)
+                      ZLIB::ZLIB PkgConfig::UTF8PROC)
 target_compile_definitions(gaussgap_file_formats INTERFACE GAUSSGAP_VERSION="${PROJECT_VERSION}")
 gaussgap_folder(input STATIC gaussian file_formats)
 gaussgap_folder(output STATIC grid input)

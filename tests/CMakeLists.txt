@@ -32,3 +32,10 @@ foreach(folder parallel gaussian target variational particles grid transport fok
                          ENVIRONMENT "${mpi_environment};OMPI_MCA_orte_tmpdir_base=${sessions}")
   endforeach()
 endforeach()
+
+# Arb's ball arithmetic is the independent check on our intervals.
+find_library(ARB_LIBRARY NAMES flint-arb arb REQUIRED)
+find_library(FLINT_LIBRARY flint REQUIRED)
+foreach(folder target enclosure)
+  target_link_libraries(test_${folder} PRIVATE ${ARB_LIBRARY} ${FLINT_LIBRARY})
+endforeach()

@@ -26,6 +26,7 @@ class Gaussgap(CMakePackage):
     depends_on("eigen@3.4:")
     depends_on("fmt@9:")
     depends_on("tomlplusplus@3")
+    depends_on("utf8proc")
     depends_on("cli11@2")
     depends_on("pegtl@3")
     depends_on("random123")
