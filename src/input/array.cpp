@@ -84,7 +84,7 @@ Array read_hdf5(const std::string& name, std::size_t colon, Index max_size, Rang
 }
 
 Array read_csv(const std::string& name, Index max_size) {
-  const Matrix matrix = read_csv_matrix(name);
+  const Matrix matrix = CsvTable::read(name, {}, CsvTable::Header::optional).array();
   Array array{{matrix.rows(), matrix.cols()}, {}};
   array.values.reserve(checked_size(array.shape, max_size, name));
   for (Index row = 0; row < matrix.rows(); ++row) {

@@ -17,7 +17,7 @@ struct Array {
 
 inline constexpr Range whole_array{0, std::numeric_limits<Index>::max()};
 
-/// Reads masses from a headerless CSV file, a .npy file, FILE.h5:/dataset, or one entry along a
+/// Reads masses from a CSV file, a .npy file, FILE.h5:/dataset, or one entry along a
 /// dataset's first axis, as in FILE.h5:/dataset[-1]. Local to a rank.
 ///
 /// Throws InputError, naming the file and the place, unless there are at most `max_size` of them

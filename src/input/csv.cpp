@@ -1,13 +1,13 @@
 #include "input/csv.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <fstream>
-#include <numeric>
 
-#include "input/csv_layout.hpp"
 #include "input/csv_number.hpp"
+#include "input/unicode.hpp"
 #include "parallel/errors.hpp"
 
 namespace gaussgap {
@@ -27,69 +27,38 @@ std::string read_whole_file(const std::filesystem::path& path) {
   return text;
 }
 
-Layout prepare(std::string& text, const std::string& source) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.starts_with("PK\3\4")) {
-    throw InputError("{} is not UTF-8 text; save it as \"CSV UTF-8\"", source);
+/// Drops a byte-order mark and ends every line with a line feed.
+void normalise(std::string& text) {
+  if (text.starts_with("\uFEFF")) text.erase(0, 3);
+  if (!text.ends_with('\n')) text.push_back('\n');
+  for (std::size_t at = 0; (at = text.find('\r', at)) != text.npos; ++at) {
+    if (text[at + 1] != '\n') text[at] = '\n';
   }
-  normalise(text);
-  Layout layout = find_layout(text);
-  if (layout.sample.empty()) throw EmptyCsv("{} is empty", source);
-  return layout;
-}
-
-Index line_at(std::string_view text, std::size_t offset) {
-  return 1 + std::ranges::count(text.substr(0, offset), '\n');
+  std::erase(text, '\r');
 }
 
 /// A cell as a message shows it.
 std::string excerpt(std::string_view cell) {
   constexpr std::size_t longest = 40;
-  std::string shown(cell.substr(0, longest));
+  std::size_t length = std::min(longest, cell.size());
+  while (length < cell.size() && (cell[length] & 0xC0) == 0x80) ++length;  // to a whole letter
+  std::string shown(cell.substr(0, length));
   std::ranges::replace_if(
       shown, [](char c) { return c >= 0 && c < ' '; }, '?');
-  return cell.size() > longest ? shown + "..." : shown;
+  return cell.size() > length ? shown + "..." : shown;
 }
 
-std::vector<std::string> names_in(const Record& header) {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < filled_width(header.cells); ++i) {
-    names.push_back(unescape(header.cells[i]));
-  }
-  if (names[0].starts_with("# ")) names[0].erase(0, 2);  // as NumPy writes a header
-  return names;
+bool is_summary_label(std::string_view cell) {
+  constexpr std::array words{"mean", "average", "median", "sd", "std"};
+  return is_total_label(cell) || std::ranges::count(words, fold_case(cell)) > 0;
 }
 
-/// The record with the known column, or else the fullest of those above the first number.
-const Record* find_header(const Layout& layout, std::string_view known_column) {
-  const std::string known = fold_case(known_column);
-  const Record* header = nullptr;
-  std::size_t most_names = 0;
-  bool above_numbers = true;
-  for (const Record& record : layout.sample) {
-    if (filled_width(record.cells) < layout.width) continue;
-    for (const std::string& name : names_in(record)) {
-      if (!known.empty() && fold_case(name) == known) return &record;
-    }
-    const std::size_t names = record.cells.size() - std::ranges::count(record.cells, "");
-    const std::size_t numbers = std::ranges::count_if(record.cells, stands_for_number);
-    const bool may_be_header = numbers == 0 || (header == nullptr && numbers < names);
-    if (above_numbers && may_be_header && names > most_names) {
-      header = &record;
-      most_names = names;
-    }
-    above_numbers &= numbers == 0;
-  }
-  return header;
-}
-
-/// "0,25" above "0,05" is one column with decimal commas rather than two of whole numbers.
-const Record* split_decimal_comma(const Layout& layout) {
-  if (layout.separator != ',' || layout.width != 2) return nullptr;
-  const auto found = std::ranges::find_if(layout.sample, [](const Record& record) {
-    const std::string_view last = record.cells.back();
-    return last.size() > 1 && last[0] == '0' && last.find_first_not_of("0123456789") == last.npos;
-  });
-  return found == layout.sample.end() ? nullptr : &*found;
+/// Whether entry `row` is the sum of the others, so many of which are not zero. A spreadsheet adds
+/// more digits than it shows.
+bool is_sum_of_others(const Vector& column, Index row, Index fewest_terms) {
+  const double slack = column == column.array().floor().matrix() ? 0 : 1e-3 * column.lpNorm<1>();
+  return std::abs(column.sum() - 2 * column[row]) <= slack &&
+         (column.array() != 0).count() > fewest_terms;
 }
 
 /// The numbers of one column, and what they show of their notation.
@@ -120,68 +89,103 @@ struct ColumnReader {
 }  // namespace
 }  // namespace csv
 
-CsvTable CsvTable::read(const std::filesystem::path& path, std::string_view known_column) {
-  return {csv::read_whole_file(path), path.string(), known_column};
+CsvTable CsvTable::read(const std::filesystem::path& path, std::string_view known_column,
+                        Header header) {
+  return {csv::read_whole_file(path), path.string(), known_column, header};
 }
 
-CsvTable::CsvTable(std::string text, std::string source, std::string_view known_column)
+CsvTable::CsvTable(std::string text, std::string source, std::string_view known_column,
+                   Header header)
     : text_(std::move(text)), source_(std::move(source)) {
-  csv::Layout layout = csv::prepare(text_, source_);
-  const csv::Record* header = csv::find_header(layout, known_column);
-  separator_ = layout.separator;
-  const csv::Record& first = layout.sample[0];
-  if (header == nullptr && separator_ == ',' && layout.width == 2 && first.cells.size() == 1) {
-    header = &first;  // of one column with decimal commas
-    separator_ = ';';
-  }
-  if (header == nullptr) {
+  csv::normalise(text_);
+  require_utf8(text_, source_);
+  head_ = csv::find_head(text_, known_column, header == Header::required);
+  if (names().empty()) throw EmptyCsv("{} is empty", source_);
+  index_rows();
+  if (rows_.empty()) throw EmptyCsv("{} has a header but no rows", source_);
+  if (header == Header::required && !has_header()) {
     throw InputError("{} has no header; put a line with the name of every column above line {}",
-                     source_, csv::line_at(text_, first.offset));
+                     source_, line(0));
   }
-  names_ = csv::names_in(*header);
-  index_rows({header->end, csv::line_at(text_, header->end)}, header->cells.size());
-  if (rows_.empty()) throw InputError("{} has a header but no rows", source_);
+  drop_if_total(rows() - 1);
+  drop_if_total(0);
 }
 
-void CsvTable::index_rows(Row first, std::size_t cell_count) {
+void CsvTable::split(Index row, csv::Cells& cells) const {
+  csv::split_record(text_, rows_[row].offset, head_.separator, cells);
+  if (head_.has_row_labels) cells.erase(cells.begin());
+}
+
+void CsvTable::index_rows() {
   const std::string_view text = text_;
-  std::size_t first_count = 0;  // rows may all end in a separator that the header lacks
+  const std::size_t width = names().size() + (head_.has_row_labels ? 1 : 0);
+  std::size_t first_count = 0;  // rows may all end in separators that the header lacks
   csv::Cells cells;
-  for (Row next = first; next.offset < text.size();) {
+  for (Row next{head_.data, 1 + std::ranges::count(text.substr(0, head_.data), '\n')};
+       next.offset < text.size();) {
     const Row row = next;
     const std::string_view line =
         text.substr(row.offset, text.find('\n', row.offset) + 1 - row.offset);
+    next = {row.offset + line.size(), row.line + 1};
     const bool plain = line[0] >= '-' && line[0] <= '9' && line.find('"') == line.npos &&
-                       std::size_t(std::ranges::count(line, separator_)) + 1 == cell_count;
-    if (plain && separator_ != ' ' && !rows_.empty()) {
-      next = {row.offset + line.size(), row.line + 1};
-      rows_.push_back(row);
-      continue;
-    }
-    next.offset = csv::split_record(text, row.offset, separator_, cells);
-    next.line += std::ranges::count(text.substr(row.offset, next.offset - row.offset), '\n');
-    const std::size_t filled = csv::filled_width(cells);
-    if (filled == 0 || (line.starts_with("# ") && cells.size() != cell_count)) continue;
-    if (rows_.empty()) first_count = cells.size();
-    const bool padded = filled <= names_.size() && names_.size() <= cells.size() &&
-                        (cells.size() == first_count || cells.size() == names_.size());
-    if (!padded && (cells.size() != cell_count || (!has_header_ && filled > names_.size()))) {
-      throw InputError(
-          "{}, line {}: \"{}\" has {} cells but {} has {}; give every row one cell a column, and "
-          "quote a cell that holds the separator",
-          source_, row.line, csv::excerpt(line.substr(0, line.size() - 1)), cells.size(),
-          has_header_ ? "the header" : "the first row", names_.size());
+                       std::size_t(std::ranges::count(line, head_.separator)) + 1 == width;
+    if (!plain || head_.separator == ' ' || rows_.empty()) {
+      if (csv::is_comment(line)) continue;
+      next.offset = csv::split_record(text, row.offset, head_.separator, cells);
+      next.line =
+          row.line + std::ranges::count(text.substr(row.offset, next.offset - row.offset), '\n');
+      const std::size_t filled = csv::filled_width(cells);
+      if (filled == 0) continue;
+      if (rows_.empty()) first_count = std::max(width, cells.size());
+      const std::array counts{width, first_count, head_.header_cells};
+      if (filled > std::max(width, head_.header_cells) ||
+          std::ranges::count(counts, cells.size()) == 0) {
+        throw InputError(
+            "{}, line {}: \"{}\" has {} cells but {} has {}; give every row one cell a column, and "
+            "quote a cell that holds the separator",
+            source_, row.line, csv::excerpt(line_text(row.offset)), cells.size(),
+            has_header() ? "the header" : "the first row", width);
+      }
     }
     rows_.push_back(row);
   }
 }
 
+void CsvTable::drop_if_total(Index row) {
+  csv::Cells cells;
+  csv::split_record(text_, rows_[row].offset, head_.separator, cells);
+  const auto found = std::ranges::find_if(cells, csv::is_summary_label);
+  if (found == cells.end() || rows() < 3) return;
+  const std::string label(*found);
+  const Index place = found - cells.begin() - (head_.has_row_labels ? 1 : 0);
+  const bool is_level = place >= 0 && std::ranges::count(text(place), label) > 1;
+  if (is_level && fold_case(label) != "subtotal") return;
+  Matrix values(rows(), std::ssize(names()));
+  for (Index other = 0; other < rows(); ++other) {
+    split(other, cells);
+    for (Index i = 0; i < values.cols(); ++i)
+      values(other, i) = csv::parse_number(cells[i]).value_or(csv::Number()).value;
+  }
+  bool adds_up = csv::is_total_label(label) && !values.row(row).isZero(0);
+  for (Index i = 0; i < values.cols(); ++i) {
+    adds_up &= values(row, i) == 0 || csv::is_sum_of_others(values.col(i), row, 1);
+  }
+  if (adds_up) {
+    rows_.erase(rows_.begin() + row);
+  } else if (row > 0) {
+    throw InputError(
+        "{}, line {}: \"{}\" marks a total or a summary, but not the sum of the other rows; remove "
+        "all such rows, or rename it if it is data",
+        source_, line(row), csv::excerpt(label));
+  }
+}
+
 std::optional<Index> CsvTable::find(std::string_view name) const {
   for (const bool exact : {true, false}) {
-    const std::string wanted = exact ? std::string(name) : csv::fold_case(name);
+    const std::string wanted = exact ? std::string(name) : csv::loose_name(name);
     std::optional<Index> found;
-    for (Index i = 0; i < std::ssize(names_); ++i) {
-      if ((exact ? names_[i] : csv::fold_case(names_[i])) != wanted) continue;
+    for (Index i = 0; i < std::ssize(names()); ++i) {
+      if ((exact ? names()[i] : csv::loose_name(names()[i])) != wanted) continue;
       if (found) {
         throw InputError("{}: columns {} and {} are both named \"{}\"; rename one", source_,
                          *found + 1, i + 1, name);
@@ -196,19 +200,32 @@ std::optional<Index> CsvTable::find(std::string_view name) const {
 Index CsvTable::column(std::string_view name) const {
   if (const std::optional<Index> found = find(name)) return *found;
   std::string list;
-  for (const std::string& own : names_) {
+  for (const std::string& own : names()) {
     list += fmt::format("{}\"{}\"", list.empty() ? "" : ", ", csv::excerpt(own));
   }
   throw InputError("{} has no column \"{}\"; its columns are {}", source_, name, list);
 }
 
-Matrix CsvTable::numbers(const std::vector<Index>& columns) const {
+Matrix CsvTable::numbers(const std::vector<Index>& columns, Missing missing) const {
+  Matrix values = values_of(columns, missing);
+  // Without a label it takes several columns, and more terms, to rule out chance.
+  Index sums = 0;
+  while (sums < values.cols() &&
+         csv::is_sum_of_others(values.col(sums), rows() - 1, sums == 0 ? 4 : 0))
+    ++sums;
+  if (sums < 2 || sums < values.cols()) return values;
+  throw InputError(
+      "{}, line {}: the row is the total of those above; remove it, or move it up if it is data",
+      source_, line(rows() - 1));
+}
+
+Matrix CsvTable::values_of(const std::vector<Index>& columns, Missing missing) const {
   csv::Cells cells;
   const auto fault = [&](Index row, Index column, std::string_view what) {
-    csv::split_record(text_, rows_[row].offset, separator_, cells);
+    split(row, cells);
     const std::string place = fmt::format(
         "{}, line {} (row {}), column {}", source_, line(row), row + 1,
-        names_[column].empty() ? std::to_string(column + 1) : '"' + names_[column] + '"');
+        names()[column].empty() ? std::to_string(column + 1) : '"' + names()[column] + '"');
     return cells[column].empty()
                ? InputError("{}: the value is missing; fill it in or remove the row", place)
                : InputError("{}: \"{}\" {}", place, csv::excerpt(cells[column]), what);
@@ -218,10 +235,14 @@ Matrix CsvTable::numbers(const std::vector<Index>& columns) const {
   std::vector<csv::ColumnReader> readers(columns.size());
   csv::Notation file;
   for (Index row = 0; row < rows(); ++row) {
-    csv::split_record(text_, rows_[row].offset, separator_, cells);
+    split(row, cells);
     for (Index i = 0; i < values.cols(); ++i) {
       const char* const wrong = readers[i].read(cells[columns[i]], row, values(row, i));
-      if (wrong != nullptr) throw fault(row, columns[i], wrong);
+      if (wrong == nullptr) continue;
+      if (missing == Missing::refuse || !csv::is_missing(cells[columns[i]])) {
+        throw fault(row, columns[i], wrong);
+      }
+      values(row, i) = NAN;
     }
     constexpr Index rows_that_show_notation = 200;
     for (std::size_t i = 0; row < rows_that_show_notation && i < cells.size(); ++i) {
@@ -232,7 +253,8 @@ Matrix CsvTable::numbers(const std::vector<Index>& columns) const {
   for (Index i = 0; i < values.cols(); ++i) {
     for (const char mark : {'.', ','}) {
       const auto& rows = mark == '.' ? readers[i].ambiguous_points : readers[i].ambiguous_commas;
-      const csv::MarkMeaning meaning = csv::meaning_of(mark, readers[i].notation, file, separator_);
+      const csv::MarkMeaning meaning =
+          csv::meaning_of(mark, readers[i].notation, file, head_.separator);
       if (rows.empty() || meaning == csv::MarkMeaning::decimal) continue;
       if (meaning == csv::MarkMeaning::unknown) {
         throw fault(rows[0], columns[i],
@@ -248,48 +270,11 @@ Matrix CsvTable::numbers(const std::vector<Index>& columns) const {
 std::vector<std::string> CsvTable::text(Index column) const {
   std::vector<std::string> texts;
   csv::Cells cells;
-  for (const Row& row : rows_) {
-    csv::split_record(text_, row.offset, separator_, cells);
+  for (Index row = 0; row < rows(); ++row) {
+    split(row, cells);
     texts.push_back(csv::unescape(cells[column]));
   }
   return texts;
-}
-
-Matrix read_csv_matrix(const std::filesystem::path& path) {
-  return parse_csv_matrix(csv::read_whole_file(path), path.string());
-}
-
-Matrix parse_csv_matrix(std::string text, std::string source) {
-  CsvTable table;
-  table.text_ = std::move(text);
-  table.source_ = std::move(source);
-  table.has_header_ = false;
-  const csv::Layout layout = csv::prepare(table.text_, table.source_);
-  table.separator_ = layout.separator;
-  if (const csv::Record* record = csv::split_decimal_comma(layout)) {
-    throw InputError(
-        "{}, line {}: \"{},{}\" may be one number or two; use decimal points, or separate two "
-        "columns by semicolons",
-        table.source_, csv::line_at(table.text_, record->offset), csv::excerpt(record->cells[0]),
-        csv::excerpt(record->cells.back()));
-  }
-  // A row of numbers with one bad cell must not pass for a title.
-  const auto first = std::ranges::find_if(layout.sample, [&](const csv::Record& record) {
-    const bool wide = csv::filled_width(record.cells) >= layout.width;
-    return !record.cells[0].starts_with("# ") &&
-           (wide ? std::ranges::any_of(record.cells, csv::stands_for_number)
-                 : record.cells[0].empty() || csv::stands_for_number(record.cells[0]));
-  });
-  if (first == layout.sample.end()) {
-    if (layout.sample.size() == 1) throw EmptyCsv("{} holds no numbers", table.source_);
-    throw InputError("{} holds no numbers", table.source_);
-  }
-  table.names_.resize(
-      std::max(csv::filled_width(first->cells), std::min(layout.width, first->cells.size())));
-  table.index_rows({first->offset, csv::line_at(table.text_, first->offset)}, first->cells.size());
-  std::vector<Index> columns(table.names_.size());
-  std::iota(columns.begin(), columns.end(), 0);
-  return table.numbers(columns);
 }
 
 }  // namespace gaussgap

@@ -7,29 +7,37 @@
 #include <vector>
 
 #include "gaussian/linear_algebra.hpp"
+#include "input/csv_layout.hpp"
 #include "parallel/errors.hpp"
 
 // CSV as people save it; docs/csv.md lists the forms. Everything here is local to a rank, and
 // every fault is an InputError that names the file and the line.
 namespace gaussgap {
 
-/// The file is empty or, where a matrix is read, holds a lone header.
+/// The file is empty, or holds a lone header.
 class EmptyCsv : public InputError {
  public:
   using InputError::InputError;
 };
 
-/// A table with a header. Cells are read on demand, so unused columns may hold anything.
+/// A table, less its unnamed row labels and its rows of totals. Cells are read on demand, so unused
+/// columns may hold anything.
 class CsvTable {
  public:
+  enum class Header { required, optional };
+  enum class Missing { refuse, as_nan };
+
   /// A `known_column` tells the header from titles above it that look like one.
-  static CsvTable read(const std::filesystem::path& path, std::string_view known_column = {});
+  static CsvTable read(const std::filesystem::path& path, std::string_view known_column = {},
+                       Header header = Header::required);
   /// `source` names the text in messages.
-  CsvTable(std::string text, std::string source, std::string_view known_column = {});
+  CsvTable(std::string text, std::string source, std::string_view known_column = {},
+           Header header = Header::required);
 
   const std::string& source() const { return source_; }
-  /// As the header spells them. A name may be empty, as that of a column of row numbers often is.
-  const std::vector<std::string>& names() const { return names_; }
+  bool has_header() const { return head_.has_header; }
+  /// As the header spells them. A name may be empty, and without a header all are.
+  const std::vector<std::string>& names() const { return head_.names; }
   /// At least one.
   Index rows() const { return static_cast<Index>(rows_.size()); }
   /// The line of the file, from 1, where a row starts.
@@ -41,31 +49,37 @@ class CsvTable {
   Index column(std::string_view name) const;
 
   /// rows() x columns.size() finite numbers. Ask for all at once: each call passes over the text.
-  Matrix numbers(const std::vector<Index>& columns) const;
+  Matrix numbers(const std::vector<Index>& columns, Missing missing = Missing::refuse) const;
   /// A column's cells, without their quotes and the spaces around them.
   std::vector<std::string> text(Index column) const;
+  /// The table as an array, less a first column that can only hold labels.
+  Matrix array() const;
 
  private:
-  friend Matrix parse_csv_matrix(std::string text, std::string source);
-
   struct Row {
     std::size_t offset;
     Index line;
   };
 
-  CsvTable() = default;
-  void index_rows(Row first, std::size_t cell_count);
+  void index_rows();
+  void drop_if_total(Index row);
+  void split(Index row, csv::Cells& cells) const;
+  std::string_view line_text(std::size_t offset) const {
+    return std::string_view(text_).substr(offset, text_.find('\n', offset) - offset);
+  }
+  Matrix values_of(const std::vector<Index>& columns, Missing missing) const;
 
   std::string text_;
   std::string source_;
-  char separator_ = ',';
-  bool has_header_ = true;
-  std::vector<std::string> names_;
+  csv::Head head_;
   std::vector<Row> rows_;
 };
 
-/// A file of finite numbers, one row a line. Lines of text above them are passed over.
-Matrix read_csv_matrix(const std::filesystem::path& path);
-Matrix parse_csv_matrix(std::string text, std::string source);
+inline Matrix read_csv_matrix(const std::filesystem::path& path) {
+  const CsvTable table = CsvTable::read(path, {}, CsvTable::Header::optional);
+  std::vector<Index> columns;
+  for (Index i = 0; i < std::ssize(table.names()); ++i) columns.push_back(i);
+  return table.numbers(columns);
+}
 
 }  // namespace gaussgap

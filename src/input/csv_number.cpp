@@ -92,11 +92,17 @@ std::optional<Number> parse_number(std::string_view cell) {
   return number;
 }
 
+bool is_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 11> signs{"",   "nan", "NaN", "NAN",  "-nan", "null",
+                                                   "NA", "N/A", "n/a", "#N/A", "NULL"};
+  return std::ranges::count(signs, cell) > 0;
+}
+
 bool stands_for_number(std::string_view cell) {
-  constexpr std::array<std::string_view, 14> missing{"nan", "NaN",  "NAN",     "-nan",   "inf",
-                                                     "Inf", "-inf", "-Inf",    "NA",     "N/A",
-                                                     "n/a", "#N/A", "#DIV/0!", "#VALUE!"};
-  return parse_number(cell) || std::ranges::find(missing, cell) != missing.end();
+  constexpr std::array<std::string_view, 6> signs{"inf",  "Inf",     "-inf",
+                                                  "-Inf", "#DIV/0!", "#VALUE!"};
+  return !cell.empty() &&
+         (parse_number(cell) || is_missing(cell) || std::ranges::count(signs, cell) > 0);
 }
 
 void Notation::add(const Number& number) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-// Numbers as spreadsheets write them. Only the CSV reader needs this.
+// Numbers as spreadsheets write them.
 namespace gaussgap::csv {
 
 struct Number {
@@ -14,7 +14,9 @@ struct Number {
 };
 
 std::optional<Number> parse_number(std::string_view cell);
-/// Whether a cell is a number or a usual sign of a missing one, and so no title or name.
+/// Whether a cell is empty, or a usual sign of a missing value.
+bool is_missing(std::string_view cell);
+/// Whether a cell is a number or a sign in the place of one, and so no title or name.
 bool stands_for_number(std::string_view cell);
 
 /// What some cells show of the way they were written.

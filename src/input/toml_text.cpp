@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "input/unicode.hpp"
 #include "input/value.hpp"
 #include "parallel/errors.hpp"
 
@@ -63,6 +64,7 @@ std::string assignment(const Value::Entry& entry) {
 }  // namespace
 
 Value parse_toml(std::string_view text, const std::string& name) {
+  require_utf8(text, name);
   try {
     return from_node(toml::parse(text), [&](const toml::node& node) {
       return fmt::format("{}, line {}", name, node.source().begin.line);

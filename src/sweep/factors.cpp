@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "input/csv.hpp"
+#include "input/csv_number.hpp"
 
 namespace gaussgap {
 namespace {
@@ -139,17 +140,24 @@ std::string key_of_column(const std::string& header, const Value& root) {
   return std::string(prefix) + name;
 }
 
+/// Any other column must be a key, since passing over a misspelt one would change the study.
+bool is_annotation(const std::string& header) {
+  const Keys known{"",       "#",       "note",        "notes",     "comment", "comments",
+                   "remark", "remarks", "description", "label",     "name",    "id",
+                   "index",  "member",  "run",         "unnamed: 0"};
+  return std::ranges::count(known, in_lower_case(header)) > 0;
+}
+
 Factor csv_factor(const std::filesystem::path& path, const Value& root) {
   const CsvTable table = CsvTable::read(path);
   Factor factor;
   for (Index column = 0; column < std::ssize(table.names()); ++column) {
-    // Data frames save their row numbers under an empty name.
-    if (table.names()[column].empty()) continue;
+    if (is_annotation(table.names()[column])) continue;
     SweptKey& swept = factor.emplace_back(SweptKey{key_of_column(table.names()[column], root)});
     const std::vector<std::string> cells = table.text(column);
     // Columns of numbers go through the CSV reader, which knows the file's decimal mark.
     const bool numeric = std::ranges::all_of(cells, [](const std::string& cell) {
-      return cell.find_first_not_of("0123456789+-.,eE ") == std::string::npos;
+      return csv::parse_number(cell) && std::isalpha(cell[0] & 0xff) == 0;  // TRUE is a flag here
     });
     const Matrix numbers = numeric ? table.numbers({column}) : Matrix();
     for (Index row = 0; row < std::ssize(cells); ++row) {
@@ -162,8 +170,7 @@ Factor csv_factor(const std::filesystem::path& path, const Value& root) {
                                      : parse_typed_value(is_flag ? word : cells[row], origin));
     }
   }
-  if (factor.empty() || factor[0].values.empty())
-    throw InputError("{} has no members", path.string());
+  if (factor.empty()) throw InputError("{} has no column that names a key", path.string());
   return factor;
 }
 

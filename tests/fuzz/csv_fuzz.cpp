@@ -1,4 +1,5 @@
-// Sources: src/input/csv.cpp src/input/csv_layout.cpp src/input/csv_number.cpp
+// Sources: src/input/csv*.cpp
+// src/input/unicode.cpp
 #include <cstdint>
 #include <cstdlib>
 
@@ -10,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace gaussgap;
   const std::string text(data, data + size);
   try {
-    const Matrix values = parse_csv_matrix(text, "fuzz");
+    const Matrix values = CsvTable(text, "fuzz", {}, CsvTable::Header::optional).array();
     if (values.size() == 0 || !values.allFinite()) std::abort();
   } catch (const InputError&) {
   }

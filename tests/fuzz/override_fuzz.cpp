@@ -1,4 +1,4 @@
-// Sources: src/input/value.cpp src/input/toml_text.cpp src/sweep/deadline.cpp
+// Sources: src/input/value.cpp src/input/toml_text.cpp src/sweep/deadline.cpp src/input/unicode.cpp
 // The command line's own little languages: KEY=VALUE and durations.
 #include <cstdlib>
 
