@@ -1,5 +1,6 @@
 """HDF5 groups as xarray datasets that read values only when asked."""
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +20,7 @@ Key = tuple[Any, ...]
 
 # The result file stores one number along an axis of this name.
 SINGLE = "single"
+_TEXT_CHECKSUMS = "text_crc32"
 _SCALE_ATTRIBUTES = {"CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST"}
 
 
@@ -42,16 +44,37 @@ class _OnDemand(BackendArray):
 
 
 def _lazy(dims: Sequence[str], array: _OnDemand, attrs: Mapping[str, Any]) -> Any:
-    wrap: Any = indexing.LazilyIndexedArray
-    return dims, wrap(array), attrs
+    # Without the outer wrapper, a copy of the array would try to copy the open file.
+    wrappers: Any = indexing
+    return dims, wrappers.CopyOnWriteArray(wrappers.LazilyIndexedArray(array)), attrs
+
+
+def _checksums(item: h5py.HLObject) -> dict[str, int]:
+    """HDF5 checks numbers as it reads them, but not texts. "." stands for a dataset's entries."""
+    listed = item.attrs[_TEXT_CHECKSUMS].decode().split() if _TEXT_CHECKSUMS in item.attrs else []
+    return {name: int(code, 16) for name, _, code in (entry.rpartition(":") for entry in listed)}
+
+
+def _verify(content: bytes, checksum: int, what: str) -> None:
+    if zlib.crc32(content) != checksum:
+        raise OSError(f"the checksum of {what} does not match")
 
 
 def attributes(item: h5py.HLObject) -> dict[str, Any]:
-    return {name: item.attrs[name] for name in item.attrs if name not in _SCALE_ATTRIBUTES}
+    hidden = {*_SCALE_ATTRIBUTES, _TEXT_CHECKSUMS}
+    found = {name: item.attrs[name] for name in item.attrs if name not in hidden}
+    for name, checksum in _checksums(item).items():
+        if name != ".":
+            _verify(found[name].encode(errors="surrogateescape"), checksum, f"the text `{name}`")
+    return found
 
 
 def read(dataset: h5py.Dataset, key: Key = ()) -> Any:
-    return (dataset.asstr(errors="replace") if dataset.dtype == object else dataset)[key]
+    if dataset.dtype != object:
+        return dataset[key]
+    if (checksum := _checksums(dataset).get(".")) is not None:
+        _verify(b"".join(entry + b"\0" for entry in dataset[()]), checksum, "a column of text")
+    return dataset.asstr(errors="replace")[key]
 
 
 def _scale(dataset: h5py.Dataset, axis: int) -> h5py.Dataset:

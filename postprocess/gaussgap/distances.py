@@ -46,6 +46,11 @@ def truth_of(run: Run) -> Truth | None:
     return Truth(time, w2["grid"].values, np.zeros(len(time)), continuum=False)
 
 
-def is_declared(run: Run, path: str = "bound/upper") -> bool:
-    """Whether a bound rests on constants that the user declared."""
-    return path in run and run[path].attrs.get("constants") == "declared"
+def assumptions(run: Run, path: str = "bound/upper") -> list[str]:
+    """What keeps a bound from being proved."""
+    given = run[path].attrs if path in run else {}
+    unproved = {
+        "declared constants": given.get("constants") == "declared",
+        "estimated integrals": given.get("integrals") != "enclosed",
+    }
+    return [ground for ground, applies in unproved.items() if applies]

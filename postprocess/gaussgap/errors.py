@@ -1,6 +1,7 @@
 """The one error that a user's file or request raises."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -31,4 +32,6 @@ def reading(path: object) -> Iterator[None]:
     except ResultError:
         raise
     except (OSError, KeyError, RuntimeError, ValueError, TypeError, IndexError) as error:
+        if re.search("checksum|filter returned failure", str(error)):
+            raise ResultError(f"{path} is damaged: a checksum fails ({error})") from error
         raise ResultError(f"{path} is damaged, or has been closed: {error}") from error

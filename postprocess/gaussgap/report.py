@@ -118,7 +118,11 @@ def _sweep_sections(sweep: Sweep) -> dict[str, object]:
 
 
 def _run_sections(run: Run) -> dict[str, object]:
-    sections: dict[str, object] = {"summary": run.attrs.get("report", "").strip()}
+    closing = run.attrs.get("report", "").strip()
+    if run.attrs.get("format_version") == 1:
+        # Its summaries call a bound proved although every integral was estimated.
+        closing = re.sub(r"\(proved( constants)?", "(estimated integrals", closing)
+    sections: dict[str, object] = {"summary": closing}
     if "posterior/mean" in run:
         sections["intervals"] = intervals_table(run)
     if run.status == "complete":

@@ -34,6 +34,7 @@ class Result(Mapping[str, Any]):
 
     def __init__(self, top: h5py.Group, path: Path) -> None:
         self.path = path
+        self.swept_keys: list[str] = []
         self._top = top
         self._groups: dict[str, xr.Dataset | None] = {}
         with reading(path):
@@ -126,6 +127,7 @@ class Run(Result):
         self.place = "" if sweep is None else f"/members/{number:06}"  # within the file
         self._sweep = sweep
         if sweep is not None:
+            self.swept_keys = sweep.swept_keys
             self.title = f"{self.case.get('title') or sweep.title}, member {number}"
 
     def _load(self, path: str) -> xr.Dataset | None:
@@ -269,14 +271,20 @@ def _equal_to(column: Array, wanted: object) -> Array:
 
 
 def _factors(top: h5py.Group) -> list[dict[str, Any]]:
-    return list(tomllib.loads(f"factors = {top['summary'].attrs['factors']}")["factors"])
+    return list(tomllib.loads(f"factors = {attributes(top['summary'])['factors']}")["factors"])
 
 
 def _open_hdf5(path: Path) -> h5py.File:
     if not path.is_file():
         raise ResultError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
     try:
-        return h5py.File(path, "r")
+        try:
+            return h5py.File(path, "r")
+        except OSError as error:
+            if "lock" not in str(error):
+                raise
+            # Not at first: HDF5 would then refuse the same file to this process's other readers.
+            return h5py.File(path, "r", locking=False)
     except OSError as error:
         if error.errno:
             raise ResultError(f"cannot open {path}: {os.strerror(error.errno)}") from error

@@ -9,11 +9,14 @@ import numpy as np
 
 from . import text
 from .arrays import Array
-from .distances import THESIS_CURVES, falls_below, is_declared
+from .distances import THESIS_CURVES, assumptions, falls_below
 from .errors import NotInResult, not_among
+from .latex import for_latex
 from .result import Result, Run
 
-_BOUNDS = {"upper", "upper_whitened", "gronwall", "profile", "stein", "moment", "error"}
+# A dataset with one of these words in its name is rounded up, as in `gaussgap show`.
+_UPPER_WORDS = {"upper", "bound", "error", "gap", "envelope"}
+_ASSUMPTION_SIGNS = {"declared constants": "‡", "estimated integrals": "§"}
 _NOT_BOUNDS = "u1, u2 and u3 are the thesis's conjectures, not bounds."
 
 
@@ -24,6 +27,9 @@ class Column:
     heading: str = ""  # for readers, in place of the name
     latex_heading: str = ""
     digits: int = 6
+    is_input: bool = False  # such as the swept `upper` of a box, which is no bound
+    errors: Sequence[float] | Array | None = None  # of the cells, which get the digits they need
+    error_of: Sequence["Column"] = ()  # the cells allow for the rounding of these
     marks: dict[int, str] = field(default_factory=dict)  # footnote signs, by row
     bold: set[int] = field(default_factory=set)
 
@@ -37,8 +43,14 @@ class Column:
             return str(cell)
         if math.isnan(cell):
             return ""
-        is_bound = self.name.rpartition(".")[2] in _BOUNDS and not self.name.startswith("target.")
-        return (text.bound if is_bound else text.number)(cell, self.digits)
+        group, _, dataset = self.name.rpartition(".")
+        words = set() if self.is_input else set(dataset.split("_"))
+        if "lower" in words:
+            return text.lower_bound(cell, self.digits)
+        if (words & _UPPER_WORDS and "spectral" not in words) or group == "bound":
+            wider = [text.widened(cell, c.cells[row], c.shown(row)) for c in self.error_of]
+            return text.bound(max(wider, default=cell), self.digits)
+        return text.within(cell, math.nan if self.errors is None else self.errors[row], self.digits)
 
 
 @dataclass
@@ -56,20 +68,27 @@ def summary_table(result: Result, names: Sequence[str] = (), rows: Array | None 
     for name in names:
         if name not in result.columns:
             raise not_among(name, result.columns, f"the summary of {result.path}")
-    chosen = {
-        name: result.columns[name] if rows is None else result.columns[name][rows]
-        for name in names or result.columns
-    }
+    held = {name: cells if rows is None else cells[rows] for name, cells in result.columns.items()}
+    chosen = {name: held[name] for name in names or held}
     if not names and not any(chosen["reason"]):
         del chosen["reason"]
     notes = [_NOT_BOUNDS] if any(f"thesis.{curve}" in chosen for curve in THESIS_CURVES) else []
     if "w2.grid" in chosen and "bound.upper" in chosen:
         notes.append("The bounds speak of the flows on all of space, and do not apply to w2.grid.")
-    return Table([Column(name, values.tolist()) for name, values in chosen.items()], notes)
+    columns = [
+        Column(
+            name,
+            cells.tolist(),
+            is_input=name in result.swept_keys,
+            errors=held.get(f"{name}_error"),
+        )
+        for name, cells in chosen.items()
+    ]
+    return Table(columns, notes)
 
 
 def comparison_table(runs: Sequence[Run]) -> Table:
-    """The thesis's Table 5.4, one row a run, with the value on R^d and the proved bound."""
+    """The thesis's Table 5.4, one row a run, with the value on R^d and the bound."""
 
     def finals(name: str, heading: str, latex_heading: str = "") -> Column:
         return Column(name, np.array([run.final(name) for run in runs]), heading, latex_heading)
@@ -77,12 +96,14 @@ def comparison_table(runs: Sequence[Run]) -> Table:
     grid = finals("w2.grid", "W2, grid", "$W_2$, grid")
     continuum = finals("w2.continuum", "W2", "$W_2$")
     error = finals("w2.continuum_error", "error")
-    error.digits = 2
+    error.digits, error.error_of, continuum.errors = 2, [continuum], error.cells
     upper = finals("bound.upper", "bound")
     on_grid_alone = np.isnan(continuum.cells) & ~np.isnan(grid.cells)
     upper.cells = np.where(on_grid_alone, np.nan, upper.cells)
     upper.marks = {
-        row: "‡" for row, run in enumerate(runs) if is_declared(run) and upper.shown(row)
+        row: "".join(_ASSUMPTION_SIGNS[ground] for ground in assumptions(run))
+        for row, run in enumerate(runs)
+        if np.isfinite(upper.cells[row])
     }
     curves = [finals(f"thesis.{name}", name, f"$u_T^{name[1]}$") for name in THESIS_CURVES]
     least = np.where(on_grid_alone, grid.cells, np.subtract(continuum.cells, error.cells))
@@ -96,8 +117,9 @@ def comparison_table(runs: Sequence[Run]) -> Table:
     notes = []
     if any(column.name == "thesis.u1" for column in columns):
         notes.append(f"{_NOT_BOUNDS} The lowest is bold; † marks those below W2.")
-    if upper.marks:
-        notes.append("‡ rests on declared constants.")
+    for ground, sign in _ASSUMPTION_SIGNS.items():
+        if sign in "".join(upper.marks.values()):
+            notes.append(f"{sign} rests on {ground}.")
     if on_grid_alone.any():
         notes.append("Bounds are left out where W2 is known only on a grid.")
     return Table(columns, notes)
@@ -115,22 +137,26 @@ def intervals_table(run: Run) -> Table:
     if "posterior/mean" not in run:
         raise NotInResult(f"{run.path} has no /posterior; add a [posterior] table to the case")
     posterior = run["posterior"]
-    columns = [Column("coefficient", run.coordinate_names(posterior.sizes["coordinate"]))]
-    for name, digits in (("mean", 10), ("sd", 8), ("error", 3)):
-        columns.append(Column(name, posterior[name].values, digits=digits))
-    return Table(columns, ["The target's own mean and sd are each within the error of these."])
+    names = Column("coefficient", run.coordinate_names(posterior.sizes["coordinate"]))
+    errors = posterior["error"].values
+    mean = Column("mean", posterior["mean"].values, digits=10, errors=errors)
+    sd = Column("sd", posterior["sd"].values, digits=8, errors=errors)
+    notes = ["The target's own mean and sd are each within the error of these."]
+    if (grounds := assumptions(run, "posterior/upper")) and np.isfinite(errors).any():
+        notes.append(f"That rests on {' and '.join(grounds)}.")
+    return Table([names, mean, sd, Column("error", errors, digits=3, error_of=[mean, sd])], notes)
 
 
 def as_csv(table: Table) -> str:
     """At full precision. Footnote signs become a last column, which names the marked ones."""
     columns = list(table.columns)
-    for sign, name in (("†", "below_w2"), ("‡", "declared_constants")):
+    for meaning, sign in {"below w2": "†", **_ASSUMPTION_SIGNS}.items():
         marked = [
-            " ".join(column.name for column in table.columns if column.marks.get(row) == sign)
+            " ".join(column.name for column in table.columns if sign in column.marks.get(row, ""))
             for row in table.rows
         ]
         if any(marked):
-            columns.append(Column(name, marked))
+            columns.append(Column(meaning.replace(" ", "_"), marked))
     lines = zip(*([column.name, *column.cells] for column in columns), strict=True)
     return "".join(
         ",".join(text.for_csv(cell) if isinstance(cell, str) else str(cell) for cell in line) + "\n"
@@ -152,24 +178,21 @@ def as_markdown(table: Table) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
 
 
-def _latex_signs(words: str) -> str:
-    return words.replace("†", r"$^\dagger$").replace("‡", r"$^\ddagger$")
-
-
 def _latex_cell(column: Column, row: int) -> str:
     shown = column.shown(row)
     if isinstance(column.cells[row], str) or not shown:
-        return text.for_latex(shown)
+        return for_latex(shown)
     mantissa, _, exponent = shown.replace("inf", r"\infty").partition("e")
     formula = mantissa + (rf" \times 10^{{{int(exponent)}}}" if exponent else "")
     formula = rf"\mathbf{{{formula}}}" if row in column.bold else formula
-    return f"${formula}${_latex_signs(column.marks.get(row, ''))}"
+    marks = for_latex(column.marks.get(row, "")).replace("$", "")
+    return f"${formula}$" + (f"$^{{{marks}}}$" if marks else "")
 
 
 def as_latex(table: Table) -> str:
     """A tabular that needs no package."""
     columns = table.columns
-    headings = [c.latex_heading or text.for_latex(c.heading or c.name) for c in columns]
+    headings = [c.latex_heading or for_latex(c.heading or c.name) for c in columns]
     lines = [
         rf"\begin{{tabular}}{{{''.join('l' if column.is_text else 'r' for column in columns)}}}",
         r"\hline",
@@ -181,8 +204,8 @@ def as_latex(table: Table) -> str:
         ),
         r"\hline",
         *(
-            rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {_latex_signs(note)}}} \\"
-            for note in map(text.for_latex, table.notes)
+            rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {note}}} \\"
+            for note in map(for_latex, table.notes)
         ),
         r"\end{tabular}",
     ]

@@ -2,22 +2,10 @@
 
 import math
 import re
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, Context, Decimal
 
+_ALL_DIGITS = 17
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-_LATEX = {
-    **{letter: "\\" + letter for letter in "&%$#_{}"},
-    # After a row's \\ these would be read as its arguments.
-    **{letter: f"{{{letter}}}" for letter in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r'\texttt{"}',
-    "`": r"\textasciigrave{}",
-}
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -32,12 +20,34 @@ def bound(value: float, digits: int = 3) -> str:
     return number(float(ceiling), digits)
 
 
+def lower_bound(value: float, digits: int = 3) -> str:
+    """Rounded down."""
+    return number(0 - float(bound(-value, digits)), digits)
+
+
+def within(value: float, error: float, least_digits: int = 3) -> str:
+    """With enough digits that rounding moves it by under a hundredth of `error`."""
+    for digits in range(least_digits, _ALL_DIGITS):
+        if not abs(float(number(value, digits)) - value) > error / 100:
+            return number(value, digits)
+    return repr(float(value))
+
+
+def widened(error: float, value: float, shown: str) -> float:
+    """The error of `value` once it is rounded to `shown`."""
+    if not (math.isfinite(value) and math.isfinite(error)):
+        return error
+    return float(Decimal(repr(float(error))) + abs(Decimal(shown) - Decimal(repr(float(value)))))
+
+
 def with_error(value: float, error: float) -> str:
-    """The value to the error's second digit."""
-    if not (0 < error < math.inf and 0 < abs(value) < math.inf):
-        return f"{number(value, 4)} ± {bound(error, 2)}"
-    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
-    return f"{number(value, min(digits, 6)) if digits > 0 else 0} ± {bound(error, 2)}"
+    """The value to the error's second digit, and an error that allows for that rounding."""
+    if 0 < error < math.inf and 0 < abs(value) < math.inf:
+        digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+        shown = number(value, min(digits, _ALL_DIGITS)) if digits > 0 else "0"
+    else:
+        shown = within(value, error, 4)
+    return f"{shown} ± {bound(widened(error, value, shown), 2)}"
 
 
 def one_line(text: object) -> str:
@@ -62,8 +72,3 @@ def for_markdown(text: str) -> str:
     # An underscore within a word means nothing.
     special = r"[\\`*\[\]<>|&~$^]|(?<![^\W_])_|_(?![^\W_])"
     return re.sub(special, lambda found: "\\" + found[0], one_line(text))
-
-
-def for_latex(text: str) -> str:
-    escaped = "".join(_LATEX.get(letter, letter) for letter in one_line(text))
-    return re.sub(r"-(?=-)", "-{}", escaped)

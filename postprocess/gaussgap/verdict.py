@@ -6,7 +6,7 @@ import numpy as np
 
 from . import text
 from .arrays import Array
-from .distances import is_declared
+from .distances import assumptions
 from .grid import has_walls
 from .result import Run, Sweep
 
@@ -26,18 +26,33 @@ def _of_run(run: Run) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
+def _condition(run: Run, path: str = "bound/upper") -> str:
+    """Empty for a proved bound."""
+    clauses = {
+        "declared constants": "the declared constants hold",
+        "estimated integrals": "the estimated integrals are accurate",
+    }
+    needed = " and ".join(clauses[ground] for ground in assumptions(run, path))
+    return f"if {needed}" if needed else ""
+
+
+def _limit(run: Run, path: str) -> str:
+    upper = run.final(path.replace("/", "."))
+    if not math.isfinite(upper):
+        return "and no proved bound applies"
+    if condition := _condition(run, path):
+        return f"and at most {text.bound(upper)} {condition}"
+    return f"and provably at most {text.bound(upper)}"
+
+
 def _of_flows(run: Run) -> str:
     opening = f"at t = {run.final('time'):g} the Gaussian flow is"
     upper, continuum, grid = map(run.final, ("bound.upper", "w2.continuum", "w2.grid"))
+    if math.isinf(continuum):
+        return f"{opening} infinitely far from the exact flow in W2"
     if math.isfinite(continuum):
         distance = text.with_error(continuum, run.final("w2.continuum_error"))
-        if not math.isfinite(upper):
-            limit = "and no proved bound applies"
-        elif is_declared(run):
-            limit = f"and at most {text.bound(upper)} if the declared constants hold"
-        else:
-            limit = f"and provably at most {text.bound(upper)}"
-        return f"{opening} {distance} from the exact flow in W2, {limit}"
+        return f"{opening} {distance} from the exact flow in W2, {_limit(run, 'bound/upper')}"
     if math.isfinite(grid):
         return (
             f"{opening} {text.number(grid, 4)} from the exact flow in W2 on the grid, "
@@ -45,7 +60,7 @@ def _of_flows(run: Run) -> str:
         )
     flow = "the exact flow without walls" if has_walls(run) else "the exact flow"
     if math.isfinite(upper):
-        ground = "if the declared constants hold" if is_declared(run) else "by a proved bound"
+        ground = _condition(run) or "by a proved bound"
         return f"{opening} within {text.bound(upper)} of {flow} in W2, {ground}"
     for column in ("coupling.upper", "bound.statistical"):
         if math.isfinite(run.final(column)):
@@ -63,18 +78,19 @@ def _of_posterior(run: Run) -> str:
     if math.isnan(upper):
         return ""
     estimate = text.number(run.final("posterior.estimate"))
-    opening = f"the optimal Gaussian is an estimated {estimate} from the target in W2"
-    if math.isinf(upper):
-        return f"{opening}, and no proved bound applies"
-    if is_declared(run, "posterior/upper"):
-        return f"{opening}, and at most {text.bound(upper)} if the declared constants hold"
-    return f"{opening}, and provably at most {text.bound(upper)}"
+    limit = _limit(run, "posterior/upper")
+    return f"the optimal Gaussian is an estimated {estimate} from the target in W2, {limit}"
 
 
-def _span(values: Array, bounds: bool) -> str:
-    show = text.bound if bounds else text.number
-    least, most = show(values.min()), show(values.max())
+def _span(least: str, most: str) -> str:
     return f"is {most}" if least == most else f"runs from {least} to {most}"
+
+
+def _span_of_values(sweep: Sweep, column: str) -> str:
+    values = sweep.columns[column]
+    errors = sweep.columns.get(f"{column}_error", np.full(sweep.size, np.nan))
+    ends = np.nanargmin(values), np.nanargmax(values)
+    return _span(*(text.within(values[end], errors[end]) for end in ends))
 
 
 def _of_sweep(sweep: Sweep) -> str:
@@ -93,9 +109,9 @@ def _of_sweep(sweep: Sweep) -> str:
 
     clauses = []
     if known("w2.continuum").size:
-        clauses.append(f"the final W2 between the flows {_span(known('w2.continuum'), False)}")
+        clauses.append(f"the final W2 between the flows {_span_of_values(sweep, 'w2.continuum')}")
     elif known("w2.grid").size:
-        return f"{sentence}; the final W2 on the grid {_span(known('w2.grid'), False)}."
+        return f"{sentence}; the final W2 on the grid {_span_of_values(sweep, 'w2.grid')}."
     for column, subject in (
         ("bound.upper", "the bound on it" if clauses else "the final bound on W2"),
         ("posterior.upper", "the bound on the optimal Gaussian's W2 to the target"),
@@ -105,7 +121,8 @@ def _of_sweep(sweep: Sweep) -> str:
         if finite.size:
             lacking = values.size - finite.size
             remark = f" ({lacking:,} without one)" if lacking else ""
-            clauses.append(f"{subject} {_span(finite, True)}{remark}")
+            span = _span(text.bound(finite.min()), text.bound(finite.max()))
+            clauses.append(f"{subject} {span}{remark}")
         elif values.size:
             clauses.append(f"{subject} is infinite")
     return f"{sentence}; {', and '.join(clauses)}." if clauses else f"{sentence}."

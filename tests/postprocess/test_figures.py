@@ -45,7 +45,9 @@ def test_every_kind_is_labelled_and_fits_on_its_page(kind, run, sweep):
 def test_the_default_is_the_truth_with_its_error_under_the_bound(run):
     figure = gaussgap.plot(run, scale="linear")
     lines = lines_of(figure)
-    np.testing.assert_array_equal(lines["proved bound"].get_ydata(), run["bound/upper"])
+    np.testing.assert_array_equal(
+        lines["bound from estimated integrals"].get_ydata(), run["bound/upper"]
+    )
     np.testing.assert_array_equal(lines["computed $W_2$"].get_ydata(), run["w2/continuum"])
     band = figure.axes[0].collections[0].get_paths()[0].vertices[:, 1]
     assert band.max() == (run["w2/continuum"] + run["w2/continuum_error"]).max()

@@ -1,6 +1,10 @@
 """gaussgap.open on the kept files of format version 1, and on files that it must refuse."""
 
+import copy
+import fcntl
+import itertools
 import random
+import shutil
 
 import gaussgap
 import h5py
@@ -80,6 +84,34 @@ def test_any_selection_of_a_lazy_array_equals_that_of_the_loaded_one():
             xr.testing.assert_identical(lazy.isel(key), whole.isel(key))
 
 
+@pytest.mark.parametrize(
+    "operation",
+    [
+        lambda array: array.copy(),
+        copy.deepcopy,
+        lambda array: array.interp(time=[0.1, 0.7]),
+        lambda array: array.sortby("time", ascending=False),
+        lambda array: xr.align(array, array.isel(time=[0, 2]), join="outer")[1],
+        lambda array: xr.align(array, array)[0],
+        lambda array: array.reindex(time=[0, 9]),
+        lambda array: xr.concat([array, array], "again"),
+        lambda array: array.isel(time=xr.DataArray([0, 2], dims="point")),
+        lambda array: array.transpose().shift(time=1).fillna(0),
+    ],
+)
+def test_xarray_treats_lazy_arrays_and_groups_like_loaded_ones(operation):
+    for path, name in itertools.product((RUN, SWEEP), ("gaussian_flow/mean", "w2")):
+        with gaussgap.open(path) as lazy, gaussgap.open(path) as loaded:
+            xr.testing.assert_identical(operation(lazy[name]), operation(loaded[name].load()))
+
+
+def test_a_copy_can_be_changed_alone():
+    with gaussgap.open(RUN) as run:
+        changed = run["w2/grid"].copy()
+        changed[-1] = 7
+        assert (changed[-1], run["w2/grid"][-1]) == (7, run["w2.grid"])
+
+
 def test_values_are_not_read_until_they_are_used():
     with gaussgap.open(RUN) as run, gaussgap.open(SWEEP) as sweep:
         arrays = run["fokker_planck/mass"], sweep["w2/grid"]
@@ -151,6 +183,13 @@ def test_a_stopped_sweep_is_served_from_its_summary(tmp_path, capsys):
     assert "1 failed and 1 is pending" in stopped.with_suffix(".html").read_text()
     assert command("plot", stopped, "--member", 1) == 2
     assert "gaussgap merge" in capsys.readouterr().err
+
+
+def test_a_result_opens_while_another_process_locks_it(tmp_path):
+    with open(shutil.copy(RUN, tmp_path), "rb") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with gaussgap.open(held.name) as run:
+            assert run.status == "complete"
 
 
 def test_a_result_is_never_overwritten(tmp_path, capsys):

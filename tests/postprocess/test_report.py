@@ -11,6 +11,8 @@ import gaussgap
 import h5py
 import numpy as np
 import pytest
+from gaussgap.report import _run_sections
+from gaussgap.tables import comparison_table, intervals_table
 from gaussgap.verdict import verdict
 from kept_results import HOSTILE, RUN, SWEEP, command, edited, retitled
 
@@ -89,11 +91,36 @@ def test_the_verdict_claims_only_what_is_known(values, constants, words, tmp_pat
         "bound.upper": 0.1231,
     }
     with edited(RUN, tmp_path / "run.h5") as file:
-        file["bound/upper"].attrs["constants"] = constants
+        file["bound/upper"].attrs.update(constants=constants, integrals="enclosed")
         for name, value in (usual | values).items():
             file["summary"][name][0] = value
     with gaussgap.open(tmp_path / "run.h5") as run:
         assert words in verdict(run)
+
+
+@pytest.mark.parametrize("constants", ["proved", "declared"])
+@pytest.mark.parametrize("integrals", ["enclosed", "estimated", None])
+def test_proved_needs_proved_constants_and_enclosed_integrals(constants, integrals, tmp_path):
+    with edited(RUN, tmp_path / "run.h5") as file:
+        for path in ("bound/upper", "posterior/upper"):
+            file[path].attrs["constants"] = constants
+            if integrals:
+                file[path].attrs["integrals"] = integrals
+    with gaussgap.open(tmp_path / "run.h5") as run:
+        said = [verdict(run), *comparison_table([run]).notes, *intervals_table(run).notes]
+        for kind in ("distance", "intervals"):
+            said += [label.get_text() for label in gaussgap.plot(run, kind).legends[0].texts]
+    words = " ".join(said).replace("not proved", "")
+    proved = (constants, integrals) == ("proved", "enclosed")
+    assert len(re.findall("proved|provably", words)) == 4 * proved
+    assert words.count("estimated integrals") == 6 * (integrals != "enclosed")
+    assert words.count("declared constants") == 6 * (constants == "declared")
+
+
+def test_the_closing_summary_of_format_1_is_not_called_proved():
+    with gaussgap.open(RUN) as run:
+        assert "(proved" in run.attrs["report"]
+        assert "proved" not in _run_sections(run)["summary"]
 
 
 def test_the_report_of_a_large_sweep_stays_small_and_accounts_for_every_failure(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import text
 from ..arrays import Array
-from ..distances import Truth, has_finite, is_declared, truth_of
+from ..distances import Truth, assumptions, has_finite, truth_of
 from ..grid import has_walls
 from ..result import Run
 from .sheet import BLACK, BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILLION, Axes, Sheet, drawable
@@ -52,7 +52,8 @@ def draw_upper(
     if "bound/upper" not in run:
         return []
     time, upper = run["time"].values, run["bound/upper"].values
-    label = "bound from declared constants" if is_declared(run) else "proved bound"
+    grounds = " and ".join(assumptions(run))
+    label = f"bound from {grounds}" if grounds else "proved bound"
     lost = np.isinf(upper) & sheet.shown(time)
     if not np.isfinite(upper[1:] if len(upper) > 1 else upper).any():
         sheet.notes.append("No proved bound applies.")
@@ -80,7 +81,7 @@ def _draw_coupling(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
 def note_overflow(sheet: Sheet, name: str, values: Array, ceiling: float) -> None:
     if (values > ceiling).any():
         largest = np.nanmax(values)
-        end = "overflows" if math.isinf(largest) else f"reaches {text.number(largest, 2)}"
+        end = "overflows" if math.isinf(largest) else f"reaches {text.bound(largest, 2)}"
         sheet.notes.append(f"{name} leaves the axis and {end}.")
 
 

@@ -1,11 +1,11 @@
-"""The coefficients of the optimal Gaussian, with what is proved of the target's own."""
+"""The coefficients of the optimal Gaussian, with the bounds on the target's own."""
 
 import numpy as np
 import xarray as xr
 
 from .. import text
 from ..arrays import Array
-from ..distances import is_declared
+from ..distances import assumptions
 from ..grid import chosen_axes
 from ..result import Run
 from .sheet import BLUE, GREEN, ORANGE, Axes, Sheet, coordinate_label
@@ -36,7 +36,7 @@ def intervals(sheet: Sheet, run: Run) -> None:
         _draw_interval(axes, rows + 0.3, given_mean, given_sd, color=GREEN, marker="s", label=label)
     left, right = axes.get_xlim()
     if np.isfinite(error).all():
-        ground = "declared constants" if is_declared(run, "posterior/upper") else "proved"
+        ground = " and ".join(assumptions(run, "posterior/upper")) or "proved"
         label = f"range of the true mean ({ground})"
         axes.barh(rows, 2 * error, 0.5, mean - error, color=ORANGE, alpha=0.6, label=label)
         # A loose bound may widen the axis only so far.

@@ -46,7 +46,7 @@ STYLE: Any = {
 }
 
 _WIDTH = 6.5  # inches, a page's text width
-_LINE = 0.19
+_LINE = 0.22  # of a legend, whose labels may have superscripts
 _LETTERS_A_LINE = 105
 # Matplotlib's logarithmic axes overflow well before the largest double.
 _LARGEST = 1e150
