@@ -29,11 +29,16 @@ void print_ranges(const Summary& summary) {
   const std::vector<std::string> names = summary.names();
   for (const char* name : {"w2.continuum", "w2.grid", "bound.upper", "posterior.upper"}) {
     if (std::ranges::find(names, name) == names.end()) continue;
-    std::vector<double> values = summary.column(name).numbers;
-    std::erase_if(values, [](double value) { return std::isnan(value); });
-    if (values.empty()) continue;
-    fmt::print("  final {}: from {:.6g} to {:.6g}\n", name, std::ranges::min(values),
-               std::ranges::max(values));
+    const std::vector<double>& values = summary.column(name).numbers;
+    std::vector<Index> known;
+    for (Index member = 0; member < summary.size(); ++member) {
+      if (!std::isnan(values[member])) known.push_back(member);
+    }
+    if (known.empty()) continue;
+    const auto [least, most] =
+        std::ranges::minmax(known, {}, [&](Index member) { return values[member]; });
+    fmt::print("  final {}: from {} to {}\n", name, summary.shortened(name, least),
+               summary.shortened(name, most));
   }
 }
 

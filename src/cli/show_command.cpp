@@ -21,12 +21,13 @@ std::string csv_text_cell(std::string text) {
   return quoted + '"';
 }
 
-std::string summary_cell(const Dataset& column, Index member, bool csv) {
+std::string summary_cell(const Summary& summary, const std::string& name, Index member, bool csv) {
+  const Dataset& column = summary.column(name);
   if (column.texts.empty()) {
     const double number = column.numbers.at(member);
     if (column.whole_numbers) return fmt::format("{:.0f}", number);
     if (std::isnan(number)) return csv ? "nan" : "-";
-    return csv ? fmt::format("{}", number) : fmt::format("{:.6g}", number);
+    return csv ? fmt::format("{}", number) : summary.shortened(name, member);
   }
   std::string text = column.texts.at(member);
   if (csv) return csv_text_cell(text);
@@ -42,7 +43,7 @@ void print_summary(const Summary& summary, bool csv) {
   for (std::size_t k = 0; !csv && k + 1 < names.size(); ++k) {
     widths[k] = names[k].size();
     for (Index member = 0; member < summary.size(); ++member) {
-      widths[k] = std::max(widths[k], summary_cell(summary.column(names[k]), member, csv).size());
+      widths[k] = std::max(widths[k], summary_cell(summary, names[k], member, csv).size());
     }
   }
   const auto print_row = [&](const auto& cell_of) {
@@ -54,8 +55,7 @@ void print_summary(const Summary& summary, bool csv) {
   };
   print_row([&](const std::string& name) { return csv ? csv_text_cell(name) : name; });
   for (Index member = 0; member < summary.size(); ++member) {
-    print_row(
-        [&](const std::string& name) { return summary_cell(summary.column(name), member, csv); });
+    print_row([&](const std::string& name) { return summary_cell(summary, name, member, csv); });
   }
   if (std::ranges::find(names, "thesis.u1") != names.end()) {
     fmt::print(stderr, "thesis.u1, u2 and u3 are the thesis's curves as printed, not bounds.\n");

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <sstream>
@@ -10,6 +11,7 @@
 #include "input/array.hpp"
 #include "output/file.hpp"
 #include "parallel/errors.hpp"
+#include "parallel/number_text.hpp"
 #include "transport/exact.hpp"
 
 namespace gaussgap {
@@ -133,8 +135,10 @@ void print_distance(const transport::ExactResult& result, double seconds, bool j
     fmt::print("{{\"w2\": {}, \"w2_squared\": {}, \"gap\": {}, \"seconds\": {}}}\n", w2,
                result.w2_squared, result.gap, seconds);
   } else {
-    fmt::print("W2 = {:.12g}\nW2^2 = {:.15g}, certified to within {:.2g} ({:.3g} s)\n", w2,
-               result.w2_squared, result.gap, seconds);
+    const std::string squared = format_within(result.w2_squared, result.gap, 15);
+    const double moved = std::abs(std::strtod(squared.c_str(), nullptr) - result.w2_squared);
+    fmt::print("W2 = {:.12g}\nW2^2 = {}, certified to within {} ({:.3g} s)\n", w2, squared,
+               format_upper(result.gap + moved, 2), seconds);
   }
 }
 
@@ -173,7 +177,7 @@ Command make() {
   return {
       "w2",
       "The exact W2 between two arrays of masses on one grid",
-      {{"A", "The source: headerless CSV, .npy or FILE.h5:/dataset", &given->source},
+      {{"A", "The source: CSV, .npy or FILE.h5:/dataset", &given->source},
        {"B", "The target, of the same shape", &given->target},
        {"--spacing", "The cells' width: one value, or one an axis; by default 1", &given->spacing,
         true},

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "parallel/number_text.hpp"
+
 namespace gaussgap {
 namespace {
 
@@ -21,6 +23,18 @@ Dataset swept_column(const Study& study, std::size_t factor, const Value::List& 
     }
   }
   return column;
+}
+
+/// Whether the dataset of a column, like `kalman.predicted_upper`, has this word in its name.
+bool names_a(const std::string& column, const std::string& word) {
+  return ("_" + column.substr(column.rfind('.') + 1) + "_").find("_" + word + "_") != column.npos;
+}
+
+bool is_upper_bound(const std::string& column) {
+  const Keys words{"upper", "bound", "error", "gap", "envelope"};
+  return (column.starts_with("bound.") ||
+          std::ranges::any_of(words, [&](const auto& word) { return names_a(column, word); })) &&
+         !names_a(column, "spectral");
 }
 
 }  // namespace
@@ -118,6 +132,16 @@ std::vector<std::string> Summary::names() const {
   }
   append("reason");
   return names;
+}
+
+std::string Summary::shortened(const std::string& name, Index member) const {
+  const double number = column(name).numbers.at(member);
+  if (std::ranges::count(swept_keys_, name) == 0) {
+    if (names_a(name, "lower")) return format_lower(number);
+    if (is_upper_bound(name)) return format_upper(number);
+  }
+  const auto error = columns_.find(name + "_error");
+  return format_within(number, error == columns_.end() ? NAN : error->second.numbers.at(member));
 }
 
 Index Summary::count(const std::string& status) const {

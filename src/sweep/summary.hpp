@@ -27,6 +27,9 @@ class Summary {
   std::vector<std::string> names() const;
   const std::vector<std::string>& swept_keys() const { return swept_keys_; }
   const Dataset& column(const std::string& name) const { return columns_.at(name); }
+  /// A number for people. A bound or an error is rounded outwards, and a value has the digits that
+  /// its error needs.
+  std::string shortened(const std::string& name, Index member) const;
   Index count(const std::string& status) const;
   /// "complete", "failed" or "partial".
   std::string status() const;

@@ -1,0 +1,105 @@
+"""Users' files as other programs save them, and numbers as the commands print them."""
+
+import json
+import re
+
+import h5py
+import numpy as np
+import pytest
+
+COUNTS = [0, 3, 1, 0, 2, 0, 5, 1, 1, 2, 0, 4]
+SIZES = [1.87, 1.28, 1.56, 1.4, 1.61, 1.2, 1.18, 1.75, 1.75, 1.57, 1.92, 1.21]
+POISSON = """
+[target]
+kind = "poisson"
+data = "d.csv"
+response = "y"
+predictors = ["größe"]
+prior_sd = 2.5
+[posterior]
+"""
+FLOW = """
+target = { kind = "formula", dimension = 1, potential = "x0^2/2 + 0.1*x0^4" }
+start = { mean = [1.0], covariance = 1.0 }
+time.end = 1.0
+"""
+MASSES = {
+    "a": np.array([[86, 237, 801], [582, 94, 433], [479, 160, 735], [114, 391, 517]]) / 1000,
+    "b": np.array([[431, 587, 738], [956, 284, 649], [696, 293, 1], [973, 298, 314]]) / 1000,
+}
+
+
+def table(header, row, footer=""):
+    rows = (row.format(k + 1, *cells) for k, cells in enumerate(zip(COUNTS, SIZES, strict=True)))
+    return "\n".join([header, *rows, footer])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("site,y,Gro\u0308ße", "S{},{},{}"),
+        table("site,y,größe", "S{},{},{}", "Total,19,18.30"),
+        table("# y größe", "{1} {2}"),
+        table('"y" "größe"', '"{}" {} {}'),
+    ],
+    ids=["decomposed", "total", "savetxt", "write.table"],
+)
+def test_a_saved_table_gives_the_clean_fit(gaussgap, text):
+    (gaussgap.folder / "d.csv").write_text(text)
+    np.testing.assert_allclose(gaussgap.run(POISSON)["posterior/mean"], [2.9688256, -1.75634245])
+
+
+def test_another_encoding_is_refused_by_name(gaussgap):
+    (gaussgap.folder / "d.csv").write_text(table("site;y;größe", "S{};{};{}"), "cp1252")
+    assert "d.csv, line 1: the text is not in the UTF-8" in gaussgap.refusal(POISSON)
+    (gaussgap.folder / "case.toml").write_text(POISSON, "cp1252")
+    assert "line 6: the text is not in the UTF-8" in gaussgap.refusal(gaussgap.folder / "case.toml")
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ('"","V1","V2","V3"', '"{}",{},{},{}'),
+        ("# name: a\n# rows: 4\n# columns: 3", " {1} {2} {3}"),
+    ],
+    ids=["write.csv", "octave"],
+)
+def test_a_saved_array_gives_the_clean_distance(gaussgap, header, row):
+    for name, masses in MASSES.items():
+        lines = [header, *(row.format(k + 1, *cells) for k, cells in enumerate(masses))]
+        (gaussgap.folder / f"{name}.csv").write_text("\n".join(lines))
+    exact = json.loads(gaussgap("w2", "a.csv", "b.csv", "--json").stdout)
+    assert exact["w2"] == pytest.approx(0.846867081, abs=1e-9)
+    printed = gaussgap("w2", "a.csv", "b.csv").stdout
+    value, gap = map(
+        float, re.search(r"W2\^2 = (\S+), certified to within (\S+)", printed).groups()
+    )
+    assert abs(value - exact["w2_squared"]) + exact["gap"] <= gap < 1e-12
+
+
+def test_a_column_with_decimal_commas_is_ambiguous(gaussgap):
+    (gaussgap.folder / "a.csv").write_text("0,5\n0,25\n0,75\n0,125\n")
+    assert "decimal comma" in gaussgap("w2", "a.csv", "a.csv", status=2).stderr
+
+
+def test_a_sweep_may_have_notes_but_no_misspelt_key(gaussgap):
+    case = FLOW + 'sweep.csv = "m.csv"'
+    (gaussgap.folder / "m.csv").write_text("beta,notes\n1,cold\n2,hot\n")
+    listed = gaussgap.run(FLOW + "sweep.beta = [1, 2]")["summary/bound.upper"]
+    np.testing.assert_array_equal(gaussgap.run(case)["summary/bound.upper"], listed)
+    (gaussgap.folder / "m.csv").write_text("beta,ennd\n1,1\n2,3\n")
+    assert re.search("m.csv.*`ennd`", gaussgap.refusal(case))
+
+
+def test_printed_bounds_are_rounded_outwards(gaussgap):
+    case = FLOW + "coupling.particles = 2000\nsweep.beta = { from = 1, to = 3, count = 8 }"
+    closing = gaussgap("run", gaussgap.case(case), "-o", "out.h5").stdout
+    names, *rows = (line.split() for line in gaussgap("show", "out.h5").stdout.splitlines())
+    shown = dict(zip(names, zip(*rows, strict=True), strict=True))
+    with h5py.File(gaussgap.folder / "out.h5") as result:
+        for name in ("bound.upper", "bound.gronwall", "coupling.upper", "coupling.lower"):
+            stored = result["summary"][name][()]
+            outwards = (np.array(shown[name], float) - stored) * (-1 if "lower" in name else 1)
+            assert (outwards >= 0).all() and (outwards <= 1e-5 * stored).all(), name
+    least, *_, most = sorted(shown["bound.upper"], key=float)
+    assert f"final bound.upper: from {least} to {most}" in closing
