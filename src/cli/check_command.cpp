@@ -1,11 +1,16 @@
+#include <algorithm>
+
 #include "cli/case_arguments.hpp"
 #include "experiment/experiment.hpp"
+#include "parallel/memory.hpp"
 #include "sweep/survey.hpp"
 
 namespace gaussgap {
 namespace {
 
 constexpr Index most_members_listed = 20;
+/// The libraries' code and buffers that a run touches and a check does not, as measured.
+constexpr double first_use_bytes = 10e6;
 
 Exit check_case(const CaseArguments& given, const Communicator& ranks) {
   const Study study = given.load(ranks);
@@ -26,9 +31,13 @@ Exit check_case(const CaseArguments& given, const Communicator& ranks) {
     fmt::print("... and {} more. The largest is ", study.size() - most_members_listed);
     print_member(found.largest_member);
   }
-  fmt::print("Estimated memory: {}{}, over its ranks together.\n",
-             bytes_in_words(found.largest_memory_bytes),
-             study.is_sweep() ? " for the largest member" : " for the run");
+  // This process has read the target, as a run would.
+  const double program = resident_bytes() + first_use_bytes;
+  fmt::print("Estimated memory: {}{}, on one rank. Each further rank adds {}.\n",
+             bytes_in_words(std::max(peak_resident_bytes(), program + found.largest_memory_bytes)),
+             study.is_sweep() ? " for the largest member" : " for the run",
+             bytes_in_words(std::max(peak_resident_bytes(), program + found.memory.on_each_rank)));
+  if (found.largest_memory_bytes > program) fmt::print("{}.\n", found.memory.cause);
   fmt::print("Estimated output: {}, and as much again while it is written.\n",
              bytes_in_words(found.output_bytes));
   return Exit::done;

@@ -80,12 +80,33 @@ Footprint Experiment::footprint() const {
   Footprint total;
   for (const auto& [name, method] : context_.methods) {
     const Footprint one = method->footprint();
-    total.memory_bytes += one.memory_bytes;
     total.output_bytes += one.output_bytes;
     total.description += fmt::format("{}{}{}{}", total.description.empty() ? "" : "; ", name,
                                      one.description.empty() ? "" : ": ", one.description);
   }
   return total;
+}
+
+MemoryNeed Experiment::memory_need() const {
+  // The record, its image in a journal or checkpoint, and that image's last enlargement.
+  constexpr double copies_of_series = 3;
+  MemoryNeed need;
+  double largest = 0;
+  for (const auto& [name, method] : context_.methods) {
+    const Footprint one = method->footprint();
+    (one.divided ? need.divided : need.on_each_rank) += one.memory_bytes;
+    need.on_first_rank += copies_of_series * (one.output_bytes - one.field_bytes);
+    if (one.memory_bytes <= largest) continue;
+    largest = one.memory_bytes;
+    need.cause = one.memory_key.empty()
+                     ? fmt::format("Most is for [{}], and grows with the size of `target`", name)
+                     : fmt::format("Most is for [{}]: lower `{}`", name, one.memory_key);
+  }
+  if (need.on_first_rank > largest) {
+    need.cause = fmt::format("Most is for the values at {} times: raise `time.record_every`",
+                             context_.schedule.records().count());
+  }
+  return need;
 }
 
 double Experiment::fraction_done() const {
@@ -100,11 +121,22 @@ void Experiment::begin() {
   now_ = {.time = 0, .recorded = true, .last = context_.schedule.end() == 0};
   for (const NamedMethod& named : context_.methods) named.method->start();
   observe();
+  reserve_series();
 }
 
 void Experiment::resume(State& state) {
   for (const NamedMethod& named : context_.methods) named.method->start();
   persist(state);
+  reserve_series();
+}
+
+/// A series that grew by doubling could take twice its size.
+void Experiment::reserve_series() {
+  for (auto& [path, dataset] : record_.datasets) {
+    if (!dataset.series || dataset.axes[0] != time_axis) continue;
+    dataset.numbers.reserve(dataset.numbers.size() / dataset.shape[0] *
+                            context_.schedule.records().count());
+  }
 }
 
 void Experiment::save(State& state) {

@@ -5,6 +5,16 @@
 
 namespace gaussgap {
 
+/// The memory that a member takes at its peak, besides the program and its target.
+struct MemoryNeed {
+  double on_each_rank = 0;
+  double divided = 0;
+  double on_first_rank = 0;
+  std::string cause;  ///< what takes most, and the key that lowers it
+
+  double total() const { return on_each_rank + divided + on_first_rank; }
+};
+
 /// One member: its methods on their common clock. All but the constructor and the accessors are
 /// collective.
 class Experiment {
@@ -17,7 +27,10 @@ class Experiment {
 
   /// The case with its defaults and paths filled in.
   const Document& document() const { return document_; }
+  /// Its output and description, over all methods.
   Footprint footprint() const;
+  /// Of an experiment made on one rank.
+  MemoryNeed memory_need() const;
   Record& record() { return record_; }
   double time() const { return now_.time; }
   double fraction_done() const;
@@ -36,6 +49,7 @@ class Experiment {
   void make_methods();
   void persist(State& state);
   void observe();
+  void reserve_series();
 
   Document document_;
   Record record_;

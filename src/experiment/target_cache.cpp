@@ -26,7 +26,7 @@ std::shared_ptr<const Dynamics> read_target(const Table& root) {
 }
 
 Document part_of(const Document& document, const Keys& keys) {
-  Document part{.directory = document.directory};
+  Document part{.directory = document.directory, .resumed_format = document.resumed_format};
   for (const std::string& key : keys) {
     if (const Value* value = document.root.find(key)) part.root.put(key, *value);
   }

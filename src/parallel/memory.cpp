@@ -6,20 +6,34 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <limits>
+#include <optional>
+#include <string>
 
 namespace gaussgap {
 namespace {
 
-double available_on_node() {
-  std::ifstream lines("/proc/meminfo");
+/// One of the kernel's lines like "VmRSS: 1234 kB".
+std::optional<double> listed_bytes(const char* file, std::string_view name) {
+  std::ifstream lines(file);
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("MemAvailable:")) return 1024 * std::stod(line.substr(line.find(':') + 1));
+    if (line.starts_with(name)) return 1024 * std::stod(line.substr(name.size()));
   }
-  return static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
+  return std::nullopt;
+}
+
+double own_bytes(std::string_view name) {
+  return listed_bytes("/proc/self/status", name).value_or(0);
+}
+
+double available_on_node() {
+  return listed_bytes("/proc/meminfo", "MemAvailable:")
+      .value_or(static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE)));
 }
 
 /// Batch systems and containers limit a job on its control group or on one above it.
-double within_control_groups(double bytes) {
+double control_group_limit() {
+  double bytes = std::numeric_limits<double>::infinity();
   std::ifstream lines("/proc/self/cgroup");
   for (std::string line; std::getline(lines, line);) {
     const bool unified = line.starts_with("0::");
@@ -45,13 +59,29 @@ int ranks_on_node(const Communicator& ranks) {
   return size;
 }
 
+/// Libraries, their buffers and threads' stacks count against these limits before any data do.
+double left_to_process() {
+  rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
+  rlimit data = address_space;
+  getrlimit(RLIMIT_AS, &address_space);
+  getrlimit(RLIMIT_DATA, &data);
+  return std::min(static_cast<double>(address_space.rlim_cur) - own_bytes("VmSize:"),
+                  static_cast<double>(data.rlim_cur) - own_bytes("VmData:"));
+}
+
 }  // namespace
 
-double memory_per_rank(const Communicator& ranks) {
-  rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &address_space);
-  const double share = within_control_groups(available_on_node()) / ranks_on_node(ranks);
-  return ranks.min(std::min(share, static_cast<double>(address_space.rlim_cur)));
+FreeMemory free_memory(const Communicator& ranks) {
+  const int sharers = ranks_on_node(ranks);
+  const double node =
+      std::min(available_on_node(), control_group_limit() - sharers * own_bytes("RssAnon:"));
+  const double process = left_to_process();
+  return {std::max(0.0, ranks.min(std::min(node / sharers, process))),
+          std::max(0.0, ranks.min(std::min(node, process)))};
 }
+
+double resident_bytes() { return own_bytes("VmRSS:"); }
+
+double peak_resident_bytes() { return own_bytes("VmHWM:"); }
 
 }  // namespace gaussgap

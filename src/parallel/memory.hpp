@@ -4,8 +4,21 @@
 
 namespace gaussgap {
 
-/// The bytes that each of these ranks may still take: the least share of a node's available memory,
-/// within the limits of the job's control group and of the process. Collective.
-double memory_per_rank(const Communicator& ranks);
+/// The bytes that may still be taken, on the rank that has least.
+struct FreeMemory {
+  /// If every rank takes as much: a share of the node's memory, within the job's control group.
+  double each = 0;
+  /// If one takes it alone. Both stay within the limits of a process, as set by `ulimit`.
+  double alone = 0;
+};
+
+/// Collective.
+FreeMemory free_memory(const Communicator& ranks);
+/// Collective.
+inline double memory_per_rank(const Communicator& ranks) { return free_memory(ranks).each; }
+
+/// The bytes that this process holds now, and the most that it has held.
+double resident_bytes();
+double peak_resident_bytes();
 
 }  // namespace gaussgap

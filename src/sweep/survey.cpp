@@ -1,14 +1,18 @@
 #include "sweep/survey.hpp"
 
+#include <algorithm>
+#include <array>
 #include <sstream>
 
-#include "experiment/experiment.hpp"
+#include "parallel/memory.hpp"
 
 namespace gaussgap {
 namespace {
 
 /// Groups, scales and attributes, as measured on small members.
 constexpr double member_overhead_bytes = 12e3;
+constexpr std::array memory_parts{&MemoryNeed::on_each_rank, &MemoryNeed::divided,
+                                  &MemoryNeed::on_first_rank};
 
 std::unique_ptr<Experiment> checked_member(const Study& study, Index index, TargetCache& targets) {
   try {
@@ -99,10 +103,13 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
       const Experiment& member = index == 0 ? *first : *later;
       shared->compare(member.document().root);
       files.insert(member.document().files.begin(), member.document().files.end());
-      const Footprint footprint = member.footprint();
-      found.output_bytes += footprint.output_bytes + member_overhead_bytes;
-      if (footprint.memory_bytes <= found.largest_memory_bytes) continue;
-      found.largest_memory_bytes = footprint.memory_bytes;
+      found.output_bytes += member.footprint().output_bytes + member_overhead_bytes;
+      const MemoryNeed need = member.memory_need();
+      for (const auto part : memory_parts)
+        found.memory.*part = std::max(found.memory.*part, need.*part);
+      if (need.total() <= found.largest_memory_bytes) continue;
+      found.largest_memory_bytes = need.total();
+      found.memory.cause = need.cause;
       found.largest_member = index;
     }
   });
@@ -112,6 +119,10 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
       std::exchange(found.largest_memory_bytes, ranks.max(found.largest_memory_bytes));
   found.largest_member = static_cast<Index>(
       ranks.min(mine == found.largest_memory_bytes ? found.largest_member : study.size()));
+  for (const auto part : memory_parts) found.memory.*part = ranks.max(found.memory.*part);
+  ranks.broadcast(found.memory.cause,
+                  static_cast<int>(
+                      ranks.min(mine == found.largest_memory_bytes ? ranks.rank() : ranks.size())));
   unite_files(files, ranks);
   if (study.is_sweep()) {
     shared->fill_into(filled_case, ranks);
@@ -121,6 +132,24 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
   ranks.on_root([&] { found.identity = identify(filled_case, files); });
   found.files = std::move(files);
   return found;
+}
+
+int ranks_per_member_for(const Study& study, const Survey& found, const Communicator& ranks) {
+  const FreeMemory free = free_memory(ranks);
+  const MemoryNeed& need = found.memory;
+  double needed = 0;
+  double room = 0;
+  for (int count = 1; count <= ranks.size(); ++count) {
+    needed = count * need.on_each_rank + need.divided + need.on_first_rank;
+    room = count * free.each;
+    if (needed > room) continue;
+    needed = need.on_each_rank + need.divided / count + need.on_first_rank;
+    room = free.alone;
+    if (needed <= room) return count;
+  }
+  throw InputError("{} needs about {} of memory where this job has {} free. {}",
+                   study.is_sweep() ? study.describe(found.largest_member) : "the case",
+                   bytes_in_words(needed), bytes_in_words(room), need.cause);
 }
 
 std::string bytes_in_words(double bytes) {
