@@ -2,7 +2,10 @@
 #include <cmath>
 
 #include "bounds/posterior/certificate.hpp"
-#include "methods/method.hpp"
+#include "methods/bound_summary.hpp"
+#include "methods/case_basics.hpp"
+#include "methods/stepping.hpp"
+#include "parallel/number_text.hpp"
 #include "particles/mala.hpp"
 #include "particles/svgd.hpp"
 #include "particles/ula.hpp"
@@ -19,28 +22,36 @@ constexpr Index most_svgd_particles = 1'000'000;
 template <class Sampler>
 class ParticleMethod : public Method {
  public:
-  ParticleMethod(const Table& table, Context& context, const std::string& name, Index usual,
-                 Index most)
+  ParticleMethod(const Table& table, Context& context, const std::string& name, Scheme scheme,
+                 Index usual, Index most)
       : context_(context),
         output_(context.output.group(name)),
-        options_{table.integer("particles", usual, 2, most), context.schedule.step(table),
-                 static_cast<std::uint64_t>(table.integer("seed", 0, 0, Index{1} << 53)),
-                 context.schedule.end()},
+        count_(table.integer("particles", usual, 2, most)),
+        // Work of format 1 began its samplers at [start], wherever the exact flow did.
+        gaussian_start_(table.resumed_format() == 1 ? context.start
+                                                    : gaussian_start_of_exact_flow(context)),
         name_(name) {
+    if (scheme != Scheme::euler_maruyama) context.potential_for(table);
+    options_ = {read_step(table, context, scheme, rough_exact_start(context)),
+                static_cast<std::uint64_t>(table.integer("seed", 0, 0, Index{1} << 53)),
+                context.schedule.end()};
     if (table.has("save_every")) {
       snapshots_ = context.schedule.cadence(table, "save_every", options_.step);
     }
   }
 
   Footprint footprint() const override {
-    const double cloud = 8.0 * double(options_.particles) * double(context_.dynamics->dimension());
-    return {3 * cloud, cloud * double(1 + (snapshots_ ? snapshots_->count() : 0)),
-            fmt::format("{} particles, {} steps", options_.particles,
-                        steps_until(options_.end, options_.step))};
-  }
-
-  void start() override {
-    sampler_.emplace(*context_.dynamics, *context_.start, options_, context_.ranks);
+    const auto dimension = static_cast<double>(context_.dynamics->dimension());
+    const double cloud = 8 * double(count_) * dimension;
+    const double fields = cloud * double(1 + (snapshots_ ? snapshots_->count() : 0));
+    const double row = 8 * (dimension * (dimension + 1) + 1);
+    return {.memory_bytes = 4 * cloud,
+            .output_bytes = fields + row * double(context_.schedule.records().count()),
+            .description = fmt::format("{} particles, {} steps", count_,
+                                       steps_until(options_.end, options_.step)),
+            .field_bytes = fields,
+            .memory_key = name_ + ".particles",
+            .divided = true};
   }
 
   double next_stop(double now) const override {
@@ -83,8 +94,15 @@ class ParticleMethod : public Method {
   }
 
  protected:
+  Cloud first_particles() const {
+    return gaussian_start_ ? Cloud(*gaussian_start_, count_, options_.seed, context_.ranks)
+                           : draw_exact_start(context_, count_, options_.seed);
+  }
+
   Context& context_;
   Group output_;
+  Index count_;
+  std::optional<Gaussian> gaussian_start_;
   ParticleOptions options_;
   std::optional<Sampler> sampler_;
 
@@ -96,7 +114,7 @@ class ParticleMethod : public Method {
 class UlaMethod final : public ParticleMethod<Ula> {
  public:
   UlaMethod(const Table& table, Context& context)
-      : ParticleMethod(table, context, "ula", 10'000, most_particles),
+      : ParticleMethod(table, context, "ula", Scheme::euler_maruyama, 10'000, most_particles),
         accuracy_(table.optional_real("accuracy", Reals::positive)) {
     if (!accuracy_) return;
     if (const std::string missing = missing_hypothesis(); !missing.empty()) {
@@ -105,16 +123,17 @@ class UlaMethod final : public ParticleMethod<Ula> {
   }
 
   void start() override {
-    ParticleMethod::start();
+    sampler_.emplace(*context_.dynamics, first_particles(), options_);
     if (!missing_hypothesis().empty()) return;
     const Dynamics& dynamics = *context_.dynamics;
     const Constants& constants = dynamics.constants();
     const FactoredGaussian optimum = optimal_gaussian(dynamics, std::nullopt, context_.ranks);
     const Certificate of_start =
-        certify_beside(dynamics, *context_.start, optimum,
+        certify_beside(dynamics, *gaussian_start_, optimum,
                        certify(dynamics, optimum, context_.ranks), context_.ranks);
     bound_ = {*constants.alpha, *constants.smoothness, dynamics.beta(), dynamics.dimension(),
               of_start.upper.euclidean};
+    enclosed_ = dynamics.regularity().degree.value_or(2) <= 1;
   }
 
   void observe(const Instant& instant) override {
@@ -128,19 +147,23 @@ class UlaMethod final : public ParticleMethod<Ula> {
   void finish() override {
     ParticleMethod::finish();
     if (!bound_) return output_.note("ULA has no bound: it needs " + missing_hypothesis() + ".");
-    const char* const constants = context_.dynamics->constants().declared ? "declared" : "proved";
+    const std::string constants = origin_of_constants(*context_.dynamics);
     output_.attribute("upper", "constants", constants);
+    output_.attribute("upper", "integrals", enclosed_ ? "enclosed" : "estimated");
     output_.note(std::isfinite(last_upper_)
-                     ? fmt::format("ULA's law is within W2 <= {:.4g} of the target ({} constants).",
-                                   last_upper_, constants)
-                     : fmt::format("ULA has no bound: it needs a step of at most 1 / L = {:.4g}.",
-                                   1 / bound_->smoothness));
+                     ? fmt::format("ULA's law is within W2 <= {} of the target ({}).",
+                                   format_upper(last_upper_, 4),
+                                   enclosed_ ? constants + " constants" : "estimated integrals")
+                     : fmt::format("ULA has no bound: it needs a step of at most 1 / L = {}.",
+                                   format_lower(1 / bound_->smoothness, 4)));
     if (!accuracy_) return;
     output_.set("step_for_accuracy", bound_->step_for(*accuracy_));
-    output_.set("iterations_for_accuracy", bound_->steps_for(*accuracy_));
-    output_.note(
-        fmt::format("For W2 <= {:g}, {:.0f} iterations of ULA with the step {:.4g} suffice.",
-                    *accuracy_, bound_->steps_for(*accuracy_), bound_->step_for(*accuracy_)));
+    output_.set("iterations_for_accuracy",
+                bound_->steps_for(*accuracy_, bound_->step_for(*accuracy_)));
+    // The count is for the step as it is printed.
+    const std::string step = format_lower(bound_->step_for(*accuracy_), 4);
+    output_.note(fmt::format("For W2 <= {}, {:.0f} iterations of ULA with the step {} suffice.",
+                             *accuracy_, bound_->steps_for(*accuracy_, std::stod(step)), step));
   }
 
   void persist(State& state) override {
@@ -151,6 +174,7 @@ class UlaMethod final : public ParticleMethod<Ula> {
  private:
   std::string missing_hypothesis() const {
     if (context_.dynamics->potential() == nullptr) return "a target with a potential";
+    if (!gaussian_start_) return "a Gaussian start, which that of [fokker_planck] is not";
     const Constants& constants = context_.dynamics->constants();
     if (constants.alpha.value_or(0) <= 0) return "a positive alpha, proved or declared";
     return constants.smoothness
@@ -160,15 +184,16 @@ class UlaMethod final : public ParticleMethod<Ula> {
 
   std::optional<double> accuracy_;
   std::optional<UlaBound> bound_;
+  bool enclosed_ = false;  ///< whether the start's distance rests on no estimated integral
   double last_upper_ = INFINITY;
 };
 
 class MalaMethod final : public ParticleMethod<Mala> {
  public:
   MalaMethod(const Table& table, Context& context)
-      : ParticleMethod(table, context, "mala", 10'000, most_particles) {
-    context.potential_for(table);
-  }
+      : ParticleMethod(table, context, "mala", Scheme::metropolis, 10'000, most_particles) {}
+
+  void start() override { sampler_.emplace(*context_.dynamics, first_particles(), options_); }
 
   void observe(const Instant& instant) override {
     ParticleMethod::observe(instant);
@@ -176,7 +201,7 @@ class MalaMethod final : public ParticleMethod<Mala> {
     const double rate = sampler_->acceptance_rate();
     output_.append("acceptance_rate", rate);
     // MALA cannot diverge. With too long a step it stands still.
-    const auto proposals = double(steps_until(instant.time, options_.step) * options_.particles);
+    const auto proposals = double(steps_until(instant.time, options_.step) * count_);
     if (instant.last && rate < 0.01 && proposals >= 100) {
       throw ComputeError(
           "[mala]: at t = {:g} only {:.2g} % of the proposals have been accepted: the step {:g} is "
@@ -202,25 +227,53 @@ class MalaMethod final : public ParticleMethod<Mala> {
 class SvgdMethod final : public ParticleMethod<Svgd> {
  public:
   SvgdMethod(const Table& table, Context& context)
-      : ParticleMethod(table, context, "svgd", 500, most_svgd_particles) {
-    context.potential_for(table);
+      : ParticleMethod(table, context, "svgd", Scheme::explicit_law, usual_count(table, context),
+                       most_svgd_particles),
+        kernel_(read_kernel(table)) {
+    if (kernel_ == SvgdKernel::affine && count_ <= context.dynamics->dimension()) {
+      throw table.error("particles",
+                        "must be more than the dimensions, since fewer lie in a plane; "
+                        "kernel = \"plain\" takes any number");
+    }
+  }
+
+  void start() override {
+    sampler_.emplace(*context_.dynamics, first_particles(), options_, kernel_);
   }
 
   Footprint footprint() const override {
     Footprint footprint = ParticleMethod::footprint();
     const auto dimension = static_cast<double>(context_.dynamics->dimension());
-    footprint.memory_bytes =
-        8 * double(options_.particles) * (9 * dimension + 40) * context_.ranks.size();
+    footprint.memory_bytes = 8 * double(count_) * (13 * dimension + 40) * context_.ranks.size();
+    footprint.divided = false;
     return footprint;
   }
+
+ private:
+  static SvgdKernel read_kernel(const Table& table) {
+    if (table.resumed_format() == 1 && !table.has("kernel"))
+      table.fill("kernel", {std::string("plain")});
+    return static_cast<SvgdKernel>(table.choice("kernel", {"affine", "plain"}));
+  }
+
+  /// With four particles a dimension, a sample is at least half as wide as its law every way.
+  static Index usual_count(const Table& table, const Context& context) {
+    const bool affine = read_kernel(table) == SvgdKernel::affine;
+    return std::max<Index>(500, affine ? 4 * context.dynamics->dimension() : 0);
+  }
+
+  SvgdKernel kernel_;
 };
 
-const Keys keys{"particles", "step", "seed", "save_every"};
 const Registration ula(MethodKind{.name = "ula",
                                   .keys = {"particles", "step", "seed", "save_every", "accuracy"},
                                   .make = make_adapter<UlaMethod>});
-const Registration mala(MethodKind{.name = "mala", .keys = keys, .make = make_adapter<MalaMethod>});
-const Registration svgd(MethodKind{.name = "svgd", .keys = keys, .make = make_adapter<SvgdMethod>});
+const Registration mala(MethodKind{.name = "mala",
+                                   .keys = {"particles", "step", "seed", "save_every"},
+                                   .make = make_adapter<MalaMethod>});
+const Registration svgd(MethodKind{.name = "svgd",
+                                   .keys = {"particles", "step", "seed", "save_every", "kernel"},
+                                   .make = make_adapter<SvgdMethod>});
 
 }  // namespace
 }  // namespace gaussgap::particles_adapter

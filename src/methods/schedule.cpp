@@ -9,6 +9,7 @@ namespace {
 constexpr double time_rounding = 1e-11;
 constexpr double most_steps = 1e10;
 constexpr double most_outputs = 1e7;
+constexpr double default_records = 100;
 
 bool divides(double step, double interval) {
   return same_time(std::round(interval / step) * step, interval);
@@ -53,13 +54,17 @@ Schedule::Schedule(const Table& time) : table_(time), end_(time.real("end", Real
     record_every_ = read_interval(time, "record_every", end_, most_outputs);
 }
 
-double Schedule::default_step() const {
+double Schedule::rough_interval() const {
+  return table_->has("record_every") ? std::min(record_every_, end_) : end_ / default_records;
+}
+
+double Schedule::longest_default_step() const {
   const double interval = table_->has("record_every") ? std::min(record_every_, end_) : end_;
   return interval / std::ceil(interval / std::min(0.01, end_ / 100) * (1 - time_rounding));
 }
 
 double Schedule::step(const Table& table) {
-  table.real("step", default_step(), Reals::positive);
+  table.real("step", longest_default_step(), Reals::positive);
   const double step = read_interval(table, "step", end_, most_steps);
   for (const char* key : {"record_every", "end"}) {
     if (table_->has(key) && !divides(step, table_->real(key))) {
@@ -83,7 +88,6 @@ Cadence Schedule::cadence(const Table& table, std::string_view key,
 
 void Schedule::settle() {
   if (!table_ || table_->has("record_every")) return;
-  constexpr double default_records = 100;
   const double parts = common_steps_ > 0 ? static_cast<double>(common_steps_) : default_records;
   record_every_ = table_->real("record_every",
                                end_ * std::max(1.0, std::round(parts / default_records)) / parts);

@@ -43,6 +43,10 @@ class Schedule {
 
   double end() const { return end_; }
 
+  /// About what record_every() will be.
+  double rough_interval() const;
+  /// The default step where the target is mild; read_step() takes a whole part of it.
+  double longest_default_step() const;
   /// Reads a method's `step`, which must divide `end` and `record_every`; the default of the latter
   /// adapts to it.
   double step(const Table& table);
@@ -56,8 +60,6 @@ class Schedule {
   Cadence records() const { return {record_every_, end_}; }
 
  private:
-  double default_step() const;
-
   std::optional<Table> table_;
   double end_ = 0;
   double record_every_ = 1;

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "methods/gaussian_flow.hpp"
-#include "methods/method.hpp"
+#include "methods/stepping.hpp"
 #include "particles/descent.hpp"
 #include "particles/random_stream.hpp"
 #include "variational/gaussian_schemes.hpp"
@@ -19,12 +19,10 @@ double moment_bytes(const Context& context) {
 /// A method that takes steps of a fixed size, on a target with a potential.
 class SteppedMethod : public Method {
  public:
-  SteppedMethod(const Table& table, Context& context, const char* name)
-      : context_(context),
-        output_(context.output.group(name)),
-        step_(context.schedule.step(table)),
-        name_(name) {
+  SteppedMethod(const Table& table, Context& context, const char* name, Scheme scheme)
+      : context_(context), output_(context.output.group(name)), name_(name) {
     context.potential_for(table);
+    step_ = read_step(table, context, scheme, *context.start);
   }
 
   Footprint footprint() const override {
@@ -51,7 +49,7 @@ class SteppedMethod : public Method {
 
   Context& context_;
   Group output_;
-  double step_;
+  double step_ = 0;
 
  private:
   const char* name_;
@@ -60,8 +58,8 @@ class SteppedMethod : public Method {
 
 class GaussianMethod : public SteppedMethod {
  public:
-  GaussianMethod(const Table& table, Context& context, const char* name)
-      : SteppedMethod(table, context, name), gaussian_(*context.start) {}
+  GaussianMethod(const Table& table, Context& context, const char* name, Scheme scheme)
+      : SteppedMethod(table, context, name, scheme), gaussian_(*context.start) {}
 
   void start() override { schemes_.emplace(*context_.dynamics, step_, context_.ranks); }
 
@@ -90,7 +88,7 @@ class GaussianMethod : public SteppedMethod {
 class BuresJkoMethod final : public GaussianMethod {
  public:
   BuresJkoMethod(const Table& table, Context& context)
-      : GaussianMethod(table, context, "bures_jko") {}
+      : GaussianMethod(table, context, "bures_jko", Scheme::implicit_law) {}
 
  private:
   void take_step() override { gaussian_ = schemes_->bures_jko(gaussian_); }
@@ -99,7 +97,7 @@ class BuresJkoMethod final : public GaussianMethod {
 class ForwardBackwardMethod final : public GaussianMethod {
  public:
   ForwardBackwardMethod(const Table& table, Context& context)
-      : GaussianMethod(table, context, "forward_backward") {}
+      : GaussianMethod(table, context, "forward_backward", Scheme::explicit_law) {}
 
   void finish() override {
     if (step_ * curvature_ <= 1 + 1e-9) return;
@@ -129,7 +127,8 @@ template <bool implicit>
 class EuclideanMethod final : public SteppedMethod {
  public:
   EuclideanMethod(const Table& table, Context& context)
-      : SteppedMethod(table, context, implicit ? "proximal_point" : "gradient_descent"),
+      : SteppedMethod(table, context, implicit ? "proximal_point" : "gradient_descent",
+                      implicit ? Scheme::implicit_point : Scheme::explicit_point),
         point_(context.start->mean()) {}
 
   void start() override {

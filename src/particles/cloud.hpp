@@ -12,7 +12,6 @@ namespace gaussgap {
 inline constexpr double farthest_particle = 1e140;
 
 struct ParticleOptions {
-  Index particles = 0;
   double step = 0;
   std::uint64_t seed = 0;
   double end = 0;  ///< the last time that will be asked for

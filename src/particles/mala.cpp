@@ -5,25 +5,27 @@
 #include "parallel/errors.hpp"
 
 namespace gaussgap {
-namespace {
 
-struct Chains {
-  Matrix positions;
-  Vector values;
-  Matrix gradients;
+Mala::Chains::Chains(const Potential& potential, const PointsIn& points)
+    : positions(points), values(points.rows()), gradients(points.rows(), points.cols()) {
+  potential.value_and_gradient(positions, values, gradients);
+}
 
-  explicit Chains(const PointsIn& points)
-      : positions(points), values(points.rows()), gradients(points.rows(), points.cols()) {}
-};
+// With s the sum of the two gradients, the way back needs the kick step s - kick.
+void Mala::log_ratios(const Chains& now, const Chains& proposed, const Matrix& kicks, double step,
+                      Vector& logs) {
+  logs = now.values - proposed.values;
+  for (Index j = 0; j < kicks.cols(); ++j) {
+    const auto sums = (now.gradients.col(j) + proposed.gradients.col(j)).array();
+    logs.array() += sums * (0.5 * kicks.col(j).array() - step / 4 * sums);
+  }
+}
 
-}  // namespace
-
-Mala::Mala(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
-           const Communicator& ranks)
+Mala::Mala(const Dynamics& dynamics, Cloud start, const ParticleOptions& options)
     : dynamics_(&dynamics),
-      start_(start),
+      first_positions_(start.positions()),
       options_(options),
-      cloud_(start, options.particles, options.seed, ranks) {}
+      cloud_(std::move(start)) {}
 
 void Mala::advance_to(Index steps) {
   if (steps <= steps_) return;
@@ -41,8 +43,7 @@ Index Mala::advance_block(Index row, Index count, Index steps) {
   const Index first = cloud_.owned().begin + row;
   const double step = options_.step;
   const double beta = dynamics_->beta();
-  Chains now(cloud_.positions().middleRows(row, count));
-  potential.value_and_gradient(now.positions, now.values, now.gradients);
+  Chains now(potential, cloud_.positions().middleRows(row, count));
   for (Index i = 0; i < count; ++i) {
     if (std::isfinite(now.values[i]) && now.gradients.row(i).allFinite()) continue;
     throw ComputeError("at t = {:g} the potential is not finite at particle {}, which is at {}",
@@ -54,22 +55,17 @@ Index Mala::advance_block(Index row, Index count, Index steps) {
   const RandomStream acceptance(options_.seed, RandomStream::Use::acceptance);
   Chains proposed = now;
   Matrix kicks(count, cloud_.dimension());
-  Vector log_ratios(count);
+  Vector logs(count);
   Vector thresholds(count);
   Index accepted = 0;
   for (Index k = steps_; k < steps; ++k) {
     noise.normals(k, first, kicks, std::sqrt(2 * step / beta));
     proposed.positions = now.positions - step * now.gradients + kicks;
     potential.value_and_gradient(proposed.positions, proposed.values, proposed.gradients);
-    // With s the sum of the two gradients, the way back needs the kick step s - kick.
-    log_ratios = now.values - proposed.values;
-    for (Index j = 0; j < kicks.cols(); ++j) {
-      const auto sums = (now.gradients.col(j) + proposed.gradients.col(j)).array();
-      log_ratios.array() += sums * (0.5 * kicks.col(j).array() - step / 4 * sums);
-    }
+    log_ratios(now, proposed, kicks, step, logs);
     acceptance.log_uniforms(k, first, thresholds);
     for (Index i = 0; i < count; ++i) {
-      if (thresholds[i] < beta * log_ratios[i] && std::isfinite(log_ratios[i])) {
+      if (thresholds[i] < beta * logs[i] && std::isfinite(logs[i])) {
         ++accepted;
         continue;
       }
@@ -88,10 +84,9 @@ double Mala::acceptance_rate() const {
 }
 
 Index Mala::unmoved() const {
-  const Cloud first(start_, options_.particles, options_.seed, cloud_.ranks());
   double count = 0;
   for (Index i = 0; i < cloud_.owned().size(); ++i) {
-    if (first.positions().row(i) == cloud_.positions().row(i)) ++count;
+    if (first_positions_.row(i) == cloud_.positions().row(i)) ++count;
   }
   return static_cast<Index>(cloud_.ranks().sum(count));
 }

@@ -9,8 +9,19 @@ namespace gaussgap {
 /// bit for bit, on any number of ranks. The dynamics must have a potential, and outlive it.
 class Mala {
  public:
-  Mala(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
-       const Communicator& ranks);
+  /// Points, one a row, with V and its gradient.
+  struct Chains {
+    Chains(const Potential& potential, const PointsIn& points);
+
+    Matrix positions;
+    Vector values;
+    Matrix gradients;
+  };
+  /// The logarithms, over beta, of Metropolis and Hastings's ratios for moves made with `kicks`.
+  static void log_ratios(const Chains& now, const Chains& proposed, const Matrix& kicks,
+                         double step, Vector& logs);
+
+  Mala(const Dynamics& dynamics, Cloud start, const ParticleOptions& options);
 
   /// Collective. A proposal where V is undefined is rejected; a start there is a ComputeError.
   void advance_to(Index steps);
@@ -26,7 +37,7 @@ class Mala {
   Index advance_block(Index row, Index count, Index steps);
 
   const Dynamics* dynamics_;
-  Gaussian start_;
+  Matrix first_positions_;
   ParticleOptions options_;
   Cloud cloud_;
   Index steps_ = 0;

@@ -4,15 +4,28 @@
 #include <cmath>
 #include <numbers>
 
+#include "gaussian/eigenvalues.hpp"
 #include "parallel/errors.hpp"
 #include "particles/random_stream.hpp"
 
 namespace gaussgap {
 namespace {
 
-/// The largest eigenvalue of the mean Hessian, by Lanczos's method. Differences over `reach`, the
-/// length of a step's noise, see the curvature that the steps do, also at a kink.
-double steepest_curvature(const Potential& potential, const Matrix& points, double reach) {
+/// The logarithm of the growth in one step that is Euler's own doing.
+double spurious_growth(const Dynamics& dynamics, const Matrix& points, double time, double step) {
+  const Index size = points.cols();
+  Matrix jacobians(points.rows(), size * size);
+  dynamics.jacobian(points, time, jacobians);
+  Vector entries = step * jacobians.colwise().mean();
+  if (!entries.allFinite()) return 0;  // the step itself will name such a point
+  const Eigen::ArrayXcd changes = eigenvalues(Eigen::Map<Matrix>(entries.data(), size, size));
+  return std::log((1 + changes).abs().maxCoeff()) - std::max(0.0, changes.real().maxCoeff());
+}
+
+}  // namespace
+
+MeanJacobian mean_jacobian(const Dynamics& dynamics, const Matrix& points, double time,
+                           double reach) {
   const Index size = points.cols();
   const Index most_vectors = std::min<Index>(size, 20);
   Matrix basis(size, most_vectors);
@@ -22,54 +35,30 @@ double steepest_curvature(const Potential& potential, const Matrix& points, doub
   Vector next(size);
   RandomStream(0, RandomStream::Use::start).normals(0, 0, next);
   for (Index k = 0; k < most_vectors; ++k) {
+    if (k > 0) projected(k, k - 1) = next.norm();
     basis.col(k) = next.normalized();
-    potential.gradient(Matrix(points.rowwise() + reach * basis.col(k).transpose()), ahead);
-    potential.gradient(Matrix(points.rowwise() - reach * basis.col(k).transpose()), behind);
+    dynamics.drift(Matrix(points.rowwise() + reach * basis.col(k).transpose()), time, ahead);
+    dynamics.drift(Matrix(points.rowwise() - reach * basis.col(k).transpose()), time, behind);
     next = (ahead - behind).colwise().mean() / (2 * reach);
     const double length = next.norm();
-    if (!std::isfinite(length)) return 0;  // the step itself will name such a point
+    if (!std::isfinite(length)) return {};
     for (Index j = 0; j <= k; ++j) {
-      projected(k, j) = basis.col(j).dot(next);
-      next -= projected(k, j) * basis.col(j);
+      projected(j, k) = basis.col(j).dot(next);
+      next -= projected(j, k) * basis.col(j);
     }
-    if (next.norm() <= 1e-6 * length) break;
+    if (next.norm() <= 1e-6 * length) return {projected.topLeftCorner(k + 1, k + 1), true};
   }
-  return symmetric_eigenvalues(projected).maxCoeff();
+  return {projected, most_vectors == size};
 }
-
-/// By Gelfand's formula, squaring the matrix again and again.
-double log_spectral_radius(Matrix matrix) {
-  double logarithm = 0;
-  for (int squarings = 0; squarings < 50; ++squarings) {
-    const double norm = matrix.norm();
-    if (norm == 0) return -INFINITY;
-    logarithm += std::ldexp(std::log(norm), -squarings);
-    matrix /= norm;
-    matrix *= Matrix(matrix);
-  }
-  return logarithm;
-}
-
-/// The logarithm of the growth in one step that is Euler's own doing.
-double spurious_growth(const Dynamics& dynamics, const Matrix& points, double time, double step) {
-  const Index size = points.cols();
-  Matrix jacobians(points.rows(), size * size);
-  dynamics.jacobian(points, time, jacobians);
-  Vector entries = step * jacobians.colwise().mean();
-  const Matrix change = Eigen::Map<Matrix>(entries.data(), size, size);
-  const Matrix identity = Matrix::Identity(size, size);
-  constexpr double parts = 0x1p20;  // so many small steps stand for the exact flow
-  const double exact = parts * log_spectral_radius(identity + change / parts);
-  return log_spectral_radius(identity + change) - std::max(0.0, exact);
-}
-
-}  // namespace
 
 void require_stable_step(const Dynamics& dynamics, const Matrix& points, double time, double step,
                          double end) {
-  if (const Potential* potential = dynamics.potential()) {
-    const double curvature =
-        steepest_curvature(*potential, points, std::sqrt(2 * step / dynamics.beta()));
+  if (dynamics.potential() != nullptr) {
+    // Differences over the length of a step's noise see the curvature that the steps do.
+    const Matrix slope =
+        mean_jacobian(dynamics, points, time, std::sqrt(2 * step / dynamics.beta())).projected;
+    if (slope.size() == 0) return;  // the step itself will name the point
+    const double curvature = -symmetric_eigenvalues(slope.transpose())[0];
     if (step * curvature < 2 - 1e-9) return;
     throw ComputeError(
         "at t = {:g} the step {:g} is past the stable range: the curvature at the particles is "

@@ -36,14 +36,32 @@ Matrix apply_kernel(const PairDistances& pairs, double bandwidth, const Matrix& 
   return sums + loads;
 }
 
+/// The least-squares fit of values at the particles by an affine function of the centred position.
+struct AffineFit {
+  AffineFit(const Matrix& values, const Matrix& centred, const Matrix& precision)
+      : mean(values.colwise().mean()), slope(Matrix::Zero(centred.cols(), centred.cols())) {
+    add_cross_products(centred, values.rowwise() - mean, slope);
+    slope = precision * slope / static_cast<double>(centred.rows());
+  }
+
+  Matrix at(const Matrix& centred) const {
+    Matrix values(centred.rows(), centred.cols());
+    multiply_rows(centred, slope, values);
+    return values.rowwise() + mean;
+  }
+
+  Eigen::RowVectorXd mean;
+  Matrix slope;  ///< multiplies rows from the right
+};
+
 }  // namespace
 
-Svgd::Svgd(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
-           const Communicator& ranks)
+Svgd::Svgd(const Dynamics& dynamics, Cloud start, const ParticleOptions& options, SvgdKernel kernel)
     : dynamics_(&dynamics),
       options_(options),
-      cloud_(start, options.particles, options.seed, ranks),
-      median_(std::sqrt(1.5 * start.covariance().trace())),
+      kernel_(kernel),
+      cloud_(std::move(start)),
+      median_(std::sqrt(1.5 * cloud_.moments().covariance.trace())),
       earlier_median_(median_) {}
 
 void Svgd::advance_to(Index steps) {
@@ -80,12 +98,47 @@ Matrix Svgd::gather_drifts() const {
   return drifts.gather();
 }
 
+// With P the projection on affine functions and K the plain kernel, the affine kernel is
+// P + (I - P) K (I - P). Both terms are then damped, by positive definite factors that leave the
+// resting state where it is.
+Matrix Svgd::velocities() {
+  Matrix centred = cloud_.gather();
+  centred.rowwise() -= centred.colwise().mean().eval();
+  const Matrix drifts = gather_drifts();
+  if (kernel_ == SvgdKernel::plain) return plain_velocities(centred, drifts);
+
+  Matrix covariance = Matrix::Zero(centred.cols(), centred.cols());
+  add_cross_products(centred, centred, covariance);
+  const SymmetricEigen spread = symmetric_eigen(covariance / static_cast<double>(cloud_.count()));
+  if (spread.values[0] <= 0) {
+    throw ComputeError("at t = {:g} the particles lie in a plane, so the kernel is singular",
+                       time());
+  }
+  const Matrix precision = spread.with_values(spread.values.cwiseInverse());
+  AffineFit flow(drifts, centred, precision);
+  const SymmetricEigen curvature = symmetric_eigen(-symmetric_part(flow.slope));
+  flow.slope += precision / dynamics_->beta();
+  Matrix shaping = plain_velocities(centred, drifts - flow.at(centred));
+  shaping -= AffineFit(shaping, centred, precision).at(centred);
+
+  // The repulsion within a cloud that is spreading fast has about ten times the spreading's rate.
+  const double step = options_.step;
+  const double spreading = symmetric_eigenvalues(symmetric_part(flow.slope)).maxCoeff();
+  shaping /= std::max(1.0, 10 * step * spreading);
+  // Entropy alone then adds exactly 2 step / beta to each variance, however small.
+  const Eigen::ArrayXd growths = 2 * step / (dynamics_->beta() * spread.values.array());
+  flow.slope = spread.with_values(2 / (1 + (1 + growths).sqrt())) * flow.slope;
+  // No step goes more than half way down a valley.
+  const Matrix brake =
+      curvature.with_values((2 * step * curvature.values.array()).max(1).inverse());
+  flow.mean *= brake;
+  flow.slope *= brake;
+  return flow.at(centred) + shaping;
+}
+
 // With c = 2 / (beta w), N times the velocity of particle i is
 // sum_j K_ij (f_j - c x_j) + c x_i sum_j K_ij.
-Matrix Svgd::velocities() {
-  Matrix points = cloud_.gather();
-  const Vector centre = points.colwise().mean();
-  points.rowwise() -= centre.transpose();
+Matrix Svgd::plain_velocities(Matrix points, const Matrix& drifts) {
   const PairDistances pairs(points, cloud_.ranks());
   earlier_median_ = std::exchange(median_, pairs.median(median_ * median_ / earlier_median_));
   const auto count = static_cast<double>(cloud_.count());
@@ -97,7 +150,7 @@ Matrix Svgd::velocities() {
   const Index size = cloud_.dimension();
   points *= 2 / (dynamics_->beta() * bandwidth);
   Matrix loads = Matrix::Ones(points.rows(), size + 1);
-  loads.leftCols(size) = gather_drifts() - points;
+  loads.leftCols(size) = drifts - points;
   const Matrix sums = apply_kernel(pairs, bandwidth, loads, cloud_.ranks());
   scale_rows(points, sums.col(size), points);
   return (sums.leftCols(size) + points) / count;

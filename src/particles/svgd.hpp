@@ -5,13 +5,21 @@
 
 namespace gaussgap {
 
-/// Stein variational gradient descent with the kernel exp(-r^2 / w), where w is the square of the
-/// median distance over log N, afresh at each step. The ranks divide the gradients and the pairs.
-/// The dynamics must have a potential, and outlive it.
+enum class SvgdKernel {
+  /// Moves the mean and the covariance as the exact flow does, and leaves the rest of the shape to
+  /// the plain kernel. It needs more particles than dimensions.
+  affine,
+  /// exp(-r^2 / w), where w is the square of the median distance over log N, afresh at each step.
+  plain
+};
+
+/// Stein variational gradient descent. The ranks divide the gradients and the pairs. The dynamics
+/// must have a potential, and outlive it.
 class Svgd {
  public:
-  Svgd(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
-       const Communicator& ranks);
+  /// Collective.
+  Svgd(const Dynamics& dynamics, Cloud start, const ParticleOptions& options,
+       SvgdKernel kernel = SvgdKernel::affine);
 
   /// Collective. Throws ComputeError, with the time, at an unstable step or a lost particle.
   void advance_to(Index steps);
@@ -23,10 +31,12 @@ class Svgd {
   Matrix gather_drifts() const;
   /// Of all particles.
   Matrix velocities();
+  Matrix plain_velocities(Matrix points, const Matrix& drifts);
   void watch_for_oscillation(const Matrix& velocities);
 
   const Dynamics* dynamics_;
   ParticleOptions options_;
+  SvgdKernel kernel_;
   Cloud cloud_;
   Index steps_ = 0;
   double median_;

@@ -42,12 +42,11 @@ double log_contraction(double alpha, double step) {
 
 }  // namespace
 
-Ula::Ula(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
-         const Communicator& ranks)
+Ula::Ula(const Dynamics& dynamics, Cloud start, const ParticleOptions& options)
     : dynamics_(&dynamics),
       options_(options),
       noise_(dynamics, options.seed),
-      cloud_(start, options.particles, options.seed, ranks) {}
+      cloud_(std::move(start)) {}
 
 void Ula::advance_to(Index steps) {
   while (steps_ < steps) {
@@ -118,10 +117,10 @@ double UlaBound::step_for(double accuracy) const {
          smoothness;
 }
 
-double UlaBound::steps_for(double accuracy) const {
+double UlaBound::steps_for(double accuracy, double step) const {
   if (start_distance <= accuracy) return 0;
   const double shrinking = std::log(2.0) + 2 * std::log(start_distance / accuracy);
-  return std::max(1.0, std::ceil(-shrinking / log_contraction(alpha, step_for(accuracy))));
+  return std::max(1.0, std::ceil(-shrinking / log_contraction(alpha, step)));
 }
 
 }  // namespace gaussgap

@@ -9,8 +9,7 @@ namespace gaussgap {
 /// particles are the same, bit for bit, on any number of ranks. The dynamics must outlive it.
 class Ula {
  public:
-  Ula(const Dynamics& dynamics, const Gaussian& start, const ParticleOptions& options,
-      const Communicator& ranks);
+  Ula(const Dynamics& dynamics, Cloud start, const ParticleOptions& options);
 
   /// Collective. Throws ComputeError, with the time, at an unstable step or a lost particle.
   void advance_to(Index steps);
@@ -38,9 +37,9 @@ struct UlaBound {
 
   /// Infinite unless step <= 1 / smoothness.
   double after(double steps, double step) const;
-  /// A step and a number of steps after which the bound is at most `accuracy`.
+  /// A step, and a number of steps no longer than it, after which the bound is at most `accuracy`.
   double step_for(double accuracy) const;
-  double steps_for(double accuracy) const;
+  double steps_for(double accuracy, double step) const;
 };
 
 }  // namespace gaussgap

@@ -21,10 +21,15 @@ Gaussian isotropic(Index dimension, double mean, double variance) {
   return {Vector::Constant(dimension, mean), variance * Matrix::Identity(dimension, dimension)};
 }
 
+struct PlainSvgd : Svgd {
+  PlainSvgd(const Dynamics& dynamics, Cloud start, const ParticleOptions& options)
+      : Svgd(dynamics, std::move(start), options, SvgdKernel::plain) {}
+};
+
 template <class Sampler>
 Sampler run(const Dynamics& dynamics, const Gaussian& start, Index particles, double step,
             Index steps, const Communicator& ranks = Communicator::world()) {
-  Sampler sampler(dynamics, start, {particles, step, 1, step * double(steps)}, ranks);
+  Sampler sampler(dynamics, Cloud(start, particles, 1, ranks), {step, 1, step * double(steps)});
   sampler.advance_to(steps);
   return sampler;
 }
@@ -71,7 +76,7 @@ TEST(Samplers, SvgdApproachesTheTargetAsParticlesGrow) {
   double error = 1;
   for (const Index particles : {10, 50, 250}) {
     const Moments moments =
-        run<Svgd>(dynamics, isotropic(2, 0, 1), particles, 0.5, 600).cloud().moments();
+        run<PlainSvgd>(dynamics, isotropic(2, 0, 1), particles, 0.5, 600).cloud().moments();
     const double next = bures_distance(moments, isotropic(2, 1, 2).moments());
     EXPECT_LT(next, 0.7 * error);
     error = next;
@@ -79,7 +84,7 @@ TEST(Samplers, SvgdApproachesTheTargetAsParticlesGrow) {
   EXPECT_LT(error, 0.06);
 }
 
-TEST(SamplersParallel, SvgdStepMatchesItsDefinition) {
+TEST(SamplersParallel, PlainSvgdStepMatchesItsDefinition) {
   const Langevin dynamics = langevin("x0^4/4 + x0*x1 + x1^2", 2, 3);
   const Gaussian start = isotropic(2, 0.5, 1);
   constexpr Index count = 131;
@@ -100,7 +105,8 @@ TEST(SamplersParallel, SvgdStepMatchesItsDefinition) {
                          (drifts.row(j) + 2 / (3 * width) * gap);
     }
   }
-  EXPECT_LT((run<Svgd>(dynamics, start, count, 0.1, 1).cloud().gather() - expected).norm(), 1e-13);
+  EXPECT_LT((run<PlainSvgd>(dynamics, start, count, 0.1, 1).cloud().gather() - expected).norm(),
+            1e-13);
 }
 
 template <class Sampler>
@@ -139,6 +145,8 @@ TEST(SamplersParallel, FaultsNameTheTimeAndTheCause) {
   EXPECT_EQ(fault<Mala>(langevin("x0 - log(x0)"), isotropic(1, 2, 0.01), 0.3, 100), "no error");
   for (const double step : {20.0, 100.0}) {
     EXPECT_THAT(fault<Svgd>(stiff, isotropic(3, 1, 1), step * 3, 200), HasSubstr("stable range"));
+    EXPECT_THAT(fault<PlainSvgd>(stiff, isotropic(3, 1, 1), step * 3, 200),
+                HasSubstr("stable range"));
   }
 }
 
@@ -157,7 +165,8 @@ TEST(UlaBound, CoversGaussianChainsAndMeetsItsAccuracy) {
           law.covariance.diagonal().array() * factors.array().square() + 2 * step / beta;
     }
     EXPECT_EQ(bound.after(10, 0.26), INFINITY);
-    EXPECT_NEAR(bound.after(bound.steps_for(0.1), bound.step_for(0.1)), 0.0999, 0.0001);
+    EXPECT_NEAR(bound.after(bound.steps_for(0.1, bound.step_for(0.1)), bound.step_for(0.1)), 0.0999,
+                0.0001);
   }
 }
 
