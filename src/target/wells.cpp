@@ -5,7 +5,7 @@
 #include <map>
 #include <numbers>
 
-#include "target/formula_potential.hpp"
+#include "target/independent_blocks.hpp"
 #include "target/mixture_potential.hpp"
 #include "target/proof/geometry.hpp"
 #include "target/wells/box_search.hpp"
@@ -140,38 +140,8 @@ std::optional<Wells> only_well(const Dynamics& dynamics, const std::vector<Vecto
   return std::nullopt;
 }
 
-/// Summands of V that share no variable with the others.
-struct AxisBlock {
-  std::vector<int> axes;
-  std::vector<formula::Operand> summands;
-};
-
-std::vector<AxisBlock> independent_blocks(const formula::Expressions& written) {
-  const std::vector<formula::Operand> summands = written.graph.summands(written.roots.front());
-  std::vector<int> parent = proof::first_indices(written.variables);
-  const auto leader = [&](int axis) {
-    while (parent[axis] != axis) axis = parent[axis] = parent[parent[axis]];
-    return axis;
-  };
-  std::vector<int> first_axes;
-  for (const formula::Operand& summand : summands) {
-    const std::vector<int> support = written.graph.support({summand.node});
-    first_axes.push_back(support.empty() ? 0 : support.front());
-    for (const int axis : support) parent[leader(axis)] = leader(support.front());
-  }
-  std::map<int, AxisBlock> by_leader;
-  for (int axis = 0; axis < written.variables; ++axis) by_leader[leader(axis)].axes.push_back(axis);
-  for (std::size_t k = 0; k < summands.size(); ++k) {
-    by_leader[leader(first_axes[k])].summands.push_back(summands[k]);
-  }
-  std::vector<AxisBlock> blocks;
-  blocks.reserve(by_leader.size());
-  for (auto& entry : by_leader) blocks.push_back(std::move(entry.second));
-  return blocks;
-}
-
 /// The heaviest ways to choose one well from each block.
-Wells product_of(const std::vector<AxisBlock>& blocks, const std::vector<Wells>& factors,
+Wells product_of(const std::vector<IndependentBlock>& blocks, const std::vector<Wells>& factors,
                  const Dynamics& dynamics) {
   struct Choice {
     double log_mass = 0;
@@ -213,14 +183,12 @@ Wells product_of(const std::vector<AxisBlock>& blocks, const std::vector<Wells>&
   return {std::move(found), complete};
 }
 
-Wells search_blocks(const Dynamics& dynamics, const std::vector<AxisBlock>& blocks,
+Wells search_blocks(const Dynamics& dynamics, const std::vector<IndependentBlock>& blocks,
                     const std::vector<Vector>& seeds, const Box& region) {
-  formula::Graph graph = dynamics.potential()->formula()->expressions().graph;
   const double work = box_work / std::min(20.0, static_cast<double>(blocks.size()));
   std::vector<Wells> factors;
-  for (const AxisBlock& block : blocks) {
-    const Formula part(formula::extract(graph, {graph.sum(block.summands)}, block.axes));
-    const Langevin local(std::make_shared<FormulaPotential>(part), dynamics.beta());
+  for (const IndependentBlock& block : blocks) {
+    const Langevin local(block.part, dynamics.beta());
     std::vector<Vector> local_seeds;
     local_seeds.reserve(seeds.size());
     for (const Vector& seed : seeds) local_seeds.push_back(proof::restricted(seed, block.axes));
@@ -245,9 +213,9 @@ Wells find_wells(const Dynamics& dynamics, const std::vector<Vector>& seeds, dou
   }
   if (std::optional<Wells> only = only_well(dynamics, seeds, time)) return std::move(*only);
   const Box region = region_of_zeros(dynamics);
-  if (potential != nullptr && potential->formula() != nullptr) {
-    const std::vector<AxisBlock> blocks = independent_blocks(potential->formula()->expressions());
-    if (blocks.size() > 1) return search_blocks(dynamics, blocks, seeds, region);
+  if (potential != nullptr) {
+    const std::vector<IndependentBlock> blocks = independent_blocks(*potential);
+    if (!blocks.empty()) return search_blocks(dynamics, blocks, seeds, region);
   }
   return search_whole(dynamics, seeds, time, region, box_work);
 }

@@ -2,170 +2,222 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
+#include <map>
 
+#include "gaussian/gaussian_integral.hpp"
+#include "gaussian/quadrature_rules.hpp"
 #include "parallel/errors.hpp"
+#include "target/independent_blocks.hpp"
 #include "target/regression/regression.hpp"
+#include "target/wells.hpp"
+#include "variational/exponential_terms.hpp"
 #include "variational/lambert_flow.hpp"
+#include "variational/well_groups.hpp"
 
 namespace gaussgap {
 namespace optimum {
 namespace {
 
-// A move [S | u] takes (m, L) to (m + L u, L (I + S)). The divergence has the gradient
-// [E hess - I | E grad] there, and is convex along every move with a symmetric S if V is convex.
+/// A descent that is only to be compared stops here, where its KL is off by about the square.
+constexpr double scouting_goal = 1e-3;
+/// How many wells, and how many groups of them, a descent starts from at most.
+constexpr int most_well_starts = 12;
+constexpr int most_group_starts = 4;
+/// A Gaussian within a well of mass M has a free energy of at least -log M. Laplace's method may
+/// underrate that mass, and is allowed this much in its logarithm.
+constexpr double laplace_slack = 4;
+/// A Gaussian over several wells that must lose more KL than this would only fall into one of them.
+constexpr double most_gain_per_axis = 3;
 
-constexpr double converged = 1e-11;
-/// Rounding or quadrature may end the descent before that, but not above this.
-constexpr double acceptable = 1e-4;
-constexpr int most_iterations = 1000;
-constexpr std::size_t remembered_moves = 12;
-
-double inner(const Matrix& first, const Matrix& second) { return first.cwiseProduct(second).sum(); }
-
-struct Iterate {
+/// A Gaussian with its free energy, E beta V less its entropy, which is its KL but for a constant.
+struct Rated {
   FactoredGaussian law;
-  WhitenedFit fit;
-  Matrix gradient;
+  double energy = INFINITY;
+  double error = 0;
+
+  bool beats(const Rated& other) const {
+    return energy + error + other.error + 10 * scouting_goal * scouting_goal < other.energy;
+  }
 };
 
-Iterate evaluate(const FitFunction& fit, FactoredGaussian law) {
-  const Index size = law.mean.size();
-  Iterate iterate{std::move(law), {}, Matrix(size, size + 1)};
-  iterate.fit = fit(iterate.law);
-  iterate.gradient << iterate.fit.hessian - Matrix::Identity(size, size), iterate.fit.gradient;
-  if (!std::isfinite(iterate.gradient.norm())) throw ComputeError("the expectations overflow");
-  return iterate;
-}
-
-/// A start too wide for V to be finite under it is narrowed.
-Iterate first_iterate(const FitFunction& fit, FactoredGaussian start) {
-  for (int attempt = 0;; ++attempt, start.factor /= 10) {
-    try {
-      return evaluate(fit, start);
-    } catch (const ComputeError&) {
-      if (attempt == 8) throw;
-    }
-  }
-}
-
-/// Takes the gradient to minus the move that would be exact for a quadratic V.
-Matrix precondition(const Matrix& hessian, const Matrix& gradient) {
-  const Index size = hessian.rows();
-  const SymmetricEigen axes = symmetric_eigen(hessian);
-  const Vector curvatures = axes.values.cwiseAbs().cwiseMax(1e-10);
-  const Vector widths = curvatures.cwiseMax(1e-3);
-  const Vector stiffness = widths + widths.cwiseSqrt();
-  const Matrix to_axes = axes.vectors.transpose();
-  Matrix stretch = to_axes * symmetric_part(gradient.leftCols(size));
-  stretch *= axes.vectors;
-  for (Index j = 0; j < size; ++j) {
-    stretch.col(j).array() /= (stiffness.array() + stiffness[j]) / 2;
-  }
-  stretch *= to_axes;
-  const Vector shift = (to_axes * gradient.col(size)).cwiseQuotient(curvatures);
-  Matrix move(size, size + 1);
-  move << axes.vectors * stretch, axes.vectors * shift;
-  return move;
-}
-
-/// Limited-memory BFGS. Its pairs are kept in the whitened coordinates of the present iterate.
-class Memory {
+/// The optima of one potential. All is collective.
+class Search {
  public:
-  Matrix move(const Iterate& iterate) const {
-    Matrix rest = iterate.gradient;
-    std::vector<double> shares;
-    for (const Pair& pair : pairs_) {
-      shares.push_back(inner(pair.move, rest) / pair.curvature);
-      rest -= shares.back() * pair.change;
-    }
-    Matrix move = precondition(iterate.fit.hessian, rest);
-    for (Index k = std::ssize(pairs_) - 1; k >= 0; --k) {
-      move += (shares[k] - inner(pairs_[k].change, move) / pairs_[k].curvature) * pairs_[k].move;
-    }
-    move.leftCols(move.rows()) = symmetric_part(move.leftCols(move.rows()));
-    return -move;
+  Search(const Dynamics& dynamics, const Communicator& ranks)
+      : dynamics_(dynamics),
+        ranks_(ranks),
+        exponentials_(exponential_terms(*dynamics.potential())),
+        rest_(exponentials_ ? std::make_optional<Langevin>(exponentials_->rest, dynamics.beta())
+                            : std::nullopt),
+        expectations_(integrated(), ranks) {}
+
+  FactoredGaussian descend(const FactoredGaussian& start) const {
+    return descend_to_optimum(fit_within(1e-9), start);
   }
 
-  void remember(const Matrix& move, const Iterate& before, const Iterate& after) {
-    const Index size = move.rows();
-    // The curvature met on a long move says little of that at its end.
-    if (move.leftCols(size).norm() > 0.5) return forget();
-    const Matrix stretch = Matrix::Identity(size, size) + move.leftCols(size);
-    const Matrix inverse = solve(stretch, Matrix::Identity(size, size));
-    for (Pair& pair : pairs_) {
-      pair.move = inverse * pair.move;
-      pair.change = stretch * pair.change;
+  /// The optimum at which the flow from `start` rests.
+  FactoredGaussian follow_flow(const Gaussian& start) const {
+    constexpr double duration = 1e15;
+    LambertFlow flow(dynamics_, start, duration, {.tolerance = 1e-4}, ranks_);
+    Gaussian law = start;
+    // The descent takes over once it is clear where the flow will rest.
+    for (int step = 0; step < 1000 && flow.step_end() < duration; ++step) {
+      const WhitenedFit fit =
+          whiten(flow.expectations(law, 0, false), law.factor(), dynamics_.beta());
+      const Matrix identity = Matrix::Identity(law.dimension(), law.dimension());
+      if (fit.gradient.norm() + (fit.hessian - identity).norm() < 1e-2 + fit.error) break;
+      flow.step();
+      law = flow.at(flow.step_end());
     }
-    Pair pair{inverse * move, after.gradient - stretch * before.gradient, 0};
-    pair.curvature = inner(pair.move, pair.change);
-    if (pair.curvature > 0) pairs_.push_front(std::move(pair));
-    if (pairs_.size() > remembered_moves) pairs_.pop_back();
+    return descend({law.mean(), law.factor()});
   }
 
-  void forget() { pairs_.clear(); }
-  bool empty() const { return pairs_.empty(); }
+  /// The one optimum of a convex V: from `start`, or from its well if that is out of reach.
+  FactoredGaussian only_optimum(const FactoredGaussian& start) const {
+    try {
+      return descend(start);
+    } catch (const ComputeError&) {
+      const Wells wells = find_wells(dynamics_, {start.mean});
+      if (wells.found.empty()) throw;
+      return descend(gaussian_of(wells.found.front()));
+    }
+  }
+
+  /// The least KL among descents from `start`, the wells and their groups; the earliest of equals.
+  FactoredGaussian best_optimum(const FactoredGaussian& start) const {
+    const std::vector<Well> wells = find_wells(dynamics_, {start.mean}).found;
+    if (wells.empty()) return descend(start);
+    Rated best;
+    const auto scout_from = [&](const FactoredGaussian& law) {
+      try {
+        Rated found = rate(descend_to_optimum(fit_within(1e-4), law, scouting_goal));
+        if (found.beats(best)) best = std::move(found);
+      } catch (const ComputeError&) {
+        // Another start may do better.
+      }
+    };
+    scout_from(start);
+    for (int k = 0; k < std::min<Index>(most_well_starts, std::ssize(wells)); ++k) {
+      if (k > 1 && -wells[k].log_mass > best.energy + laplace_slack) break;
+      scout_from(gaussian_of(wells[k]));
+    }
+    int groups = 0;
+    for (const auto& [energy, law] : rated_groups(wells)) {
+      const double gain = most_gain_per_axis * static_cast<double>(start.mean.size());
+      if (++groups > most_group_starts || energy - gain > best.energy) break;
+      scout_from(law);
+    }
+    // With no optimum at all, the descent from the start says what is wrong.
+    return descend(std::isfinite(best.energy) ? best.law : start);
+  }
+
+  /// The energy is infinite where V overflows.
+  Rated rate(FactoredGaussian law) const {
+    const Index size = law.mean.size();
+    const Potential& potential = *integrated().potential();
+    Vector middle(1);
+    potential.value(Matrix(law.mean.transpose()), middle);
+    const Integrand rise = [&](const PointsIn& nodes, MatrixOut values) {
+      potential.value(place_nodes(nodes, law.mean, law.factor), values.col(0));
+      values = dynamics_.beta() * (values.array() - middle(0));
+      if (!values.allFinite()) throw ComputeError("V is not finite");
+    };
+    try {
+      const auto [mean, error] =
+          size <= 2 ? mean_by_quadrature(rise, size) : mean_by_sampling(rise, size);
+      const double height =
+          dynamics_.beta() * (middle(0) + (exponentials_ ? exponentials_->means(law).sum() : 0));
+      const Gaussian gaussian(law.mean, law.moments().covariance);
+      const double minus_entropy =
+          gaussian.log_density(Matrix(law.mean.transpose()))(0) - static_cast<double>(size) / 2;
+      return {std::move(law), height + mean + minus_entropy, error + 1e-14 * std::abs(height)};
+    } catch (const ComputeError&) {
+      return {std::move(law)};
+    }
+  }
 
  private:
-  struct Pair {
-    Matrix move;
-    Matrix change;  ///< of the gradient
-    double curvature;
-  };
-  std::deque<Pair> pairs_;  ///< the newest first
+  /// The part of the target whose expectations need quadrature.
+  const Dynamics& integrated() const { return rest_ ? *rest_ : dynamics_; }
+
+  FitFunction fit_within(double tolerance) const {
+    return [this, tolerance](const FactoredGaussian& law) {
+      const Gaussian gaussian(law.mean, law.moments().covariance);
+      WhitenedFit fit =
+          whiten(expectations_(gaussian, 0, {.tolerance = tolerance, .residual = false}),
+                 law.factor, dynamics_.beta());
+      if (exponentials_) exponentials_->add_fit(law, dynamics_.beta(), fit);
+      return fit;
+    };
+  }
+
+  std::pair<double, double> mean_by_quadrature(const Integrand& integrand, Index size) const {
+    const Integral mean = standard_normal_integral(
+        size, 1, integrand, {.relative = 1e-6, .kinks = dynamics_.regularity().kinks});
+    return {mean.value(0), mean.error(0)};
+  }
+
+  static std::pair<double, double> mean_by_sampling(const Integrand& integrand, Index size) {
+    const std::vector<QuadratureRule>& rules = sobol_replicates(size);
+    Vector means(std::ssize(rules));
+    for (Index k = 0; k < means.size(); ++k) {
+      Matrix values(rules[k].weights.size(), 1);
+      integrand(rules[k].nodes, values);
+      means(k) = values.col(0).dot(rules[k].weights);
+    }
+    const double mean = means.mean();
+    return {mean, 2 * (means.array() - mean).matrix().norm() / static_cast<double>(means.size())};
+  }
+
+  /// The Gaussians over groups of wells, by their energies. Steep walls may call for one narrower
+  /// than the group.
+  std::multimap<double, FactoredGaussian> rated_groups(const std::vector<Well>& wells) const {
+    std::multimap<double, FactoredGaussian> by_energy;
+    for (const FactoredGaussian& group : gaussians_over_groups(wells)) {
+      const Rated wide = rate(group);
+      const Rated narrow = rate({group.mean, group.factor / 2});
+      const Rated& lower = narrow.energy < wide.energy ? narrow : wide;
+      if (std::isfinite(lower.energy)) by_energy.emplace(lower.energy, lower.law);
+    }
+    return by_energy;
+  }
+
+  const Dynamics& dynamics_;
+  const Communicator& ranks_;
+  std::optional<ExponentialTerms> exponentials_;
+  std::optional<Langevin> rest_;
+  ExpectationSolver expectations_;
 };
 
-/// Scales `move` to near the minimum along it, judging by slopes alone, and returns where it leads.
-std::optional<Iterate> search_line(const FitFunction& fit, const Iterate& from, Matrix& move,
-                                   int trials) {
-  const Index size = move.rows();
-  const double descent = -inner(from.gradient, move);
-  const double shrinking = -symmetric_eigenvalues(move.leftCols(size))[0];
-  const double longest = shrinking > 0 ? 0.95 / shrinking : INFINITY;
-  double low = 0;
-  double high = INFINITY;
-  double length = std::min(1.0, longest);
-  std::optional<Iterate> found;
-  for (int trial = 0; trial < trials; ++trial) {
-    const Matrix stretch = Matrix::Identity(size, size) + length * move.leftCols(size);
-    const Vector shift = length * move.col(size);
-    std::optional<Iterate> next;
-    double slope = INFINITY;  // over the first descent
-    try {
-      next = evaluate(fit, {from.law.mean + from.law.factor * shift, from.law.factor * stretch});
-      slope = inner(next->gradient, solve(stretch, move)) / descent;
-    } catch (const ComputeError&) {
-      // Too far: the expectations are undefined there.
-    }
-    // Over less than a standard deviation the divergence is near a parabola, and may overshoot.
-    if (slope <= (length * move.norm() < 0.5 ? 0.5 : 0)) {
-      found = std::move(next);
-      low = length;
-      if (slope > -0.8 || length == longest || high < 1.5 * low) break;
-    } else {
-      high = length;
-    }
-    if (low == 0) {
-      length *= std::clamp(0.9 / (1 + slope), 0.05, 0.8);
-    } else {
-      length = std::isinf(high) ? std::min(4 * low, longest) : std::sqrt(low * high);
-    }
-  }
-  move *= low;
-  return found;
+bool is_convex(const Dynamics& dynamics) { return dynamics.constants().alpha.value_or(-1) >= 0; }
+
+FactoredGaussian standard_normal(Index size) {
+  return {Vector::Zero(size), Matrix::Identity(size, size)};
 }
 
-/// Follows the flow until it is clear where it will rest.
-Gaussian follow_flow(const Dynamics& dynamics, const Gaussian& start, const Communicator& ranks) {
-  constexpr double duration = 1e15;
-  LambertFlow flow(dynamics, start, duration, {.tolerance = 1e-4}, ranks);
-  Gaussian law = start;
-  for (int step = 0; step < most_iterations && flow.step_end() < duration; ++step) {
-    const WhitenedFit fit = whiten(flow.expectations(law, 0, false), law.factor(), dynamics.beta());
-    const Matrix identity = Matrix::Identity(law.dimension(), law.dimension());
-    if (fit.gradient.norm() + (fit.hessian - identity).norm() < 1e-2 + fit.error) break;
-    flow.step();
-    law = flow.at(flow.step_end());
+FactoredGaussian regression_optimum(const Regression& regression, double beta,
+                                    const Communicator& ranks) {
+  FactoredGaussian guess = regression.first_guess();
+  guess.factor /= std::sqrt(std::max(beta, 1.0));
+  return descend_to_optimum(
+      [&](const FactoredGaussian& law) {
+        const WhitenedFit fit = regression.fit(law, ranks);
+        return WhitenedFit{beta * fit.gradient, beta * fit.hessian, beta * fit.error};
+      },
+      guess);
+}
+
+/// Dependence between blocks only lowers the entropy, so each has its own best Gaussian.
+FactoredGaussian best_by_blocks(const Dynamics& dynamics, const Search& search,
+                                const Communicator& ranks) {
+  FactoredGaussian law = standard_normal(dynamics.dimension());
+  const std::vector<IndependentBlock> blocks = independent_blocks(*dynamics.potential());
+  if (blocks.empty()) return search.best_optimum(law);
+  for (const IndependentBlock& block : blocks) {
+    const Optimum part =
+        optimal_gaussian(Langevin(block.part, dynamics.beta()), std::nullopt, ranks);
+    law.mean(block.axes) = part.mean;
+    law.factor(block.axes, block.axes) = part.factor;
   }
   return law;
 }
@@ -173,71 +225,28 @@ Gaussian follow_flow(const Dynamics& dynamics, const Gaussian& start, const Comm
 }  // namespace
 }  // namespace optimum
 
-FactoredGaussian descend_to_optimum(const FitFunction& fit, FactoredGaussian start) {
+Optimum optimal_gaussian(const Dynamics& dynamics, const std::optional<Gaussian>& start,
+                         const Communicator& ranks) {
   using namespace optimum;
-  Iterate iterate = first_iterate(fit, std::move(start));
-  Iterate best = iterate;
-  Memory memory;
-  const auto is_acceptable = [](const Iterate& candidate) {
-    return candidate.gradient.norm() <= acceptable + std::min(5 * candidate.fit.error, 0.1);
-  };
-  for (int iteration = 0, idle = 0; iteration < most_iterations; ++iteration) {
-    if (best.gradient.norm() <= converged || (is_acceptable(best) && idle >= 6)) break;
-    Matrix move = memory.move(iterate);
-    std::optional<Iterate> next = search_line(fit, iterate, move, is_acceptable(iterate) ? 4 : 60);
-    if (!next) {
-      if (memory.empty()) break;
-      memory.forget();
-      continue;
-    }
-    memory.remember(move, iterate, *next);
-    iterate = std::move(*next);
-    idle = iterate.gradient.norm() < 0.9 * best.gradient.norm() ? 0 : idle + 1;
-    if (iterate.gradient.norm() < best.gradient.norm()) best = iterate;
-    if (!(iterate.law.factor.norm() < 1e120)) break;
-  }
-  if (!is_acceptable(best)) {
-    throw ComputeError(
-        "no optimal Gaussian was found: the conditions for one are still missed by {:.3g}, at a "
-        "standard deviation of {:.3g}; exp(-beta V) may have no finite mass or variance",
-        iterate.gradient.norm(), iterate.law.factor.norm());
-  }
-  return best.law;
-}
-
-WhitenedFit whiten(const Expectations& field, const Matrix& factor, double beta) {
-  const Matrix transposed = beta * factor.transpose();
-  const Matrix half = transposed * field.slope;
-  return {transposed * field.mean, symmetric_part(half * factor),
-          transposed.norm() * field.fit_error};
-}
-
-FactoredGaussian optimal_gaussian(const Dynamics& dynamics, const std::optional<Gaussian>& start,
-                                  const Communicator& ranks) {
-  const double beta = dynamics.beta();
   if (const auto* regression = dynamic_cast<const Regression*>(dynamics.potential())) {
-    FactoredGaussian guess = regression->first_guess();
-    guess.factor /= std::sqrt(std::max(beta, 1.0));
-    return descend_to_optimum(
-        [&](const FactoredGaussian& law) {
-          const WhitenedFit fit = regression->fit(law, ranks);
-          return WhitenedFit{beta * fit.gradient, beta * fit.hessian, beta * fit.error};
-        },
-        guess);
+    return {regression_optimum(*regression, dynamics.beta(), ranks), true};
   }
+  const Search search(dynamics, ranks);
+  if (is_convex(dynamics)) {
+    return {search.only_optimum(start ? FactoredGaussian{start->mean(), start->factor()}
+                                      : standard_normal(dynamics.dimension())),
+            true};
+  }
+  if (!start) return {best_by_blocks(dynamics, search, ranks)};
 
-  const Index size = dynamics.dimension();
-  Gaussian first = start.value_or(Gaussian(Vector::Zero(size), Matrix::Identity(size, size)));
-  const bool convex = dynamics.constants().alpha.value_or(-1) >= 0;
-  if (start && !convex) first = optimum::follow_flow(dynamics, first, ranks);
-  const ExpectationSolver expectations(dynamics, ranks);
-  return descend_to_optimum(
-      [&](const FactoredGaussian& law) {
-        const Gaussian gaussian(law.mean, law.moments().covariance);
-        return whiten(expectations(gaussian, 0, {.tolerance = 1e-9, .residual = false}), law.factor,
-                      beta);
-      },
-      {first.mean(), first.factor()});
+  const Rated reached = search.rate(search.follow_flow(*start));
+  try {
+    const Rated best = search.rate(best_by_blocks(dynamics, search, ranks));
+    if (best.beats(reached)) return {reached.law, false, best.law, reached.energy - best.energy};
+  } catch (const ComputeError&) {
+    // Only the flow has found an optimum.
+  }
+  return {reached.law};
 }
 
 }  // namespace gaussgap

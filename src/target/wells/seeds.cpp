@@ -11,26 +11,42 @@
 namespace gaussgap::well_search {
 namespace {
 
-std::set<formula::NodeId> quadratic_arguments(const formula::Expressions& written) {
+/// The arguments of the functions in a formula that are polynomials of this degree.
+std::vector<formula::NodeId> arguments_of_degree(const formula::Expressions& written, int degree) {
   using formula::Op;
-  std::set<formula::NodeId> quadratics;
+  std::set<formula::NodeId> arguments;
   for (const formula::NodeId id : written.graph.reachable(written.roots)) {
     const formula::Node& node = written.graph[id];
     if (node.op <= Op::product) continue;
     for (const formula::Operand& operand : node.operands) {
-      if (written.graph[operand.node].degree == 2) quadratics.insert(operand.node);
+      if (written.graph[operand.node].degree == degree) arguments.insert(operand.node);
     }
   }
-  return quadratics;
+  return {arguments.begin(), arguments.end()};
+}
+
+/// Where the affine arguments are least in the sense of squares, so that few functions overflow.
+Vector least_affine_arguments(const formula::Expressions& written) {
+  constexpr Index most_entries = 100'000;
+  const Index size = written.variables;
+  const std::vector<formula::NodeId> arguments = arguments_of_degree(written, 1);
+  const Vector origin = Vector::Zero(size);
+  if (arguments.empty() || std::ssize(arguments) * size > most_entries) return origin;
+  const Formula forms(formula::Expressions{written.graph, arguments, written.variables});
+  const Matrix slopes =
+      proof::values_at(forms.jacobian(size), origin).reshaped(size, forms.outputs());
+  Matrix normal = slopes * slopes.transpose();
+  normal.diagonal().array() += 1e-12 * normal.diagonal().array() + 1e-300;
+  return -solve(normal, slopes * proof::values_at(forms, origin));
 }
 
 }  // namespace
 
 std::vector<Vector> formula_seeds(const Formula& formula, Index dimension) {
   const formula::Expressions& written = formula.expressions();
-  std::vector<Vector> seeds;
+  std::vector<Vector> seeds{least_affine_arguments(written).head(dimension)};
   double entries_left = 1e5;  // of the quadratics' Hessians, each of which is compiled
-  for (const formula::NodeId id : quadratic_arguments(written)) {
+  for (const formula::NodeId id : arguments_of_degree(written, 2)) {
     const std::vector<int> support = written.graph.support({id});
     const Index size = std::ssize(support);
     entries_left -= static_cast<double>(size * size + 100);

@@ -6,8 +6,9 @@
 
 namespace gaussgap::well_search {
 
-/// Places from which a descent may reach a narrow or far well of a formula: the centres of the
-/// quadratics in its exponents, and then its landmarks. They have the first `dimension` variables.
+/// Places from which a descent may reach a narrow or far well of a formula: where its functions'
+/// affine and quadratic arguments are least, and its landmarks. They have the first `dimension`
+/// variables.
 std::vector<Vector> formula_seeds(const Formula& formula, Index dimension);
 
 /// The `index`-th of a fixed sequence of points at distances of about 1 to 1000 in each coordinate.
