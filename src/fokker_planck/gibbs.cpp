@@ -1,7 +1,6 @@
 #include "fokker_planck/gibbs.hpp"
 
 #include <cmath>
-#include <numbers>
 
 #include "fokker_planck/domain.hpp"
 #include "parallel/errors.hpp"
@@ -25,83 +24,47 @@ Vector energies(const Potential& potential, double beta, const PointsIn& points)
   return values;
 }
 
-/// Moves each point downhill along the open axes, by steps that start at its entry of `reach`.
-void descend(const Potential& potential, const Grid& grid, Matrix& points, Vector reach) {
-  Vector values = energies(potential, 1, points);
-  Matrix gradients(points.rows(), points.cols());
-  for (int iteration = 0; iteration < 100; ++iteration) {
-    potential.gradient(points, gradients);
-    Matrix trial = points;
-    for (Index i = 0; i < points.rows(); ++i) {
-      const double scale = reach[i] / gradients.row(i).norm();
-      for (Index k = 0; k < points.cols() && std::isfinite(scale); ++k) {
-        if (grid.axes[k].boundary == Boundary::open) trial(i, k) -= scale * gradients(i, k);
-      }
-    }
-    const Vector tried = energies(potential, 1, trial);
-    for (Index i = 0; i < points.rows(); ++i) {
-      const bool lower = tried[i] < values[i];
-      reach[i] *= lower ? 1.2 : 0.4;
-      if (!lower) continue;
-      points.row(i) = trial.row(i);
-      values[i] = tried[i];
-    }
-  }
+std::vector<Well> wells_near(const Potential& potential, double beta, const Extent& box,
+                             const Communicator& ranks) {
+  const Langevin dynamics({std::shared_ptr<const Potential>(), &potential}, beta);
+  std::vector<Well> wells;
+  ranks.agree([&] { wells = find_wells(dynamics, {box.lower + box.width() / 2}).found; });
+  return wells;
 }
 
-/// Laplace's estimate of the logarithm of the integral of exp(-beta V) over the well at a point.
-double log_well_mass(const Potential& potential, double beta, const Matrix& point) {
-  const Index dimension = point.cols();
-  Matrix entries(1, dimension * dimension);
-  potential.hessian(point, entries);
-  if (!entries.allFinite()) return -HUGE_VAL;
-  const Matrix hessian = Eigen::Map<const Matrix>(entries.data(), dimension, dimension);
-  double log_mass = -energies(potential, beta, point)[0];
-  for (const double curvature : symmetric_eigenvalues(hessian)) {
-    if (curvature <= 0) return -HUGE_VAL;
-    log_mass += std::log(2 * std::numbers::pi / (beta * curvature)) / 2;
-  }
-  return log_mass;
-}
+struct Basin {
+  Extent box;
+  double log_integral = 0;
+};
 
-std::optional<Vector> search_shells(const Potential& potential, double beta, const Grid& grid,
-                                    double log_threshold) {
-  constexpr Index shells = 10;
-  constexpr Index seeds_per_shell = 24;
-  Matrix seeds(shells * seeds_per_shell, grid.dimension());
-  Vector reach(seeds.rows());
-  Grid inner = grid;
-  for (Index shell = 0; shell < shells; ++shell) {
-    Grid outer = inner;
-    for (Axis& axis : outer.axes) {
-      const double half = axis.boundary == Boundary::open ? (axis.upper - axis.lower) / 2 : 0;
-      axis = {axis.lower - half, axis.upper + half, survey_cells(grid.dimension())[0],
-              axis.boundary};
+/// The part of exp(-beta V) that is found by growing and trimming a box.
+std::optional<Basin> basin_from(const Potential& potential, double beta, Extent guess,
+                                const Communicator& ranks) {
+  const Index dimension = guess.lower.size();
+  std::vector<Index> cells = survey_cells(dimension);
+  for (Index& count : cells) count *= 2;
+  for (int attempt = 0; attempt < 60; ++attempt) {
+    const Grid grid = guess.divided(cells);
+    Field mass(grid, ranks);
+    const auto log_density = [&](const PointsIn& points, VectorOut values) {
+      values = -energies(potential, beta, points).cwiseMax(-1e300).cwiseMin(1e300);
+    };
+    ranks.agree([&] { evaluate(log_density, mass); });
+    const double log_integral = normalise_logarithms(mass) + std::log(grid.cell_volume());
+    vector_math::exp(mass.values());
+    const Extent held = extent_of_marginals(grid, marginals(mass), 1e-9);
+
+    bool settled = true;
+    for (Index k = 0; k < dimension; ++k) {
+      const double width = guess.upper[k] - guess.lower[k];
+      const double spacing = grid.axes[k].spacing();
+      const bool low = held.lower[k] < guess.lower[k] + spacing / 2;
+      const bool high = held.upper[k] > guess.upper[k] - spacing / 2;
+      guess.lower[k] = held.lower[k] - (low ? width : spacing);
+      guess.upper[k] = held.upper[k] + (high ? width : spacing);
+      settled = settled && !low && !high && guess.upper[k] - guess.lower[k] > width / 2;
     }
-    const Matrix points = cell_centres(outer, {0, outer.size()});
-    const Vector values = energies(potential, beta, points);
-    std::vector<Index> beyond;
-    double mass = 0;
-    for (Index i = 0; i < points.rows(); ++i) {
-      if (within_open_walls(inner, points, i)) continue;
-      beyond.push_back(i);
-      mass += std::exp(std::log(outer.cell_volume()) - values[i] - log_threshold);
-    }
-    const Index lowest = *std::ranges::min_element(beyond, {}, [&](Index i) { return values[i]; });
-    if (mass > 1) return points.row(lowest).transpose();
-    for (Index seed = 0; seed < seeds_per_shell; ++seed) {
-      const double spread = std::fmod(static_cast<double>(seed) * std::numbers::phi, 1.0);
-      const auto pick = static_cast<std::size_t>(spread * static_cast<double>(beyond.size()));
-      seeds.row(shell * seeds_per_shell + seed) = points.row(seed == 0 ? lowest : beyond[pick]);
-      reach[shell * seeds_per_shell + seed] = Extent::of(outer).width().maxCoeff() / 32;
-    }
-    inner = outer;
-  }
-  descend(potential, grid, seeds, reach);
-  for (Index i = 0; i < seeds.rows(); ++i) {
-    if (within_open_walls(grid, seeds, i)) continue;
-    if (log_well_mass(potential, beta, seeds.row(i)) > log_threshold)
-      return seeds.row(i).transpose();
+    if (settled) return Basin{guess, log_integral};
   }
   return std::nullopt;
 }
@@ -120,6 +83,15 @@ Extent Extent::of(const Grid& grid) {
 Extent Extent::of(const Gaussian& law, double deviations) {
   const Vector reach = deviations * law.covariance().diagonal().cwiseSqrt();
   return {law.mean() - reach, law.mean() + reach};
+}
+
+Extent Extent::of(const Well& well, double deviations) {
+  const Vector reach = deviations * well.covariance.diagonal().cwiseSqrt();
+  return {well.place - reach, well.place + reach};
+}
+
+bool Extent::holds(const Extent& other) const {
+  return (lower.array() <= other.lower.array() && other.upper.array() <= upper.array()).all();
 }
 
 void Extent::include(const Extent& other) {
@@ -170,52 +142,55 @@ double gibbs_logarithms(const Potential& potential, double beta, const Grid& box
   return normalise_logarithms(logarithms) + std::log(logarithms.grid().cell_volume());
 }
 
-std::optional<Vector> distant_mass(const Potential& potential, double beta, const Grid& grid,
-                                   double log_integral, const Communicator& ranks) {
-  const bool any_open = std::ranges::any_of(
-      grid.axes, [](const Axis& axis) { return axis.boundary == Boundary::open; });
-  if (!any_open || potential.constants().alpha.value_or(-1) >= 0) return std::nullopt;
-  std::optional<Vector> point;
-  ranks.agree([&] { point = search_shells(potential, beta, grid, log_integral + std::log(1e-6)); });
-  return point;
+std::vector<Well> heavy_wells(std::vector<Well> wells) {
+  // The rest of 1e-6 is for the tails, and for the error of Laplace's method.
+  constexpr double most_left_out = 7e-7;
+  for (double share = 0; wells.size() > 1; wells.pop_back()) {
+    share += std::exp(wells.back().log_mass - wells.front().log_mass);
+    if (share > most_left_out) break;
+  }
+  return wells;
 }
 
-std::optional<Extent> gibbs_extent(const Potential& potential, double beta, Extent guess,
-                                   const Communicator& ranks) {
-  const Index dimension = guess.lower.size();
-  std::vector<Index> cells = survey_cells(dimension);
-  for (Index& count : cells) count *= 2;
-  std::optional<Extent> wells;
-  for (int attempt = 0; attempt < 60; ++attempt) {
-    const Grid grid = guess.divided(cells);
-    Field mass(grid, ranks);
-    const auto log_density = [&](const PointsIn& points, VectorOut values) {
-      values = -energies(potential, beta, points).cwiseMax(-1e300).cwiseMin(1e300);
-    };
-    ranks.agree([&] { evaluate(log_density, mass); });
-    const double log_integral = normalise_logarithms(mass) + std::log(grid.cell_volume());
-    vector_math::exp(mass.values());
-    Extent held = extent_of_marginals(grid, marginals(mass), 1e-9);
-    if (wells) held.include(*wells);
-
-    bool settled = true;
-    for (Index k = 0; k < dimension; ++k) {
-      const double width = guess.upper[k] - guess.lower[k];
-      const double spacing = grid.axes[k].spacing();
-      const bool low = held.lower[k] < guess.lower[k] + spacing / 2;
-      const bool high = held.upper[k] > guess.upper[k] - spacing / 2;
-      guess.lower[k] = held.lower[k] - (low ? width : spacing);
-      guess.upper[k] = held.upper[k] + (high ? width : spacing);
-      settled = settled && !low && !high && guess.upper[k] - guess.lower[k] > width / 2;
-    }
-    if (!settled) continue;
-    const auto point = distant_mass(potential, beta, guess.divided(cells), log_integral, ranks);
-    if (!point) return guess;
-    if (!wells) wells = held;
-    wells->include({*point - held.width() / 2, *point + held.width() / 2});
-    guess.include(*wells);
+std::optional<Vector> distant_mass(const std::vector<Well>& wells, const Grid& grid,
+                                   double log_integral) {
+  std::optional<Vector> heaviest;
+  double share = 0;
+  for (const Well& well : wells) {
+    if (within_open_walls(grid, well.place.transpose(), 0)) continue;
+    share += std::exp(well.log_mass - log_integral);
+    if (!heaviest) heaviest = well.place;
   }
-  return std::nullopt;
+  return share > 1e-6 ? heaviest : std::nullopt;
+}
+
+std::optional<Vector> distant_mass(const Potential& potential, double beta, const Grid& grid,
+                                   double log_integral, const Communicator& ranks) {
+  return distant_mass(wells_near(potential, beta, Extent::of(grid), ranks), grid, log_integral);
+}
+
+std::optional<Extent> gibbs_extent(const Potential& potential, double beta, const Extent& guess,
+                                   const Communicator& ranks,
+                                   std::optional<std::vector<Well>> wells) {
+  const std::optional<Basin> near = basin_from(potential, beta, guess, ranks);
+  if (!near) return std::nullopt;
+  if (!wells) wells = wells_near(potential, beta, guess, ranks);
+  std::optional<Extent> box;
+  // The basin of the guess is not needed if it is far lighter than another.
+  if (wells->empty() || near->log_integral > wells->front().log_mass + std::log(1e-8)) {
+    box = near->box;
+  }
+  for (const Well& well : heavy_wells(std::move(*wells))) {
+    const Extent core = Extent::of(well, 2);
+    if (box && box->holds(core)) continue;
+    const std::optional<Basin> basin = basin_from(potential, beta, Extent::of(well, 7), ranks);
+    if (!basin) return std::nullopt;
+    if (!box) box = basin->box;
+    box->include(basin->box);
+    // Beside a heavier well, a light one is trimmed away.
+    if (!box->holds({well.place, well.place})) box->include(Extent::of(well, 5));
+  }
+  return box;
 }
 
 }  // namespace gaussgap::fokker_planck

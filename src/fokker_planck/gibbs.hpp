@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "grid/field.hpp"
-#include "target/potential.hpp"
+#include "target/wells.hpp"
 
-// Where the law exp(-beta V) lies. Every function is collective.
+// Where the law exp(-beta V) lies. Functions that are given ranks or a field are collective.
 namespace gaussgap::fokker_planck {
 
 /// A box of R^d.
@@ -16,6 +16,8 @@ struct Extent {
   static Extent of(const Grid& grid);
   /// The mean and this many standard deviations along each axis.
   static Extent of(const Gaussian& law, double deviations);
+  static Extent of(const Well& well, double deviations);
+  bool holds(const Extent& other) const;
   Vector width() const { return upper - lower; }
   void include(const Extent& other);
   /// An open grid on it.
@@ -32,15 +34,21 @@ Extent extent_of_marginals(const Grid& grid, const std::vector<std::vector<doubl
 double gibbs_logarithms(const Potential& potential, double beta, const Grid& box,
                         const std::string& name, Field& logarithms);
 
-/// A point beyond a grid's open walls around which exp(-beta V) has more than 1e-6 of
-/// exp(log_integral), if a search finds one. It looks up to a thousand widths away, and descends
-/// into the wells that it meets. A convex V has no distant wells, so nothing is searched.
+/// The wells, which come heaviest first, without the lightest that together have under 1e-6 of the
+/// mass.
+std::vector<Well> heavy_wells(std::vector<Well> wells);
+
+/// A well beyond a grid's open walls, if those there have more than 1e-6 of exp(log_integral).
+std::optional<Vector> distant_mass(const std::vector<Well>& wells, const Grid& grid,
+                                   double log_integral);
+/// The same for the wells of a potential.
 std::optional<Vector> distant_mass(const Potential& potential, double beta, const Grid& grid,
                                    double log_integral, const Communicator& ranks);
 
-/// A box that holds exp(-beta V), found by growing and trimming `guess`; none if the law seems not
-/// to be normalisable.
-std::optional<Extent> gibbs_extent(const Potential& potential, double beta, Extent guess,
-                                   const Communicator& ranks);
+/// A box that holds exp(-beta V), found by growing and trimming `guess` and a box around each heavy
+/// well; none if the law seems not to be normalisable. The wells are searched for unless given.
+std::optional<Extent> gibbs_extent(const Potential& potential, double beta, const Extent& guess,
+                                   const Communicator& ranks,
+                                   std::optional<std::vector<Well>> wells = std::nullopt);
 
 }  // namespace gaussgap::fokker_planck

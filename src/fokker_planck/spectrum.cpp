@@ -2,10 +2,12 @@
 
 #include <cmath>
 
+#include "fokker_planck/domain.hpp"
 #include "fokker_planck/dominant_modes.hpp"
 #include "fokker_planck/poisson.hpp"
 #include "fokker_planck/resolvent.hpp"
 #include "fokker_planck/window.hpp"
+#include "parallel/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -171,6 +173,18 @@ std::vector<Mode> slowest_modes(const Generator& generator, const Field& log_ste
   for (Mode& mode : modes) mode.rate = std::max(mode.rate, 0.0);
   modes[0].rate = 0;
   return modes;
+}
+
+Matrix share_outside(const Domain& domain, const Mode& mode, const Field& log_steady) {
+  Field weights = mode.shape;
+  for (std::size_t i = 0; i < weights.values().size(); ++i) {
+    double& weight = weights.values()[i];
+    const double logarithm = log_steady.values()[i];
+    weight = std::isfinite(logarithm) ? 2 * std::log(std::abs(weight)) - logarithm : -HUGE_VAL;
+  }
+  normalise_logarithms(weights);
+  vector_math::exp(weights.values());
+  return domain.outside(marginals(weights));
 }
 
 }  // namespace gaussgap::fokker_planck

@@ -18,4 +18,9 @@ struct Mode {
 std::vector<Mode> slowest_modes(const Generator& generator, const Field& log_steady, Index count,
                                 double memory_bytes);
 
+/// The share of a mode below and above an open box, one row an axis, in the norm in which the modes
+/// of a potential are orthogonal. By Hadamard's formula, the walls move its rate by about that
+/// share. Collective.
+Matrix share_outside(const Domain& domain, const Mode& mode, const Field& log_steady);
+
 }  // namespace gaussgap::fokker_planck

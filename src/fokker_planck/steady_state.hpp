@@ -6,24 +6,29 @@
 #include "fokker_planck/gibbs.hpp"
 #include "fokker_planck/solver.hpp"
 
+// The law that the flow on a grid tends to. The solvers must not have advanced yet, and every
+// function is collective.
 namespace gaussgap::fokker_planck {
 
-/// The law that a flow tends to, or why the grid has none.
+/// A grid's steady state cannot be solved for.
+class NoSteadyState : public ComputeError {
+ public:
+  using ComputeError::ComputeError;
+};
+
+/// The normalised logarithms of its masses on the padded grid; minus infinity where they underflow.
+Field steady_logarithms(const Solver& solver, double memory_bytes);
+
+/// Those logarithms, or why the grid has none.
 struct SteadyState {
-  /// Normalised logarithms of the masses on the padded grid; minus infinity where they underflow.
   std::optional<Field> logarithms;
   std::string why_missing;
 };
 
-/// The steady state of a solver that has not advanced yet. Along an open axis it is the law on the
-/// whole line, so the box must hold it. Without detailed balance it has to be solved for, which
-/// is done only if `required` or if it takes under a second. Collective.
-SteadyState steady_state(const Solver& solver, bool required, double memory_bytes);
-
-/// A box that holds the steady state of a drift, found by solving for it on ever larger versions of
-/// `grid`; none if the mass keeps gathering at their walls. Collective.
-std::optional<Extent> steady_extent(const std::shared_ptr<const Dynamics>& dynamics,
-                                    const Start& start, const Grid& grid, SolverOptions options,
-                                    const Communicator& ranks);
+/// Along an open axis the steady state is the law on the whole line, so the margins must be all but
+/// empty, and the box hold each heavy one of the `wells` of a potential. Without detailed balance
+/// it has to be solved for, which is done only if `required` or if it takes under a second.
+SteadyState steady_state(const Solver& solver, bool required, double memory_bytes,
+                         const std::optional<std::vector<Well>>& wells = std::nullopt);
 
 }  // namespace gaussgap::fokker_planck

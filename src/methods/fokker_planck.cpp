@@ -42,10 +42,8 @@ class Adapter final : public FokkerPlanckMethod {
   const Start& initial() const override { return keys_.start; }
   const Grid& grid() const override { return keys_.grid; }
   const Field& mass() const override { return solver_->mass(); }
-  const Field* log_target() const override {
-    return target_.logarithms ? &*target_.logarithms : nullptr;
-  }
-  const std::string& why_no_target() const override { return target_.why_missing; }
+  const Field* log_target() const override { return target_.logarithms(); }
+  const GridTarget& target() const override { return target_; }
 
   const Moments& moments() override {
     if (!moments_) moments_ = gaussgap::moments(mass());
@@ -56,6 +54,9 @@ class Adapter final : public FokkerPlanckMethod {
     if (divergences_) return *divergences_;
     divergences_ = fokker_planck::divergences(
         mass(), log_target(), gaussian_flow_ != nullptr ? &gaussian_flow_->gaussian() : nullptr);
+    if (divergences_->to_target) {
+      divergences_->to_target->kl = target_.whole_kl(divergences_->to_target->kl);
+    }
     const bool smooth = std::holds_alternative<Gaussian>(keys_.start) ||
                         std::holds_alternative<DensityStart>(keys_.start);
     if (solver_->time() == 0 && !smooth && mass_beside_gaps(solver_->padded_mass()) > 1e-9) {
@@ -100,17 +101,18 @@ class Adapter final : public FokkerPlanckMethod {
     keys_.options.memory_bytes = memory_per_rank(context_.ranks) * context_.ranks.size();
     blaming_keys([&] {
       const GridChoice choice = complete_grid(keys_, context_);
-      keys_.grid = choice.grid;
+      keys_.grid = target_.fitted(choice.grid);
       describe(choice.error);
       require_memory();
       solver_.emplace(context_.dynamics, grid(), keys_.start, keys_.options, context_.ranks);
       require_density_inside();
-      target_ = study_target(*solver_, keys_, output_);
+      target_.study(*solver_, output_);
     });
     write_potential(*context_.dynamics, mass(), output_);
     if (log_target() == nullptr) {
-      output_.attribute("target_left_out", why_no_target());
-      output_.note("What speaks of the target is left out of /fokker_planck: " + why_no_target());
+      output_.attribute("target_left_out", target_.why_missing());
+      output_.note("What speaks of the target is left out of /fokker_planck: " +
+                   target_.why_missing());
     }
     if (!tails_hold()) {
       output_.note(
@@ -245,7 +247,7 @@ class Adapter final : public FokkerPlanckMethod {
   const GaussianFlowMethod* gaussian_flow_;
 
   std::optional<Solver> solver_;
-  GridTarget target_;
+  GridTarget target_{keys_, context_};
   std::optional<Moments> moments_;
   std::optional<Divergences> divergences_;
   std::optional<double> alpha_;

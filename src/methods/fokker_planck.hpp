@@ -9,6 +9,8 @@
 
 namespace gaussgap {
 
+class GridTarget;
+
 /// What other adapters may ask of [fokker_planck]: `context.find<FokkerPlanckMethod>()`.
 class FokkerPlanckMethod : public Method {
  public:
@@ -30,8 +32,7 @@ class FokkerPlanckMethod : public Method {
   virtual const Field& mass() const = 0;
   /// The logarithms of the target's masses, which sum to 1; null if the grid has no target.
   virtual const Field* log_target() const = 0;
-  /// A clause for the user, if log_target() is null.
-  virtual const std::string& why_no_target() const = 0;
+  virtual const GridTarget& target() const = 0;
 
   // These are collective, and computed on first use. The first two speak of the current instant,
   // so they belong in observe().

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "fokker_planck/steady_state.hpp"
 #include "methods/gaussian_flow.hpp"
 
 namespace gaussgap {
@@ -61,83 +60,6 @@ GridRequest request_for(const Grid& grid, bool free, const FokkerPlanckCase& key
   return request;
 }
 
-/// A box that holds the target, if one is found.
-std::optional<Extent> target_extent(const Grid& grid, bool required, const FokkerPlanckCase& keys,
-                                    const Context& context) {
-  const Dynamics& dynamics = *context.dynamics;
-  if (dynamics.potential() != nullptr) {
-    return gibbs_extent(*dynamics.potential(), dynamics.beta(), Extent::of(grid), context.ranks);
-  }
-  if (!required) return std::nullopt;
-  return steady_extent(context.dynamics, keys.start, grid, keys.options, context.ranks);
-}
-
-/// The grid with whole cells added until it holds an extent, and with 32 or more across it.
-Grid extended(Grid grid, const Extent& extent) {
-  for (Index k = 0; k < grid.dimension(); ++k) {
-    Axis& axis = grid.axes[k];
-    const double across = grid.dimension() > 2 ? 16 : 32;
-    const double spacing = std::min(axis.spacing(), extent.width()[k] / across);
-    axis.lower -= spacing * std::ceil(std::max(axis.lower - extent.lower[k], 0.0) / spacing);
-    const double width = std::max(axis.upper, extent.upper[k]) - axis.lower;
-    axis.cells = static_cast<Index>(std::min(std::ceil(width / spacing - 1e-6), 1e15));
-    axis.upper = axis.lower + spacing * static_cast<double>(axis.cells);
-  }
-  return grid;
-}
-
-/// About the most nodes that the modes asked for have along an axis.
-double mode_order(const FokkerPlanckCase& keys) {
-  const auto dimension = static_cast<double>(keys.grid.dimension());
-  const auto excited = static_cast<double>(std::max<Index>(keys.eigenvalues - 1, 0));
-  return std::min(excited, dimension * std::pow(excited, 1 / dimension));
-}
-
-/// Higher modes are finer. Cutting cells in three keeps a narrow start on a centre.
-Grid refined_for_modes(Grid grid, const FokkerPlanckCase& keys) {
-  const double growth = std::pow(3, grid.dimension());
-  if (mode_order(keys) < 3 || growth * cell_count(grid) > 4 * comfortable_cells(grid.dimension())) {
-    return grid;
-  }
-  for (Axis& axis : grid.axes) axis.cells *= 3;
-  return grid;
-}
-
-/// The target's box, widened for the modes that are asked for. It reaches 18 kT up, and the n-th
-/// mode of a harmonic well over 2n kT further.
-Extent with_modes(Extent target, const FokkerPlanckCase& keys, const Context& context) {
-  if (keys.eigenvalues < 2) return target;
-  const double heating = 1 + mode_order(keys) / 7;
-  const Vector spare = (std::sqrt(heating) - 1) / 2 * target.width();
-  Extent wide{target.lower - spare, target.upper + spare};
-  const Dynamics& dynamics = *context.dynamics;
-  if (dynamics.potential() == nullptr) return wide;
-  // Steep walls need less, and V may be undefined beyond them.
-  const Extent heated =
-      gibbs_extent(*dynamics.potential(), dynamics.beta() / heating, target, context.ranks)
-          .value_or(target);
-  target.include({wide.lower.cwiseMax(heated.lower), wide.upper.cwiseMin(heated.upper)});
-  return target;
-}
-
-Grid with_target(Grid grid, const FokkerPlanckCase& keys, const Context& context) {
-  const bool required = keys.steady_state || keys.eigenvalues > 0;
-  const std::optional<Extent> found = target_extent(grid, required, keys, context);
-  if (!found) return grid;
-  const Extent target = with_modes(*found, keys, context);
-  if (keys.cells_given) {
-    Grid wider = grid;
-    include_in(wider, target);
-    const double growth =
-        Extent::of(wider).width().cwiseQuotient(Extent::of(grid).width()).maxCoeff();
-    return required || growth < 1.5 ? wider : grid;
-  }
-  Grid larger = extended(grid, target);
-  const double room =
-      std::max(static_cast<double>(grid.size()), comfortable_cells(grid.dimension()));
-  return cell_count(larger) <= (required ? 100 : 4) * room ? larger : grid;
-}
-
 /// "[-12.5, -3]", rounded outward to a few digits.
 std::string rounded_ends(const Grid& grid, bool upper) {
   std::string text;
@@ -163,11 +85,8 @@ fokker_planck::GridChoice complete_grid(const FokkerPlanckCase& keys, const Cont
   }
   const auto request =
       fokker_planck_box::request_for(grid, !keys.box_given, keys, context, context.ranks);
-  auto choice = fokker_planck::choose_grid(context.dynamics, keys.start, request, keys.options,
-                                           context.ranks);
-  if (!keys.box_given) choice.grid = fokker_planck_box::with_target(choice.grid, keys, context);
-  if (!keys.cells_given) choice.grid = fokker_planck_box::refined_for_modes(choice.grid, keys);
-  return choice;
+  return fokker_planck::choose_grid(context.dynamics, keys.start, request, keys.options,
+                                    context.ranks);
 }
 
 double mass_outside(const Gaussian& law, const Grid& grid) {

@@ -6,8 +6,8 @@
 // The box of [fokker_planck]: choosing it, and saying what is wrong with a given one.
 namespace gaussgap {
 
-/// The case's grid, with what it leaves open chosen so as to hold and resolve both flows, and the
-/// target too if that is asked for or costs little. Collective.
+/// The case's grid, with what it leaves open chosen so as to hold and resolve both flows.
+/// Collective.
 fokker_planck::GridChoice complete_grid(const FokkerPlanckCase& keys, const Context& context);
 
 /// The mass of a Gaussian, or of a start that is one or is uniform, beyond a grid's open walls.

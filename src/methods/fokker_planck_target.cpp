@@ -1,11 +1,13 @@
 #include "methods/fokker_planck_target.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "fokker_planck/domain.hpp"
 #include "fokker_planck/faces.hpp"
 #include "fokker_planck/spectrum.hpp"
 #include "fokker_planck/steady_state.hpp"
+#include "parallel/number_text.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap {
@@ -43,57 +45,59 @@ void write_steady_state(const Solver& solver, Field steady, const Group& output)
                    grid_axes({coordinate_axis}, domain.grid()));
 }
 
-/// The share of a mode that lies outside the open box, in the norm in which the modes of a
-/// potential are orthogonal. By Hadamard's formula, the walls move its rate by about that share.
-double share_outside(const Domain& domain, const Mode& mode, const Field& log_steady) {
-  Field weights = mode.shape;
-  for (std::size_t i = 0; i < weights.values().size(); ++i) {
-    double& weight = weights.values()[i];
-    const double logarithm = log_steady.values()[i];
-    weight = std::isfinite(logarithm) ? 2 * std::log(std::abs(weight)) - logarithm : -HUGE_VAL;
-  }
-  normalise_logarithms(weights);
-  vector_math::exp(weights.values());
-  return std::min(domain.outside(marginals(weights)).sum(), 1.0);
-}
-
-void write_wall_errors(const Domain& domain, const std::vector<Mode>& modes,
-                       const Field& log_steady, const Group& output) {
-  Vector errors(std::ssize(modes));
-  std::optional<Index> first_moved;
-  for (Index i = 0; i < errors.size(); ++i) {
-    errors[i] = modes[i].rate * share_outside(domain, modes[i], log_steady);
-    if (!first_moved && errors[i] > 1e-3 * modes[i].rate) first_moved = i;
-  }
-  output.set("eigenvalue_box_error", errors, "mode");
-  if (!first_moved) return;
-  output.note(fmt::format(
-      "Mode {} reaches outside the open box, which moves its rate by roughly {:.1g} "
-      "(eigenvalue_box_error has all). Widen the box; if the rates keep falling, the spectrum on "
-      "R^d is continuous there.",
-      *first_moved, errors[*first_moved]));
-}
-
-void write_spectrum(const Solver& solver, const Field& log_steady, const FokkerPlanckCase& keys,
-                    const Group& output) {
+/// The spectrum of the flow's own cells, whose shapes it writes.
+SpectrumLimit spectrum_on_grid(const Solver& solver, const Field& log_steady,
+                               const FokkerPlanckCase& keys, const Group& output) {
+  const Index count = keys.eigenvalues;
   std::vector<Mode> modes =
-      slowest_modes(solver.generator(), log_steady, keys.eigenvalues, keys.options.memory_bytes);
-  if (solver.domain().has_margins()) write_wall_errors(solver.domain(), modes, log_steady, output);
-  Vector rates(keys.eigenvalues);
-  Vector frequencies(keys.eigenvalues);
+      slowest_modes(solver.generator(), log_steady, count, keys.options.memory_bytes);
+  SpectrumLimit spectrum{Vector(count), Vector(count), {}, Vector(count), {}, {}};
   std::vector<Field> shapes;
-  for (Index i = 0; i < keys.eigenvalues; ++i) {
-    rates[i] = modes[i].rate;
-    frequencies[i] = modes[i].frequency;
+  for (Index i = 0; i < count; ++i) {
+    const double outside = share_outside(solver.domain(), modes[i], log_steady).sum();
+    spectrum.rates[i] = modes[i].rate;
+    spectrum.frequencies[i] = modes[i].frequency;
+    spectrum.box_errors[i] = modes[i].rate * std::min(outside, 1.0);
     shapes.push_back(std::move(modes[i].shape));
   }
-  output.set("eigenvalues", rates, "mode");
-  output.set("frequencies", frequencies, "mode");
   const Stack stack(shapes, solver.domain());
   output.set_field("modes", stack.values, stack.block, grid_axes({"mode"}, solver.domain().grid()));
-  if (keys.eigenvalues < 2) return;
+  return spectrum;
+}
+
+void write_rates(const SpectrumLimit& spectrum, const FokkerPlanckCase& keys, bool open,
+                 const Group& output) {
+  const Vector& rates = spectrum.rates;
+  output.set("eigenvalues", rates, "mode");
+  output.set("frequencies", spectrum.frequencies, "mode");
+  if (spectrum.errors.size() > 0) output.set("eigenvalue_error", spectrum.errors, "mode");
+  if (open) output.set("eigenvalue_box_error", spectrum.box_errors, "mode");
+  for (Index i = 0; i < rates.size() && keys.box_given; ++i) {
+    if (!(spectrum.box_errors[i] > 1e-3 * rates[i])) continue;
+    output.note(fmt::format(
+        "Mode {} reaches outside the open box, which moves its rate by roughly {} "
+        "(eigenvalue_box_error has all). Widen the box; if the rates keep falling, the spectrum on "
+        "R^d is continuous there.",
+        i, format_upper(spectrum.box_errors[i], 1)));
+    break;
+  }
+  if (rates.size() < 2 || std::isnan(rates[1])) return;
   output.set("spectral_gap", rates[1]);
-  output.note(fmt::format("Spectral gap: {:.6g}", rates[1]));
+  output.note("Spectral gap: " + (spectrum.errors.size() > 0
+                                      ? format_with_error(rates[1], spectrum.errors[1])
+                                      : fmt::format("{:.6g} on the grid", rates[1])));
+}
+
+/// A well whose mass the cells' centres would misjudge by over a tenth.
+std::optional<Vector> unresolved_well(const std::vector<Well>& wells, const Grid& grid) {
+  for (const Well& well : wells) {
+    if (!within_open_walls(grid, well.place.transpose(), 0)) continue;
+    const Vector widths = well_widths({well}, grid.dimension());
+    for (Index k = 0; k < grid.dimension(); ++k) {
+      if (widths[k] < 0.4 * grid.axes[k].spacing()) return well.place;
+    }
+  }
+  return std::nullopt;
 }
 
 /// Gives cells at which a solved target underflows a finite logarithm, and returns the mass there.
@@ -110,22 +114,150 @@ double raise_underflows(Field& logarithms, const Field& mass) {
 }  // namespace
 }  // namespace fokker_planck_target
 
-GridTarget study_target(const fokker_planck::Solver& solver, const FokkerPlanckCase& keys,
-                        const Group& output) {
-  const bool required = keys.steady_state || keys.eigenvalues > 0;
-  const auto steady = fokker_planck::steady_state(solver, required, keys.options.memory_bytes);
-  if (!steady.logarithms) return {std::nullopt, steady.why_missing};
-  if (keys.steady_state)
-    fokker_planck_target::write_steady_state(solver, *steady.logarithms, output);
-  if (keys.eigenvalues > 0)
-    fokker_planck_target::write_spectrum(solver, *steady.logarithms, keys, output);
-
-  Field logarithms = solver.domain().crop(*steady.logarithms);
-  normalise_logarithms(logarithms);
-  if (fokker_planck_target::raise_underflows(logarithms, solver.mass()) > 1e-14) {
-    return {std::nullopt, "the flow starts where the steady state is zero in double precision"};
+void GridTarget::weigh_gibbs(const fokker_planck::Solver& solver, const std::string& why_not_held) {
+  using namespace fokker_planck_target;
+  const Dynamics& dynamics = *context_.dynamics;
+  const Grid& grid = solver.domain().grid();
+  const bool convex = dynamics.constants().alpha.value_or(-1) >= 0;
+  why_no_masses_ = why_not_held;
+  if (why_no_masses_.empty() && !(convex && keys_.cells_given)) {
+    if (const auto place = unresolved_well(heavy_wells(wells()), grid)) {
+      why_no_masses_ = "the cells do not resolve the target's well near " + format_point(*place);
+    }
   }
-  return {std::move(logarithms), {}};
+  // A convex V has light tails, and hides nothing from cells that resolve its well.
+  if (convex && why_no_masses_.empty()) return;
+  if (law().tails == GibbsLaw::Tails::infinite_mass) {
+    why_missing_ = "the open box does not hold the target, which is not normalisable";
+    return;
+  }
+
+  Field mass = logarithms_->blank();
+  const double offset =
+      law().log_integral -
+      gibbs_logarithms(*dynamics.potential(), dynamics.beta(), grid, "the potential", mass);
+  const double certain = std::abs(offset) - 3 * law().mass_error;
+  if (why_no_masses_.empty() && law().mass_outside(Extent::of(solver.domain().padded())) > 1e-5) {
+    why_no_masses_ = "the open box does not hold the target";
+    if (keys_.box_given) why_missing_ = why_no_masses_;
+  }
+  if (why_no_masses_.empty() && certain > 0.02) {
+    why_no_masses_ = "the cells do not resolve the target";
+  }
+  // At kinks and walls the flow has the same small error as the sum, and KL is to fall to zero.
+  const bool smooth = grid.open() && !dynamics.regularity().kinks && !keys_.cells_given;
+  if (!why_no_masses_.empty() || (smooth && certain > 1e-4)) kl_offset_ = offset;
+  if (!why_no_masses_.empty() && !(law().mass_error < 0.02)) why_missing_ = why_no_masses_;
+
+  if (law().tails == GibbsLaw::Tails::infinite_variance) {
+    outside_ = HUGE_VAL;
+  } else if (why_no_masses_.empty() && law().spread_outside(Extent::of(grid)) > 2e-5) {
+    vector_math::exp(mass.values());
+    const Moments inside = moments(mass);
+    const double square = (law().moments.mean - inside.mean).squaredNorm() +
+                          law().moments.covariance.trace() - inside.covariance.trace();
+    outside_ = std::sqrt(std::max(square, 0.0));
+    if (law().error > 0.1) why_no_masses_ = "the second moment outside the box is not known";
+  }
+}
+
+std::string GridTarget::why_not_steady(const fokker_planck::Solver& solver,
+                                       const Field& log_steady) {
+  using namespace fokker_planck_target;
+  const Grid& grid = solver.domain().grid();
+  if (solver.domain().has_margins()) {
+    if (const auto& escape = attractors(grid).escape) {
+      return "the open box does not hold the target: the drift leads to infinity from " +
+             format_point(*escape);
+    }
+    if (const auto place = place_outside(grid)) {
+      if (grid_given() && required()) grid_for_drift(grid);
+      if (!steady_grid_ || !Extent::of(solver.domain().padded()).holds(Extent::of(*steady_grid_))) {
+        return fmt::format(
+            "the open box may not hold the target: the drift also leads to near {}{}",
+            format_point(*place),
+            required() ? "" : ", and `steady_state = true` asks to weigh that");
+      }
+    }
+  }
+  if (grid_given() || (steady_grid_ && !keys_.cells_given)) return {};
+  Field mass = log_steady;
+  vector_math::exp(mass.values());
+  const bool resolved = coarseness(mass).maxCoeff() < 1.7 && !unresolved_well(wells(), grid);
+  return resolved ? "" : "the cells do not resolve the steady state";
+}
+
+void GridTarget::write_spectrum(const fokker_planck::Solver& solver, const Field* log_steady,
+                                const Group& output) {
+  using namespace fokker_planck_target;
+  const bool open = solver.domain().has_margins();
+  if (!spectrum_) spectrum_.emplace();
+  if (const auto place = open && keys_.box_given ? place_outside(keys_.grid) : std::nullopt) {
+    spectrum_.emplace().why_missing = fmt::format(
+        "the open box leaves out a place near {} where the flow may linger", format_point(*place));
+  } else if (log_steady != nullptr && shows_modes_) {
+    const SpectrumLimit own = spectrum_on_grid(solver, *log_steady, keys_, output);
+    if (grid_given()) {
+      spectrum_ = own;
+    } else if (spectrum_->grid) {
+      // Rates that are as good as the limit are kept, being those of the flow and of the shapes.
+      const Vector apart = (own.rates - spectrum_->rates).cwiseAbs();
+      for (Index i = 0; i < apart.size(); ++i) {
+        if (!(apart[i] <= 1e-4 * own.rates[i])) continue;
+        spectrum_->rates[i] = own.rates[i];
+        spectrum_->errors[i] += apart[i];
+      }
+    }
+  } else if (spectrum_->grid) {
+    output.note("The modes' shapes are left out: the flow's grid cannot show them");
+  }
+  if (spectrum_->rates.size() > 0) write_rates(*spectrum_, keys_, open, output);
+  if (spectrum_->why_missing.empty()) return;
+  output.attribute("spectrum_left_out", spectrum_->why_missing);
+  output.note(fmt::format("{} left out: {}",
+                          spectrum_->grid ? "Some eigenvalues are" : "The spectrum is",
+                          spectrum_->why_missing));
+}
+
+void GridTarget::study(const fokker_planck::Solver& solver, const Group& output) {
+  using namespace fokker_planck_target;
+  const Domain& domain = solver.domain();
+  const bool reversible = solver.generator().reversible();
+  // With walls all round and given cells, the problem is the discrete one.
+  const bool discrete = grid_given() && !domain.has_margins();
+  SteadyState steady;
+  if (why_missing_.empty()) {
+    try {
+      steady = steady_state(solver, required(), keys_.options.memory_bytes,
+                            reversible && !discrete ? wells() : std::vector<Well>());
+    } catch (const NoSteadyState& error) {
+      steady.why_missing = error.what();
+    }
+    // An automatic box need not hold a Gibbs law, whose normalising constant is found apart.
+    if (reversible && !keys_.box_given) steady.logarithms = *solver.log_equilibrium();
+    if (!steady.logarithms) why_missing_ = steady.why_missing;
+  }
+  if (steady.logarithms) {
+    logarithms_ = domain.crop(*steady.logarithms);
+    normalise_logarithms(*logarithms_);
+    if (!reversible) why_missing_ = why_not_steady(solver, *steady.logarithms);
+    if (reversible && !discrete) weigh_gibbs(solver, steady.why_missing);
+    if (required() && why_missing_.empty()) why_missing_ = why_no_masses_;
+  }
+
+  const bool held = why_missing_.empty();
+  if (held && keys_.steady_state) write_steady_state(solver, *steady.logarithms, output);
+  if (keys_.eigenvalues > 0 && (held || !keys_.box_given)) {
+    write_spectrum(solver, held ? &*steady.logarithms : nullptr, output);
+  }
+  if (held && raise_underflows(*logarithms_, solver.mass()) > 1e-14) {
+    why_missing_ = "the flow starts where the steady state is zero in double precision";
+  }
+  if (!why_missing_.empty()) {
+    logarithms_.reset();
+  } else if (!why_no_masses().empty()) {
+    output.attribute("target_masses_left_out", why_no_masses_);
+  }
 }
 
 void write_potential(const Dynamics& dynamics, const Field& like, const Group& output) {

@@ -3,6 +3,7 @@
 
 #include "methods/fokker_planck.hpp"
 #include "methods/fokker_planck_box.hpp"
+#include "methods/fokker_planck_target.hpp"
 #include "methods/w2_laws.hpp"
 
 namespace gaussgap {
@@ -28,7 +29,8 @@ class KlDecay final : public Method {
       const std::optional<Law> law = named.method->law();
       if (!law || law->particles != nullptr || named.method.get() == &flow_) continue;
       context_.output.group(named.name)
-          .append("kl_to_target", kl_of(*law, named.name == "gaussian_flow"));
+          .append("kl_to_target",
+                  flow_.target().whole_kl(kl_of(*law, named.name == "gaussian_flow")));
     }
   }
 

@@ -5,6 +5,8 @@
 
 #include "methods/gaussian_flow.hpp"
 #include "methods/w2_continuum.hpp"
+#include "methods/w2_target.hpp"
+#include "parallel/number_text.hpp"
 #include "transport/exact.hpp"
 
 namespace gaussgap::w2 {
@@ -58,6 +60,17 @@ class Series {
   Queue queue_;
 };
 
+/// "0.8366 +- 0.0012 (0.84 on the grid)", or whichever of the two there is.
+std::string described(const std::optional<Series>& estimate, const std::optional<Series>& grid) {
+  if (std::isinf(estimate ? estimate->last() : grid->last())) {
+    return "infinite, since the target has no second moment";
+  }
+  const std::string on_grid = grid ? fmt::format("{:.6g} on the grid", grid->last()) : "";
+  if (!estimate) return on_grid;
+  return format_with_error(estimate->last(), estimate->last(1)) +
+         (grid ? " (" + on_grid + ")" : "");
+}
+
 /// [w2]: the distances between the two flows, and from each to the target.
 class W2Method final : public Method {
  public:
@@ -81,13 +94,15 @@ class W2Method final : public Method {
     const Index times = cadence().count();
     return {.memory_bytes = solver_bytes(*flow_, context_.ranks),
             .output_bytes = 72 * static_cast<double>(times),
-            .description = fmt::format("{} times", times)};
+            .description = fmt::format("{} times", times),
+            .memory_key = "fokker_planck.cells",
+            .divided = true};
   }
 
   void start() override {
     check_size(flow_->grid(), table_);
     const Index cells = flow_->grid().size();
-    const bool target = to_target_ && flow_->log_target() != nullptr;
+    const bool target = to_target_ && flow_->target().why_no_masses().empty();
     if (target) flow_to_target_.emplace(context_, cells, true, Keys{"fokker_planck_to_target"});
     if (gaussian_ == nullptr) return;
     grid_.emplace(context_, cells, true, Keys{"grid", "gap"});
@@ -97,7 +112,9 @@ class W2Method final : public Method {
     estimate_.emplace(
         context_, cells, false, Keys{"continuum", "continuum_error"}, 2,
         [this](std::span<const double> row) { check_bound(row[0], row[1], row[2], row[3]); });
-    if (target) {
+    if (to_target_)
+      target_distance_.emplace(flow_->target(), *context_.dynamics, flow_->grid(), context_.ranks);
+    if (to_target_ && target_distance_->why_missing().empty()) {
       target_estimate_.emplace(
           context_, cells, false,
           Keys{"gaussian_to_target_continuum", "gaussian_to_target_continuum_error"});
@@ -117,13 +134,9 @@ class W2Method final : public Method {
     output_.append(w2_clock, time_, w2_clock);
     const Grid& grid = flow_->grid();
     const auto flow_masses = [&](const Queue& queue) { return held(queue.collect(flow_->mass())); };
-    const auto target_masses = [&](const Queue& queue) {
-      return held(exponentials(queue.collect(*flow_->log_target())));
-    };
     if (flow_to_target_) {
       Queue& queue = flow_to_target_->queue();
-      LazyMasses masses = flow_masses(queue);
-      queue.push(time_, exact_distance(grid, std::move(masses), target_masses(queue)));
+      queue.push(time_, distance_to_target(flow_->target(), grid, flow_masses(queue), queue));
     }
     if (gaussian_ == nullptr) return;
     const Gaussian& gaussian = gaussian_->gaussian();
@@ -131,11 +144,11 @@ class W2Method final : public Method {
                         exact_distance(grid, flow_masses(grid_->queue()), sampled(gaussian, grid)));
     if (gaussian_to_target_) {
       Queue& queue = gaussian_to_target_->queue();
-      queue.push(time_, exact_distance(grid, sampled(gaussian, grid), target_masses(queue)));
+      queue.push(time_, distance_to_target(flow_->target(), grid, sampled(gaussian, grid), queue));
     }
     if (target_estimate_) {
-      target_estimate_->queue().push(time_,
-                                     continuum_->to_target(gaussian, target_estimate_->queue()));
+      const double stepping = gaussian_error(gaussian, gaussian_->options().tolerance);
+      target_estimate_->queue().push(time_, target_distance_->to(gaussian, stepping));
     }
     if (!estimate_) return;
     estimate_->queue().push(
@@ -152,27 +165,22 @@ class W2Method final : public Method {
   }
 
   void finish() override {
-    if (estimate_) {
+    if (grid_) {
       output_.headline(
-          fmt::format("W2 between the flows at t = {:g}: {:.6g} +- {:.2g} ({:.6g} on the grid)",
-                      time_, estimate_->last(), estimate_->last(1), grid_->last()));
-    } else if (grid_) {
-      output_.headline(fmt::format("W2 between the flows at t = {:g}: {:.6g} on the grid", time_,
-                                   grid_->last()));
+          fmt::format("W2 between the flows at t = {:g}: {}", time_, described(estimate_, grid_)));
     }
     if (flow_to_target_) {
-      output_.note(fmt::format("W2 from the Fokker-Planck flow to the target: {:.6g} on the grid",
-                               flow_to_target_->last()));
+      output_.note("W2 from the Fokker-Planck flow to the target: " +
+                   described(std::nullopt, flow_to_target_));
     } else if (to_target_) {
-      output_.note(fmt::format("W2 to the target is left out: {}", flow_->why_no_target()));
+      output_.note("W2 to the target on the grid is left out: " + flow_->target().why_no_masses());
     }
-    if (target_estimate_) {
-      output_.note(fmt::format(
-          "W2 from the Gaussian to the target: {:.6g} +- {:.2g} ({:.6g} on the grid)",
-          target_estimate_->last(), target_estimate_->last(1), gaussian_to_target_->last()));
-    } else if (gaussian_to_target_) {
-      output_.note(fmt::format("W2 from the Gaussian to the target: {:.6g} on the grid",
-                               gaussian_to_target_->last()));
+    if (target_estimate_ || gaussian_to_target_) {
+      output_.note("W2 from the Gaussian to the target: " +
+                   described(target_estimate_, gaussian_to_target_));
+    }
+    if (target_distance_ && !target_estimate_) {
+      output_.note("W2 to the target on R^d is left out: " + target_distance_->why_missing());
     }
   }
 
@@ -196,11 +204,11 @@ class W2Method final : public Method {
 
   void check_bound(double distance, double error, double time, double bound) const {
     if (!(bound < distance - error)) return;
-    throw ComputeError(
-        "at t = {:g} the bound {:.6g} is below the distance between the flows, {:.6g} +- {:.2g}{}",
-        time, bound, distance, error,
-        context_.dynamics->constants().declared ? ": a constant declared in [target] must be wrong"
-                                                : "");
+    throw ComputeError("at t = {:g} the bound {} is below the distance between the flows, {}{}",
+                       time, format_upper(bound), format_with_error(distance, error),
+                       context_.dynamics->constants().declared
+                           ? ": a constant declared in [target] must be wrong"
+                           : "");
   }
 
   Table table_;
@@ -214,6 +222,7 @@ class W2Method final : public Method {
   double time_ = 0;  ///< of the latest measurement
 
   std::optional<Continuum> continuum_;
+  std::optional<TargetDistance> target_distance_;
   std::optional<Series> grid_;
   std::optional<Series> estimate_;
   std::optional<Series> flow_to_target_;

@@ -34,6 +34,10 @@ std::optional<Moments> closed_form_start(const fokker_planck::Start& start) {
 
 }  // namespace
 
+double gaussian_error(const Gaussian& gaussian, double tolerance) {
+  return 2 * tolerance * std::sqrt(gaussian.covariance().trace());
+}
+
 Continuum::Continuum(const Context& context, FokkerPlanckMethod& flow, double gaussian_tolerance)
     : context_(context),
       flow_(flow),
@@ -76,10 +80,6 @@ double Continuum::start_error(double time) const {
   return contraction * spread / std::sqrt(time > 0 ? std::max(spread, thinnest) : spread);
 }
 
-double Continuum::gaussian_error(const Gaussian& gaussian) const {
-  return 2 * gaussian_tolerance_ * std::sqrt(gaussian.covariance().trace());
-}
-
 Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queue& queue) const {
   if (const auto start = closed_form_start(flow_.initial()); start && time == 0) {
     const double distance = bures_distance(*start, gaussian.moments());
@@ -93,21 +93,9 @@ Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queu
   // Mass that the propagator misplaces goes about as far as the density is wide.
   const double stepping = context_.root.table("fokker_planck").real("tolerance") * 10 *
                           std::sqrt(flow_.moments().covariance.trace());
-  return continuum_distance(grids_, std::move(masses), gaussian,
-                            start_error(time) + gaussian_error(gaussian) + stepping);
-}
-
-Queue::Task Continuum::to_target(const Gaussian& gaussian, const Queue& queue) const {
-  const Dynamics& dynamics = *context_.dynamics;
-  const auto log_density = [&](const PointsIn& points, VectorOut values) {
-    dynamics.potential()->value(points, values);
-    values *= -dynamics.beta();
-  };
-  std::vector<std::vector<double>> masses;
-  for (const Grid& grid : grids_) {
-    masses.push_back(queue.collect(sample(log_density, grid, context_.ranks)));
-  }
-  return continuum_distance(grids_, std::move(masses), gaussian, gaussian_error(gaussian));
+  return continuum_distance(
+      grids_, std::move(masses), gaussian,
+      start_error(time) + gaussian_error(gaussian, gaussian_tolerance_) + stepping);
 }
 
 void Continuum::persist(State& state) {

@@ -7,6 +7,9 @@
 
 namespace gaussgap::w2 {
 
+/// How far in W2 a Gaussian flow that is followed to this tolerance may be from the true one.
+double gaussian_error(const Gaussian& gaussian, double tolerance);
+
 /// Turns the Fokker-Planck flow on an open box into tasks that estimate distances on R^d. It
 /// repeats the flow on two coarser grids. Every call is collective.
 class Continuum {
@@ -17,15 +20,12 @@ class Continuum {
   void advance(double time);
   /// For `queue`. The row is the distance from `gaussian` to the flow, and its error.
   Queue::Task to_flow(const Gaussian& gaussian, double time, const Queue& queue) const;
-  /// The same for the target, which the grid must hold.
-  Queue::Task to_target(const Gaussian& gaussian, const Queue& queue) const;
   void persist(State& state);
 
  private:
   /// What is left at `time` of the error of placing the start on the grid, which is too erratic in
   /// the spacing to extrapolate.
   double start_error(double time) const;
-  double gaussian_error(const Gaussian& gaussian) const;
 
   const Context& context_;
   FokkerPlanckMethod& flow_;

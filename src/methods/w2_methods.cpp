@@ -4,6 +4,7 @@
 
 #include "methods/w2.hpp"
 #include "methods/w2_laws.hpp"
+#include "methods/w2_target.hpp"
 
 namespace gaussgap::w2 {
 namespace {
@@ -18,7 +19,8 @@ class MethodGauge {
         flow_(flow),
         output_(context.output.group(named.name)),
         to_flow_(series("w2_to_flow", last_to_flow_)) {
-    if (flow.log_target() != nullptr) to_target_.emplace(series("w2_to_target", last_to_target_));
+    if (flow.target().why_no_masses().empty())
+      to_target_.emplace(series("w2_to_target", last_to_target_));
     if (method_.law().value().particles != nullptr)
       floor_.emplace(series("sampling_floor", last_floor_));
   }
@@ -36,13 +38,16 @@ class MethodGauge {
       for_each_queue(&Queue::skip);
       return;
     }
-    const auto against = [&](Queue& queue, std::vector<double> masses) {
-      queue.push(instant.time,
-                 exact_distance(*placement.grid, masses_of(law, *placement.grid, queue, ranks_),
-                                widened(std::move(masses), grid, *placement.grid)));
-    };
-    against(to_flow_, to_flow_.collect(flow_.mass()));
-    if (to_target_) against(*to_target_, exponentials(to_target_->collect(*flow_.log_target())));
+    const Grid& wide = *placement.grid;
+    LazyMasses own = masses_of(law, wide, to_flow_, ranks_);
+    to_flow_.push(
+        instant.time,
+        exact_distance(wide, std::move(own), widened(to_flow_.collect(flow_.mass()), grid, wide)));
+    if (to_target_) {
+      to_target_->push(instant.time,
+                       distance_to_target(flow_.target(), wide,
+                                          masses_of(law, wide, *to_target_, ranks_), *to_target_));
+    }
     if (floor_) {
       std::vector<double> masses = floor_->collect(flow_.mass());
       LazyMasses draws = [masses, count = placement.particles, seed = ++measurements_] {
@@ -118,7 +123,9 @@ class MethodDistances final : public Method {
 
   Footprint footprint() const override {
     // The solver is counted once, and [w2] counts it if it is there.
-    return {.memory_bytes = context_.root.has("w2") ? 0 : solver_bytes(flow_, context_.ranks)};
+    return {.memory_bytes = context_.root.has("w2") ? 0 : solver_bytes(flow_, context_.ranks),
+            .memory_key = "fokker_planck.cells",
+            .divided = true};
   }
 
   void start() override {

@@ -11,12 +11,6 @@ namespace {
 /// Scores are not computed for cells lighter than this.
 constexpr double unscored = 1e-19;
 
-double normal_quantile(double lower_tail) {
-  namespace policies = boost::math::policies;
-  using InDouble = policies::policy<policies::promote_double<false>>;
-  return -std::numbers::sqrt2 * boost::math::erfc_inv(2 * lower_tail, InDouble());
-}
-
 /// The share of a cell's mass that counts as lying below its centre. These are the end corrections
 /// of Euler and Maclaurin, resummed in the slope of the logarithm so that they hold in steep tails.
 double share_below(const double* logs, Index cell, Index cells) {
@@ -35,6 +29,12 @@ double share_below(const double* logs, Index cell, Index cells) {
 }
 
 }  // namespace
+
+double normal_quantile(double lower_tail) {
+  namespace policies = boost::math::policies;
+  using InDouble = policies::policy<policies::promote_double<false>>;
+  return -std::numbers::sqrt2 * boost::math::erfc_inv(2 * lower_tail, InDouble());
+}
 
 std::vector<double> normal_scores(const Density& density) {
   const Index cells = density.grid().axes.back().cells;

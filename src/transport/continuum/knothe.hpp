@@ -6,6 +6,9 @@
 
 namespace gaussgap::continuum {
 
+/// The standard normal quantile, accurate far into the lower tail.
+double normal_quantile(double lower_tail);
+
 /// At each cell, the standard normal quantile of the last coordinate's distribution function,
 /// given the other coordinates; sixth order in the spacing. Those of the marginals on the first
 /// 1, 2, ... axes make up the Knothe-Rosenblatt map to the standard normal law.

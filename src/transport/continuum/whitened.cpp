@@ -33,9 +33,8 @@ void orthogonalise(Matrix& basis, const Matrix& metric) {
 
 }  // namespace
 
-Whitened::Whitened(const Density& density, const Moments& moments, const Gaussian& gaussian)
-    : density_(density), origin_(moments.mean) {
-  const Index dimension = origin_.size();
+Matrix whitening_basis(const Moments& moments, const Gaussian& gaussian) {
+  const Index dimension = moments.mean.size();
   Matrix factor = cholesky(moments.covariance).value();
   orthogonalise(factor, gaussian.covariance());
   std::vector<std::pair<double, Index>> order;
@@ -49,13 +48,20 @@ Whitened::Whitened(const Density& density, const Moments& moments, const Gaussia
       std::swap(order[l], order[l - 1]);
     }
   }
+  Matrix basis(dimension, dimension);
+  for (Index k = 0; k < dimension; ++k) basis.col(k) = factor.col(order[k].second);
+  return basis;
+}
+
+Whitened::Whitened(const Density& density, const Moments& moments, const Gaussian& gaussian)
+    : density_(density), origin_(moments.mean), basis_(whitening_basis(moments, gaussian)) {
+  const Index dimension = origin_.size();
   const Matrix information = density.fisher_information();
-  basis_.resize(dimension, dimension);
   weights_.resize(dimension);
   feature_sizes_.resize(dimension);
   for (Index k = 0; k < dimension; ++k) {
-    weights_[k] = order[k].first;
-    basis_.col(k) = factor.col(order[k].second);
+    weights_[k] =
+        std::sqrt(std::max(basis_.col(k).dot(gaussian.covariance() * basis_.col(k)), 0.0));
     feature_sizes_[k] =
         1 / std::sqrt(std::max(basis_.col(k).dot(information * basis_.col(k)), 1.0));
   }

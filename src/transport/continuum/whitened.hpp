@@ -10,6 +10,9 @@ struct Estimate {
   double error = 0;
 };
 
+/// The axes of Whitened for a law with these moments, one a column, the heaviest first.
+Matrix whitening_basis(const Moments& moments, const Gaussian& gaussian);
+
 /// A density p in the coordinates u in which it has mean 0 and covariance I, and in which the inner
 /// product with a given Gaussian is diagonal. With z standard normal, exactly
 ///
