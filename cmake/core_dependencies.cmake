@@ -10,4 +10,5 @@ foreach(root "$ENV{PETSC_DIR}" "$ENV{SLEPC_DIR}")
     list(APPEND CMAKE_PREFIX_PATH "${root}/$ENV{PETSC_ARCH}" "${root}")
   endif()
 endforeach()
-pkg_check_modules(GAUSSGAP_SLEPC REQUIRED IMPORTED_TARGET SLEPc PETSc)
+# Every SLEPc installs slepc.pc, and only some SLEPc.pc.
+pkg_check_modules(GAUSSGAP_SLEPC REQUIRED IMPORTED_TARGET slepc PETSc)

@@ -10,6 +10,9 @@ run_or_requeue() {
     wait "$child"
     status=$?
   done
-  ((status != 3)) || scontrol requeue "$SLURM_JOB_ID"
+  # One task of an array has the array's own SLURM_JOB_ID, which stands for all of them.
+  local job=$SLURM_JOB_ID
+  [[ -z ${SLURM_ARRAY_TASK_ID:-} ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+  ((status != 3)) || scontrol requeue "$job"
   exit "$status"
 }

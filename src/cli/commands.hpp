@@ -30,6 +30,9 @@ struct Command {
   std::vector<Argument> arguments;
   /// Collective over all ranks; only the first prints. main() reports what it throws.
   std::function<Exit(const Communicator&)> run;
+  /// Asked before MPI starts: whether it may call MPI from a second thread on so many ranks, or on
+  /// an unknown number if that is 0.
+  std::function<bool(int ranks)> needs_mpi_in_threads = [](int /*ranks*/) { return false; };
 };
 
 /// A command registers itself in its own file, by a constant at namespace scope.

@@ -1,15 +1,17 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
-#include <cstdlib>
 #include <iostream>
+#include <sstream>
 
 #include "cli/commands.hpp"
+#include "cli/launch.hpp"
 #include "input/hdf5.hpp"
 #include "parallel/errors.hpp"
 #include "parallel/rendezvous.hpp"
 #include "parallel/runtime.hpp"
 #include "sweep/deadline.hpp"
+#include "target/library_potential.hpp"
 
 namespace gaussgap {
 namespace {
@@ -42,7 +44,19 @@ void join_numbers_after(const std::string& option, std::vector<std::string>& wor
   }
 }
 
-Exit run_command_line(std::vector<std::string> words, const Communicator& ranks) {
+/// A command that only prints.
+Command printing(const std::string& output, const std::string& errors, Exit status) {
+  return {.run = [=](const Communicator& ranks) {
+    if (ranks.is_root()) {
+      fmt::print("{}", output);
+      fmt::print(stderr, "{}", errors);
+    }
+    return status;
+  }};
+}
+
+/// The command that the words ask for, with its arguments read. Needs no MPI.
+Command read_command_line(std::vector<std::string> words) {
   CLI::App app("How far a Gaussian approximation is from the truth, in Wasserstein-2 distance.",
                "gaussgap");
   app.set_version_flag("--version", "gaussgap " GAUSSGAP_VERSION);
@@ -63,53 +77,31 @@ Exit run_command_line(std::vector<std::string> words, const Communicator& ranks)
     std::ranges::reverse(words);
     app.parse(words);
   } catch (const CLI::ParseError& error) {
-    if (ranks.is_root()) app.exit(error);
-    return error.get_exit_code() == 0 ? Exit::done : Exit::bad_input;
+    std::ostringstream output;
+    std::ostringstream errors;
+    const int code = app.exit(error, output, errors);
+    return printing(output.str(), errors.str(), code == 0 ? Exit::done : Exit::bad_input);
   }
   for (const Command& command : commands) {
-    if (app.got_subcommand(command.name)) return command.run(ranks);
+    if (app.got_subcommand(command.name)) return command;
   }
-  if (ranks.is_root()) std::cerr << app.help();
-  return Exit::bad_input;
+  return printing("", app.help(), Exit::bad_input);
 }
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-/// Open MPI spends a third of a second probing networks that a job on one node has no use for, and
-/// starting a daemon for a process that has no peers. The user's own choice of transport stands.
-void spare_one_node_the_network() {
-  const auto any_set = [](std::initializer_list<const char*> names) {
-    return std::ranges::any_of(names, [](const char* name) { return !environment(name).empty(); });
-  };
-  const bool alone = !any_set({"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"});
-  if (alone) {
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    // Isolated processes would share one session directory, and remove it under each other.
-    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-  }
-  const std::string size = environment("OMPI_COMM_WORLD_SIZE");
-  const bool one_node = !size.empty() && size == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
-  if (alone || (one_node && !any_set({"OMPI_MCA_pml", "OMPI_MCA_btl", "OMPI_MCA_mtl"}))) {
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", alone ? "self" : "self,vader", 0);
-  }
-}
-
-Exit run_and_report(std::vector<std::string> words) {
+Exit run_and_report(const Command& command) {
   const Communicator ranks = Communicator::world();
   const Communicator rendezvous = ranks.split(0);
   Exit status = Exit::failed;
   try {
-    status = run_command_line(std::move(words), ranks);
+    status = command.run(ranks);
     ranks.agree([] {
       if (std::fflush(stdout) != 0) throw StorageError("cannot write to standard output");
     });
   } catch (const std::exception& error) {
     meet_after_failure(rendezvous, error.what());
-    if (ranks.is_root()) fmt::print(stderr, "gaussgap: {}\n", error.what());
+    const std::string remark = take_library_remark(ranks);
+    if (ranks.is_root())
+      fmt::print(stderr, "gaussgap: {}{}{}\n", error.what(), remark.empty() ? "" : "\n", remark);
     status = dynamic_cast<const InputError*>(&error) != nullptr ? Exit::bad_input : Exit::failed;
   }
   // The first rank to exit with a failure makes mpirun kill the rest.
@@ -128,13 +120,16 @@ int main(int argc, char** argv) {
     listen_for_stop_signal();
     // Past a limit on file size a write then fails with an error, like one to a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
-    spare_one_node_the_network();
-    hdf5::initialise();
     const std::vector<std::string> words(argv + 1, argv + argc);
     const auto divider = std::ranges::find(words, "--");
-    const Runtime runtime({divider == words.end() ? divider : divider + 1, words.end()});
+    const Command command = read_command_line({words.begin(), divider});
+    const int ranks =
+        prepare_launch(command.name.empty() || command.name == "check" || command.name == "show");
+    hdf5::initialise();
+    const Runtime runtime({divider == words.end() ? divider : divider + 1, words.end()},
+                          command.needs_mpi_in_threads(ranks));
     listen_for_stop_signal();  // Some transports install handlers of their own.
-    return static_cast<int>(run_and_report({words.begin(), divider}));
+    return static_cast<int>(run_and_report(command));
   } catch (const std::exception& error) {
     std::cerr << "gaussgap: " << error.what() << '\n';
     return static_cast<int>(Exit::failed);

@@ -5,27 +5,37 @@
 namespace gaussgap {
 namespace {
 
+/// The identity of a sweep whose result is still to be written. The caller holds the WorkLock.
+std::optional<Identity> sweep_to_merge(const std::filesystem::path& result) {
+  const std::filesystem::path directory = work_directory_of(result);
+  if (is_committed(result) && read_result_header(result).status == "complete") {
+    discard_work(directory);
+    return std::nullopt;
+  }
+  std::optional<Identity> identity = stored_identity(directory);
+  if (!identity) throw InputError("there is no work in {}", directory.string());
+  if (!study_of(*identity).is_sweep()) return std::nullopt;
+  discard_drafts(directory);
+  FinishedMembers(directory, identity->stamp).report_losses();
+  return identity;
+}
+
+/// Collective.
+void merge_work(const std::filesystem::path& result, const Communicator& ranks) {
+  const WorkLock lock(work_directory_of(result), Shard{}, ranks);
+  Identity identity;
+  ranks.on_root([&] { identity = sweep_to_merge(result).value_or(Identity{}); });
+  ranks.broadcast(identity.case_text);
+  if (identity.case_text.empty()) return;
+  std::optional<Study> study;
+  ranks.agree([&] { study = study_of(identity); });
+  assemble_result(result, {*study, identity, lock}, ranks);
+}
+
 Exit merge_shards(const std::filesystem::path& result, const Communicator& ranks) {
   const std::filesystem::path directory = work_directory_of(result);
-  std::optional<WorkLock> lock;
-  std::optional<Study> study;
-  ranks.on_root([&] {
-    if (!std::filesystem::exists(directory)) return;
-    lock.emplace(directory, std::nullopt);
-    const bool whole =
-        std::filesystem::exists(result) && read_result_header(result).status == "complete";
-    if (whole) {
-      discard_work(directory);
-    } else if (stored_study(directory).is_sweep()) {
-      study = stored_study(directory);
-    }
-  });
-  if (ranks.any(study.has_value())) {
-    ranks.agree([&] {
-      if (!study) study = stored_study(directory);
-    });
-    assemble_result(result, *study, ranks);
-  }
+  if (ranks.is_root()) refresh_name(directory);
+  if (ranks.any(ranks.is_root() && std::filesystem::exists(directory))) merge_work(result, ranks);
   return print_closing_report(result, std::nullopt, ranks);
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/case_arguments.hpp"
 #include "cli/closing_report.hpp"
 #include "output/file.hpp"
@@ -62,7 +64,12 @@ Command run_command() {
        {"--checkpoint-every", "Time between checkpoints; by default 30 s or more",
         &run->checkpoint_every}});
   return {"run", "Run a case or a sweep, or resume it", arguments,
-          [run](const Communicator& ranks) { return run_case(*run, ranks); }};
+          [run](const Communicator& ranks) { return run_case(*run, ranks); },
+          // A thread hands out the members of a sweep to several groups.
+          [run](int ranks) {
+            return (ranks == 0 || ranks / std::max(1, run->options.ranks_per_member) > 1) &&
+                   Study::may_be_sweep(run->given.path, run->given.overrides);
+          }};
 }
 
 const CommandRegistration run_registration(run_command);

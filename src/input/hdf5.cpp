@@ -1,15 +1,24 @@
 #include "input/hdf5.hpp"
 
+#include <zlib.h>
+
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
+#include "input/crash_guard.hpp"
 #include "parallel/errors.hpp"
 
 namespace gaussgap::hdf5 {
 namespace {
 
-std::string innermost_cause() {
+struct Cause {
+  std::string text;
+  bool is_systems = false;
+};
+
+Cause innermost_cause() {
   std::string cause = "HDF5 gave no cause";
   const H5E_walk2_t keep_first = [](unsigned depth, const H5E_error2_t* error, void* text) {
     if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
@@ -20,9 +29,9 @@ std::string innermost_cause() {
   constexpr std::string_view marker = "error message = '";
   if (const auto start = cause.find(marker); start != std::string::npos) {
     cause.erase(0, start + marker.size());
-    cause = cause.substr(0, cause.find('\''));
+    return {cause.substr(0, cause.find('\'')), true};
   }
-  return cause;
+  return {cause};
 }
 
 std::string take_text(char* owned) {
@@ -31,11 +40,44 @@ std::string take_text(char* owned) {
   return text;
 }
 
-std::optional<Handle> single_attribute(hid_t object, const char* name) {
+/// Nothing unless it is there, and holds one text or one other thing, as asked.
+std::optional<Handle> single_attribute(hid_t object, const char* name, bool text) {
   if (check(H5Aexists(object, name)) == 0) return std::nullopt;
   Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
-  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) return std::nullopt;
+  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1 ||
+      (H5Tis_variable_str(Handle(H5Aget_type(attribute))) > 0) != text) {
+    return std::nullopt;
+  }
   return attribute;
+}
+
+uLong crc_with(uLong sum, const char* letters, std::size_t count) {
+  return crc32_z(sum, reinterpret_cast<const Bytef*>(letters), count);
+}
+
+/// Throws StorageError if the object lists another checksum under the same name.
+void verify_text(hid_t object, const std::string& checksum, std::string_view what) {
+  const auto attribute = single_attribute(object, text_checksums_name, false);
+  if (!attribute) return;
+  const Handle type(H5Aget_type(*attribute));
+  std::string listed(H5Tget_size(type), '\0');
+  check(H5Aread(*attribute, type, listed.data()));
+  const auto lists = [&](const std::string& item) {
+    return (" " + listed).find(" " + item) != std::string::npos;
+  };
+  if (lists(checksum.substr(0, checksum.rfind(':') + 1)) && !lists(checksum)) {
+    throw StorageError("the text of {} does not match its checksum", what);
+  }
+}
+
+/// HDF5 trusts the sizes in its heaps of text, and may crash or loop on damaged ones.
+CrashGuard guard_texts(hid_t object, std::size_t count) {
+  // A hundred times what sound text takes.
+  constexpr std::size_t texts_a_second = 10'000;
+  std::string file(check(H5Fget_name(object, nullptr, 0)), '\0');
+  check(H5Fget_name(object, file.data(), file.size() + 1));
+  return {file + " is damaged: its text cannot be read",
+          static_cast<long>(3 + count / texts_a_second)};
 }
 
 std::size_t element_count(hid_t dataset) {
@@ -45,13 +87,14 @@ std::size_t element_count(hid_t dataset) {
 }  // namespace
 
 void initialise() {
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
   H5dont_atexit();
   check(H5open());
   check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr));
 }
 
 hid_t check(hid_t result) {
-  if (result < 0) throw StorageError("{}", innermost_cause());
+  if (result < 0) throw StorageError("{}", innermost_cause().text);
   return result;
 }
 
@@ -69,9 +112,10 @@ Handle open_to_read(const std::filesystem::path& path) {
     throw InputError("cannot read {}: {}", path.string(), std::strerror(errno));
   }
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
-  if (file < 0)
-    throw InputError("{} is not a whole HDF5 file: {}", path.string(), innermost_cause());
-  return Handle(file);
+  if (file >= 0) return Handle(file);
+  const Cause cause = innermost_cause();
+  if (cause.is_systems) throw StorageError("cannot read {}: {}", path.string(), cause.text);
+  throw InputError("{} is damaged, or not an HDF5 file: {}", path.string(), cause.text);
 }
 
 Handle text_type() {
@@ -96,24 +140,42 @@ std::vector<double> read_numbers(hid_t dataset) {
   return numbers;
 }
 
+std::string checksum_of(const std::string& name, const std::string& text) {
+  return fmt::format("{}:{:08x}", name, crc_with(0, text.c_str(), std::strlen(text.c_str())));
+}
+
+std::string checksum_of(const std::vector<std::string>& entries) {
+  uLong sum = 0;
+  for (const std::string& text : entries) {
+    sum = crc_with(sum, text.c_str(), std::strlen(text.c_str()) + 1);
+  }
+  return fmt::format(".:{:08x}", sum);
+}
+
 std::vector<std::string> read_texts(hid_t dataset) {
   std::vector<char*> owned(element_count(dataset));
+  const CrashGuard guard = guard_texts(dataset, owned.size());
   check(H5Dread(dataset, text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, owned.data()));
   std::vector<std::string> texts;
   texts.reserve(owned.size());
   for (char* text : owned) texts.push_back(take_text(text));
+  verify_text(dataset, checksum_of(texts), "a dataset");
   return texts;
 }
 
 std::optional<std::string> text_attribute(hid_t object, const char* name) {
-  const auto attribute = single_attribute(object, name);
+  const auto attribute = single_attribute(object, name, true);
+  if (!attribute) return std::nullopt;
+  const CrashGuard guard = guard_texts(object, 1);
   char* owned = nullptr;
-  if (!attribute || H5Aread(*attribute, text_type(), &owned) < 0) return std::nullopt;
-  return take_text(owned);
+  check(H5Aread(*attribute, Handle(H5Aget_type(*attribute)), &owned));
+  std::string text = take_text(owned);
+  verify_text(object, checksum_of(name, text), fmt::format("`{}`", name));
+  return text;
 }
 
 std::optional<double> number_attribute(hid_t object, const char* name) {
-  const auto attribute = single_attribute(object, name);
+  const auto attribute = single_attribute(object, name, false);
   double number = 0;
   if (!attribute || H5Aread(*attribute, H5T_NATIVE_DOUBLE, &number) < 0) return std::nullopt;
   return number;

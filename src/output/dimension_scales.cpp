@@ -16,18 +16,18 @@ hdf5::Handle list_space(std::size_t count) {
   return hdf5::Handle(H5Screate_simple(1, &extent, nullptr));
 }
 
-void put_fixed_text(hid_t object, const char* name, const std::string& text) {
-  const hdf5::Handle type(H5Tcopy(H5T_C_S1));
-  hdf5::check(H5Tset_size(type, text.size() + 1));
-  put_attribute(object, name, type, hdf5::Handle(H5Screate(H5S_SCALAR)), text.c_str());
-}
-
 }  // namespace
 
 void put_attribute(hid_t object, const char* name, hid_t type, hid_t space, const void* values) {
   hdf5::Handle attribute(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
   hdf5::check(H5Awrite(attribute, type, values));
   attribute.close();
+}
+
+void put_fixed_text(hid_t object, const char* name, const std::string& text) {
+  const hdf5::Handle type(H5Tcopy(H5T_C_S1));
+  hdf5::check(H5Tset_size(type, text.size() + 1));
+  put_attribute(object, name, type, hdf5::Handle(H5Screate(H5S_SCALAR)), text.c_str());
 }
 
 void attach_dimension_scales(const std::map<std::string, WrittenDataset>& datasets) {

@@ -18,5 +18,6 @@ struct WrittenDataset {
 void attach_dimension_scales(const std::map<std::string, WrittenDataset>& datasets);
 
 void put_attribute(hid_t object, const char* name, hid_t type, hid_t space, const void* values);
+void put_fixed_text(hid_t object, const char* name, const std::string& text);
 
 }  // namespace gaussgap

@@ -1,17 +1,30 @@
 #include "output/file.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
+#include <cstdio>
 #include <cstring>
 #include <random>
+#include <tuple>
 
 #include "parallel/errors.hpp"
 
 namespace gaussgap {
+namespace {
+
+/// Whether the last call failed only because the file system has no such operation.
+bool was_unsupported() { return errno == EOPNOTSUPP || errno == ENOSYS || errno == EINVAL; }
+
+std::filesystem::path directory_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+}  // namespace
 
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
@@ -51,28 +64,62 @@ void File::write_at(Index offset, std::span<const std::byte> bytes) const {
   }
 }
 
-void File::reserve() const {
-  errno = ::posix_fallocate(descriptor_, 0, size());
-  check(errno == 0, "write");
+void File::reserve(Index more_bytes) const {
+  // Not posix_fallocate, which makes up for a missing operation by writing to every block.
+  check(::fallocate(descriptor_, 0, size(), more_bytes) == 0 || was_unsupported(), "write");
 }
 
-void File::sync() const { check(::fsync(descriptor_) == 0, "write"); }
+void File::sync() const { check(::fsync(descriptor_) == 0 || was_unsupported(), "write"); }
 
-bool File::try_lock(bool exclusive) const {
-  const bool locked = ::flock(descriptor_, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0;
-  check(locked || errno == EWOULDBLOCK, "lock");
-  return locked;
+bool File::try_lock() const {
+  struct flock whole {
+    .l_type = F_WRLCK
+  };
+  return ::fcntl(descriptor_, F_SETLK, &whole) == 0;
 }
 
-bool File::still_named() const {
-  struct stat held {};
-  struct stat named {};
-  check(::fstat(descriptor_, &held) == 0, "read");
-  return ::stat(path_.c_str(), &named) == 0 && named.st_ino == held.st_ino;
+bool File::locked_by_another() const {
+  struct flock whole {
+    .l_type = F_RDLCK
+  };
+  return ::fcntl(descriptor_, F_GETLK, &whole) == 0 && whole.l_type == F_WRLCK;
+}
+
+void refresh_name(const std::filesystem::path& path) {
+  const std::filesystem::path directory = directory_of(path);
+  // NFS forgets that a name was absent once it opens the directory and finds it changed.
+  const int opened = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (opened >= 0) ::close(opened);
+  // Linux looks up afresh a name that is about to be made. No directory can be linked, so this
+  // call always fails, and does nothing else.
+  std::ignore = ::link(directory.c_str(), path.c_str());
+}
+
+std::vector<std::filesystem::path> named_like(const std::filesystem::path& directory,
+                                              std::string_view prefix) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(directory, failure);
+       !failure && entry != end(entry); entry.increment(failure)) {
+    if (entry->path().filename().string().starts_with(prefix)) paths.push_back(entry->path());
+  }
+  if (failure && failure != std::errc::no_such_file_or_directory &&
+      failure != std::errc::not_a_directory) {
+    throw StorageError("cannot read {}: {}", directory.string(), failure.message());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+void make_directory(const std::filesystem::path& directory) {
+  refresh_name(directory);
+  std::error_code failure;
+  std::filesystem::create_directories(directory, failure);
+  if (failure) throw StorageError("cannot make {}: {}", directory.string(), failure.message());
 }
 
 void sync_directory(const std::filesystem::path& directory) {
-  File(directory.empty() ? "." : directory, O_RDONLY | O_DIRECTORY).sync();
+  File(directory, O_RDONLY | O_DIRECTORY).sync();
 }
 
 void commit_file(const std::filesystem::path& finished, const std::filesystem::path& path) {
@@ -80,7 +127,31 @@ void commit_file(const std::filesystem::path& finished, const std::filesystem::p
   if (std::rename(finished.c_str(), path.c_str()) != 0) {
     throw StorageError("cannot write {}: {}", path.string(), std::strerror(errno));
   }
-  sync_directory(path.parent_path());
+  sync_directory(directory_of(path));
+}
+
+bool commit_new_file(const std::filesystem::path& finished, const std::filesystem::path& path) {
+  File(finished, O_RDONLY).sync();
+  if (::renameat2(AT_FDCWD, finished.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0) {
+    sync_directory(directory_of(path));
+    return true;
+  }
+  // Network file systems lack that, but all of them let only one process create a file.
+  const int claim =
+      was_unsupported() ? ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+  if (claim < 0 && errno == EEXIST) return false;
+  if (claim < 0) throw StorageError("cannot write {}: {}", path.string(), std::strerror(errno));
+  ::close(claim);
+  commit_file(finished, path);
+  return true;
+}
+
+bool is_committed(const std::filesystem::path& path) {
+  refresh_name(path);
+  struct stat status {};
+  if (::stat(path.c_str(), &status) == 0) return status.st_size > 0 || !S_ISREG(status.st_mode);
+  if (errno == ENOENT || errno == ENOTDIR) return false;
+  throw StorageError("cannot read {}: {}", path.string(), std::strerror(errno));
 }
 
 void require_apart(const std::filesystem::path& output, const std::filesystem::path& input) {
@@ -96,9 +167,19 @@ Index unique_number() {
   return std::uniform_int_distribution<Index>(0, (Index{1} << 52) - 1)(source);
 }
 
+std::string unique_stamp() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return fmt::format("{:016x}-{:013x}", now.count(), unique_number());
+}
+
 Scratch::~Scratch() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+Draft::Draft(const std::filesystem::path& stem, const Communicator& ranks)
+    : path_(fmt::format("{}-{:013x}.tmp", stem.string(), ranks.broadcast(unique_number()))) {
+  if (ranks.is_root()) scratch_.emplace(path_);
 }
 
 }  // namespace gaussgap

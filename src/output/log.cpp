@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <zlib.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "parallel/errors.hpp"
 
 namespace gaussgap {
@@ -21,6 +24,36 @@ std::uint32_t frame_checksum(const FrameHeader& header, std::span<const double> 
   };
   return add(add(0, std::as_bytes(std::span(&header, 1)).subspan(sizeof header.checksum)),
              std::as_bytes(values));
+}
+
+/// The first sound frame from `offset` on, or `end`.
+Index next_sound_frame(const File& log, Index offset, Index end) {
+  constexpr Index word = sizeof(double);
+  std::vector<std::byte> buffer(1 << 16);
+  while (end - offset >= frame_bytes(0)) {
+    const auto part = std::span(buffer).first(std::min(std::ssize(buffer), end - offset));
+    if (!log.read_at(offset, part)) break;
+    for (Index at = 0; at + frame_bytes(0) <= std::ssize(part); at += word, offset += word) {
+      FrameHeader header;
+      std::memcpy(&header, &part[at], sizeof header);
+      const bool plausible = header.version >= 1 && header.version <= format_version;
+      if (plausible && read_frame(log, offset)) return offset;
+    }
+  }
+  return end;
+}
+
+/// Whether the unreadable frame at `offset` is one whose writing had not got past `end`.
+bool is_cut_short(const File& log, Index offset, Index end) {
+  FrameHeader header;
+  if (end - offset < frame_bytes(0)) return true;
+  if (!log.read_at(offset, std::as_writable_bytes(std::span(&header, 1)))) return true;
+  std::vector<double> rest((end - offset - frame_bytes(0)) / sizeof(double));
+  if (header.count <= std::ssize(rest)) return false;
+  // It may be whole but for its count.
+  header.count = std::ssize(rest);
+  return !log.read_at(offset + frame_bytes(0), std::as_writable_bytes(std::span(rest))) ||
+         header.checksum != frame_checksum(header, rest);
 }
 
 }  // namespace
@@ -62,6 +95,26 @@ std::optional<std::vector<double>> read_frame(const File& log, Index offset, std
   }
   if (format != nullptr) *format = header.version;
   return values;
+}
+
+std::vector<Index> scan_log(const std::filesystem::path& path,
+                            const std::function<void(Frame)>& take) {
+  const File log(path, O_RDONLY);
+  // Its writer may be at work, so what it adds from now on is left for another time.
+  const Index end = log.size();
+  std::vector<Index> damaged;
+  for (Index offset = 0; offset < end;) {
+    std::int64_t format = 0;
+    if (auto values = read_frame(log, offset, &format)) {
+      const Index start = std::exchange(offset, offset + frame_bytes(std::ssize(*values)));
+      take({start, format, std::move(*values)});
+      continue;
+    }
+    const Index next = next_sound_frame(log, offset + frame_bytes(0), end);
+    if (next < end || !is_cut_short(log, offset, end)) damaged.push_back(offset);
+    offset = next;
+  }
+  return damaged;
 }
 
 }  // namespace gaussgap

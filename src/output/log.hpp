@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -34,5 +35,16 @@ Index frame_bytes(Index count);
 /// Nothing if the frame there is torn or damaged. Throws InputError if a later release wrote it.
 std::optional<std::vector<double>> read_frame(const File& log, Index offset,
                                               std::int64_t* format = nullptr);
+
+struct Frame {
+  Index offset = 0;
+  std::int64_t format = format_version;
+  std::vector<double> values;
+};
+
+/// Hands over every sound frame. Returns where each damaged stretch begins; a last frame that is
+/// merely cut short is none.
+std::vector<Index> scan_log(const std::filesystem::path& path,
+                            const std::function<void(Frame)>& take);
 
 }  // namespace gaussgap

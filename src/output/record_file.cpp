@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "output/chunks.hpp"
 #include "output/record_writer.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
@@ -21,35 +22,32 @@ void fill_deferred_fields(const std::filesystem::path& path,
                           const std::filesystem::path& spool_directory,
                           const std::vector<DeferredField>& fields, const Communicator& ranks) {
   const hdf5::Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  const hdf5::Handle transfer(H5Pcreate(H5P_DATASET_XFER));
-  if (ranks.size() > 1) {
-    hdf5::check(H5Pset_fapl_mpio(access, ranks.get(), MPI_INFO_NULL));
-    hdf5::check(H5Pset_all_coll_metadata_ops(access, true));
-    hdf5::check(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
-  }
+  hdf5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
+  hdf5::check(H5Pset_fapl_mpio(access, ranks.get(), MPI_INFO_NULL));
   std::optional<hdf5::Handle> file;
   ranks.agree([&] { file.emplace(H5Fopen(path.c_str(), H5F_ACC_RDWR, access)); });
   for (const DeferredField& field : fields) {
     std::optional<hdf5::Handle> dataset;
     ranks.agree([&] { dataset.emplace(H5Dopen2(*file, field.path.c_str(), H5P_DEFAULT)); });
-    for (std::size_t first = 0; first < field.pieces.size(); first += ranks.size()) {
-      const std::size_t mine = first + ranks.rank();
-      const Piece* piece = mine < field.pieces.size() ? &field.pieces[mine] : nullptr;
-      std::vector<double> values;
-      ranks.agree([&] {
-        if (piece != nullptr) values = read_piece(spool_directory, *piece);
-      });
-      ranks.agree([&] { write_piece(*dataset, piece, values, transfer); });
-    }
+    write_field(*dataset, field.shape, field.pieces, spool_directory, ranks);
     ranks.agree([&] { dataset->close(); });
   }
   ranks.agree([&] { hdf5::check(H5Fflush(*file, H5F_SCOPE_GLOBAL)); });
   ranks.agree([&] { file->close(); });
 }
 
-/// Collective. `path` with a suffix that no other process uses.
-std::filesystem::path unique_variant(const std::filesystem::path& path, const Communicator& ranks) {
-  return fmt::format("{}-{:013x}.tmp", path.string(), ranks.broadcast(unique_number()));
+/// Creates the file, and tells whether MPI-IO can write it: that takes locks, and reads what comes
+/// before a colon as the name of a driver.
+bool create_for_mpi_io(const std::filesystem::path& path) {
+  return File(path, O_RDWR | O_CREAT | O_EXCL).try_lock() &&
+         path.string().find(':') == std::string::npos;
+}
+
+/// A full disk must show here: in a collective write it can leave the other ranks waiting.
+void reserve_for(const std::filesystem::path& path, const std::vector<DeferredField>& fields) {
+  Index bytes = 0;
+  for (const DeferredField& field : fields) bytes += chunked_bytes(field.shape);
+  if (bytes > 0) File(path, O_RDWR).reserve(bytes);
 }
 
 }  // namespace
@@ -60,17 +58,17 @@ void stamp_versions(const Group& top) {
 }
 
 void write_records(const std::filesystem::path& path, const std::filesystem::path& spool_directory,
-                   const Communicator& ranks,
-                   const std::function<void(const RecordSink&)>& produce) {
-  const Scratch draft(unique_variant(spool_directory / "result", ranks));
+                   const Communicator& ranks, const std::function<void(const RecordSink&)>& produce,
+                   const std::function<void()>& confirm) {
+  const Draft draft(spool_directory / "result", ranks);
   try {
     Tape outgoing;
     ranks.on_root([&] {
-      RecordWriter writer(draft.path(), spool_directory);
+      RecordWriter writer(draft.path(), spool_directory,
+                          ranks.size() > 1 && create_for_mpi_io(draft.path()));
       produce([&](const std::string& place, const Record& record) { writer.write(place, record); });
       std::vector<DeferredField> deferred = writer.close();
-      // A full disk must show here: in a collective write it can leave the other ranks waiting.
-      if (!deferred.empty()) File(draft.path(), O_RDWR).reserve();
+      reserve_for(draft.path(), deferred);
       keep_item(outgoing, deferred);
     });
     std::vector<double> message = outgoing.contents();
@@ -79,7 +77,20 @@ void write_records(const std::filesystem::path& path, const std::filesystem::pat
     std::vector<DeferredField> deferred;
     keep_item(incoming, deferred);
     if (!deferred.empty()) fill_deferred_fields(draft.path(), spool_directory, deferred, ranks);
-    ranks.on_root([&] { commit_file(draft.path(), path); });
+    ranks.on_root([&] {
+      confirm();
+      commit_file(draft.path(), path);
+    });
+  } catch (const StorageError& error) {
+    throw StorageError("cannot write {}: {}", path.string(), error.what());
+  }
+}
+
+void write_small_file(const std::filesystem::path& path, const Record& record) {
+  try {
+    RecordWriter writer(path, "", false);
+    writer.write("", record);
+    writer.close();
   } catch (const StorageError& error) {
     throw StorageError("cannot write {}: {}", path.string(), error.what());
   }
@@ -87,7 +98,7 @@ void write_records(const std::filesystem::path& path, const std::filesystem::pat
 
 void write_record_file(const std::filesystem::path& path, const Communicator& ranks,
                        const std::function<void(const Group&)>& fill) {
-  const Scratch directory(unique_variant(path, ranks));
+  const Draft directory(path, ranks);
   ranks.agree([&] {
     std::error_code failure;
     if (ranks.is_root()) std::filesystem::create_directory(directory.path(), failure);

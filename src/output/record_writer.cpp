@@ -3,31 +3,38 @@
 #include <cmath>
 #include <numeric>
 
+#include "output/chunks.hpp"
 #include "output/dimension_scales.hpp"
-#include "output/spool.hpp"
 #include "output/tape.hpp"
 #include "parallel/errors.hpp"
 
 namespace gaussgap {
 namespace {
 
-/// Up to this many values, opening the file on every rank costs more than it saves.
-constexpr Index largest_serial_field = Index{1} << 17;
-
-std::vector<hsize_t> extents(const std::vector<Index>& numbers) {
-  return {numbers.begin(), numbers.end()};
-}
-
-hdf5::Handle simple_space(const std::vector<Index>& shape) {
-  return hdf5::Handle(
-      H5Screate_simple(static_cast<int>(shape.size()), extents(shape).data(), nullptr));
-}
+/// Up to this many values, writing a field on all ranks together costs more than it saves.
+constexpr Index largest_serial_field = Index{1} << 20;
 
 hdf5::Handle create_result_file(const std::filesystem::path& path) {
   const hdf5::Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  // The 1.8 layout keeps small groups compact, and every reader in use knows it.
-  hdf5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-  return hdf5::Handle(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  // With the superblock of 1.10, a file could not be read while anything has it open to write, nor
+  // after that program was killed.
+  hdf5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110));
+  hdf5::Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  // The chunk indices of 1.10 have checksums, and a dataset of one chunk needs none.
+  hdf5::check(H5Fset_libver_bounds(file, H5F_LIBVER_V110, H5F_LIBVER_V110));
+  return file;
+}
+
+void write_text_checksums(hid_t object, const Dataset* dataset,
+                          const std::map<std::string, Attribute>& attributes) {
+  std::string checksums;
+  if (dataset != nullptr && !dataset->texts.empty()) checksums = hdf5::checksum_of(dataset->texts);
+  for (const auto& [name, value] : attributes) {
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      checksums += (checksums.empty() ? "" : " ") + hdf5::checksum_of(name, *text);
+    }
+  }
+  if (!checksums.empty()) put_fixed_text(object, hdf5::text_checksums_name, checksums);
 }
 
 void write_attribute(hid_t object, const std::string& name, const Attribute& value) {
@@ -69,30 +76,16 @@ std::map<std::string, Dataset> counting_scales(const Record& record) {
 
 void DeferredField::persist(State& state) {
   keep_item(state, path);
+  keep_item(state, shape);
   keep_item(state, pieces);
 }
 
-void write_piece(hid_t dataset, const Piece* piece, std::span<const double> values,
-                 hid_t transfer) {
-  const hdf5::Handle in_file(H5Dget_space(dataset));
-  const hdf5::Handle in_memory =
-      simple_space(piece != nullptr ? piece->block.count : std::vector<Index>{1});
-  const double nothing = 0;
-  if (piece != nullptr) {
-    hdf5::check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, extents(piece->block.start).data(),
-                                    nullptr, extents(piece->block.count).data(), nullptr));
-  } else {
-    hdf5::check(H5Sselect_none(in_file));
-    hdf5::check(H5Sselect_none(in_memory));
-  }
-  hdf5::check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, transfer,
-                       piece != nullptr ? values.data() : &nothing));
-}
-
-RecordWriter::RecordWriter(const std::filesystem::path& file, std::filesystem::path spool_directory)
+RecordWriter::RecordWriter(const std::filesystem::path& file, std::filesystem::path spool_directory,
+                           bool defers)
     : file_(create_result_file(file)),
       link_options_(H5Pcreate(H5P_LINK_CREATE)),
-      spool_directory_(std::move(spool_directory)) {
+      spool_directory_(std::move(spool_directory)),
+      defers_(defers) {
   hdf5::check(H5Pset_create_intermediate_group(link_options_, 1));
 }
 
@@ -106,7 +99,8 @@ hdf5::Handle RecordWriter::create_dataset(hid_t top, const std::string& place,
   }
 
   const hdf5::Handle options(H5Pcreate(H5P_DATASET_CREATE));
-  hdf5::check(H5Pset_alloc_time(options, H5D_ALLOC_TIME_EARLY));
+  hdf5::check(H5Pset_obj_track_times(options, false));
+  if (dataset.texts.empty() && size > 0) store_in_checksummed_chunks(options, dataset.shape);
   if (held < size) {
     const double absent = NAN;
     hdf5::check(H5Pset_fill_value(options, H5T_NATIVE_DOUBLE, &absent));
@@ -132,12 +126,10 @@ hdf5::Handle RecordWriter::create_dataset(hid_t top, const std::string& place,
                 std::vector<std::int64_t>(dataset.numbers.begin(), dataset.numbers.end()).data());
   } else if (!dataset.numbers.empty()) {
     write_whole(type, dataset.numbers.data());
-  } else if (size > largest_serial_field) {
-    deferred_.push_back({place + path, dataset.pieces});
-  } else {
-    for (const Piece& piece : dataset.pieces) {
-      write_piece(created, &piece, read_piece(spool_directory_, piece), H5P_DEFAULT);
-    }
+  } else if (defers_ && size > largest_serial_field) {
+    deferred_.push_back({place + path, dataset.shape, dataset.pieces});
+  } else if (size > 0) {
+    write_field(created, dataset.shape, dataset.pieces, spool_directory_, Communicator::self());
   }
   return created;
 }
@@ -163,7 +155,14 @@ void RecordWriter::write(const std::string& place, const Record& record) {
     hdf5::Handle object(
         opened >= 0 ? opened : H5Gcreate2(top, name, link_options_, H5P_DEFAULT, H5P_DEFAULT));
     for (const auto& [key, value] : attributes) write_attribute(object, key, value);
+    const auto dataset = record.datasets.find(path);
+    write_text_checksums(object, dataset != record.datasets.end() ? &dataset->second : nullptr,
+                         attributes);
     object.close();
+  }
+  for (const auto& [path, dataset] : record.datasets) {
+    if (!record.attributes.contains(path))
+      write_text_checksums(written.at(path).handle, &dataset, {});
   }
   for (auto& named : written) named.second.handle.close();
   top.close();

@@ -9,18 +9,22 @@
 
 namespace gaussgap {
 
-/// A large dataset that has its space in the file, and waits for the ranks to fill it.
+/// A large dataset that is in the file, and waits for the ranks to fill it.
 struct DeferredField {
   std::string path;
+  std::vector<Index> shape;
   std::vector<Piece> pieces;
 
   void persist(State& state);
 };
 
-/// Lays records out in an HDF5 file, on one rank, with a dimension scale on every axis.
+/// Lays records out in an HDF5 file, on one rank, with a dimension scale on every axis and a
+/// checksum on all contents.
 class RecordWriter {
  public:
-  RecordWriter(const std::filesystem::path& file, std::filesystem::path spool_directory);
+  /// Unless it `defers`, it writes the large fields too.
+  RecordWriter(const std::filesystem::path& file, std::filesystem::path spool_directory,
+               bool defers);
 
   /// `place` is empty for the top of the file, or like "/members/000003".
   void write(const std::string& place, const Record& record);
@@ -34,10 +38,8 @@ class RecordWriter {
   hdf5::Handle file_;
   hdf5::Handle link_options_;
   std::filesystem::path spool_directory_;
+  bool defers_;
   std::vector<DeferredField> deferred_;
 };
-
-/// Writes one piece of a dataset, or takes part in a collective write with none if it is null.
-void write_piece(hid_t dataset, const Piece* piece, std::span<const double> values, hid_t transfer);
 
 }  // namespace gaussgap

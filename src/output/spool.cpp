@@ -17,14 +17,32 @@ std::filesystem::path field_log_path(const std::filesystem::path& directory, Ind
   return directory / fmt::format("fields-{:013x}.log", number);
 }
 
-/// The part that two blocks share; its size is 0 if there is none.
+std::vector<double> read_piece(const std::filesystem::path& directory, const Piece& piece) {
+  const File log(field_log_path(directory, piece.log), O_RDONLY);
+  auto values = read_frame(log, piece.offset);
+  if (values && std::ssize(*values) == piece.block.size()) return std::move(*values);
+  throw StorageError("{} is damaged at byte {}", log.path().string(), piece.offset);
+}
+
+Range common_range(const Block& first, const Block& second, std::size_t axis) {
+  return {std::max(first.start[axis], second.start[axis]),
+          std::min(first.start[axis] + first.count[axis], second.start[axis] + second.count[axis])};
+}
+
+bool blocks_meet(const Block& first, const Block& second) {
+  for (std::size_t axis = 0; axis < first.shape.size(); ++axis) {
+    if (common_range(first, second, axis).size() <= 0) return false;
+  }
+  return true;
+}
+
+/// Of two blocks that meet.
 Block common_block(const Block& first, const Block& second) {
   Block common = first;
   for (std::size_t axis = 0; axis < first.shape.size(); ++axis) {
-    common.start[axis] = std::max(first.start[axis], second.start[axis]);
-    const Index end =
-        std::min(first.start[axis] + first.count[axis], second.start[axis] + second.count[axis]);
-    common.count[axis] = std::max<Index>(0, end - common.start[axis]);
+    const Range range = common_range(first, second, axis);
+    common.start[axis] = range.begin;
+    common.count[axis] = range.size();
   }
   return common;
 }
@@ -88,24 +106,29 @@ void Spool::load(const std::vector<Piece>& pieces, const Block& block,
   ranks_.agree([&] {
     for (const Piece& piece : pieces) {
       if (piece.block.shape != block.shape) throw StorageError("a stored array has another shape");
-      const Block common = common_block(piece.block, block);
-      if (common.size() == 0) continue;
-      const std::vector<double> stored = read_piece(directory_, piece);
-      const Index length = common.count.back();
-      for (Index row = 0; row < common.size() / length; ++row) {
-        std::copy_n(&stored[row_offset(piece.block, common, row)], length,
-                    &values[row_offset(block, common, row)]);
-      }
     }
+    read_block(directory_, pieces, block, values);
   });
 }
 
-std::vector<double> read_piece(const std::filesystem::path& directory, const Piece& piece) {
-  const File log(field_log_path(directory, piece.log), O_RDONLY);
-  auto values = read_frame(log, piece.offset);
-  if (values && std::ssize(*values) == piece.block.size()) return std::move(*values);
-  throw StorageError("{} is damaged; once it is deleted, a rerun computes what it held again",
-                     log.path().string());
+void read_block(const std::filesystem::path& directory, const std::vector<Piece>& pieces,
+                const Block& block, std::span<double> values) {
+  for (const Piece& piece : pieces) {
+    if (!blocks_meet(piece.block, block)) continue;
+    const Block common = common_block(piece.block, block);
+    const std::vector<double> stored = read_piece(directory, piece);
+    const Index length = common.count.back();
+    for (Index row = 0; row < common.size() / length; ++row) {
+      std::copy_n(&stored[row_offset(piece.block, common, row)], length,
+                  &values[row_offset(block, common, row)]);
+    }
+  }
+}
+
+void verify_pieces(const std::filesystem::path& directory, const Record& record) {
+  for (const auto& named : record.datasets) {
+    for (const Piece& piece : named.second.pieces) read_piece(directory, piece);
+  }
 }
 
 bool pieces_present(const std::filesystem::path& directory, const Record& record) {
@@ -117,9 +140,9 @@ bool pieces_present(const std::filesystem::path& directory, const Record& record
     }
   }
   return std::ranges::all_of(needed_bytes, [&](const auto& needed) {
-    std::error_code missing;
-    const auto size = std::filesystem::file_size(field_log_path(directory, needed.first), missing);
-    return !missing && static_cast<Index>(size) >= needed.second;
+    const std::filesystem::path log = field_log_path(directory, needed.first);
+    // Only opening a file makes NFS ask for its present size.
+    return std::filesystem::exists(log) && File(log, O_RDONLY).size() >= needed.second;
   });
 }
 

@@ -29,8 +29,12 @@ class Spool {
   std::optional<LogWriter> log_;
 };
 
-/// Throws StorageError, naming the file, if the piece is missing or damaged.
-std::vector<double> read_piece(const std::filesystem::path& directory, const Piece& piece);
+/// Copies into `values` what the pieces hold of a block. Throws StorageError, naming the file, if
+/// one of those is missing or damaged.
+void read_block(const std::filesystem::path& directory, const std::vector<Piece>& pieces,
+                const Block& block, std::span<double> values);
+/// Reads all of a record's pieces, and throws likewise.
+void verify_pieces(const std::filesystem::path& directory, const Record& record);
 /// Whether the logs are long enough to hold all of a record's pieces. Reads none of them.
 bool pieces_present(const std::filesystem::path& directory, const Record& record);
 

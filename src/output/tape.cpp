@@ -6,9 +6,18 @@
 #include "parallel/errors.hpp"
 
 namespace gaussgap {
+namespace {
+
+/// So that the tape of a small member grows in a step or two.
+constexpr std::size_t least_growth = 1024;
+
+}  // namespace
 
 void Tape::keep(std::vector<double>& values) {
   if (!restoring_) {
+    // Doubling would hold a long series four times over.
+    const std::size_t needed = contents_.size() + 1 + values.size();
+    if (needed > contents_.capacity()) contents_.reserve(needed + needed / 8 + least_growth);
     contents_.push_back(static_cast<double>(values.size()));
     contents_.insert(contents_.end(), values.begin(), values.end());
     return;

@@ -28,15 +28,15 @@ void check_petsc(PetscErrorCode code) {
                      latest_petsc_cause);
 }
 
-Runtime::Runtime(std::vector<std::string> petsc_options) : arguments_(std::move(petsc_options)) {
+Runtime::Runtime(std::vector<std::string> petsc_options, bool mpi_in_threads)
+    : arguments_(std::move(petsc_options)) {
   // A stray .petscrc would change results without leaving a trace in them.
   arguments_.insert(arguments_.begin(), {"gaussgap", "-skip_petscrc", "-no_signal_handler"});
   for (std::string& argument : arguments_) pointers_.push_back(argument.data());
   pointers_.push_back(nullptr);
   int count = static_cast<int>(arguments_.size());
   char** values = pointers_.data();
-  // A thread hands out the members of a sweep.
-  PETSC_MPI_THREAD_REQUIRED = MPI_THREAD_MULTIPLE;
+  PETSC_MPI_THREAD_REQUIRED = mpi_in_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
   check_petsc(SlepcInitialize(&count, &values, nullptr, nullptr));
   check_petsc(PetscPushErrorHandler(remember_cause, nullptr));
 }

@@ -8,8 +8,9 @@ namespace gaussgap {
 /// Keeps MPI, PETSc and SLEPc alive. A program makes one, before anything else of this library.
 class Runtime {
  public:
-  /// Collective over all ranks.
-  explicit Runtime(std::vector<std::string> petsc_options = {});
+  /// Collective over all ranks. Ask for `mpi_in_threads` only at need: Open MPI gives up a fast
+  /// network whose driver cannot serve several threads.
+  explicit Runtime(std::vector<std::string> petsc_options = {}, bool mpi_in_threads = false);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();

@@ -1,5 +1,7 @@
 #include "sweep/admission.hpp"
 
+#include <fcntl.h>
+
 #include "sweep/result_file.hpp"
 #include "sweep/work_directory.hpp"
 
@@ -18,12 +20,14 @@ InputError changed_case(const std::filesystem::path& holder, const std::string& 
 /// Nothing if the file may be replaced.
 std::optional<ResultHeader> result_to_keep(const std::filesystem::path& result,
                                            const ResumeOptions& options) {
+  if (!is_committed(result)) return std::nullopt;
   if (std::filesystem::is_directory(result)) throw InputError("{} is a directory", result.string());
-  if (!std::filesystem::exists(result)) return std::nullopt;
   if (!std::filesystem::is_regular_file(result)) {
     throw InputError("{} is not a regular file", result.string());
   }
-  if (options.force || std::filesystem::is_empty(result)) return std::nullopt;
+  if (options.force) return std::nullopt;
+  // A file that the system will not let us read is no reason to advise --force.
+  const File readable(result, O_RDONLY);
   ResultHeader header;
   try {
     header = read_result_header(result);
@@ -58,18 +62,24 @@ std::int64_t defaults_version_for(const std::filesystem::path& result,
                                   const ResumeOptions& options) {
   if (const auto header = result_to_keep(result, options)) return header->identity.defaults_version;
   const std::filesystem::path directory = work_directory_of(result);
-  if (options.force || (!options.shard && !holds_progress(directory))) return format_version;
-  return stored_identity(directory).value_or(Identity{}).defaults_version;
+  refresh_name(directory);
+  const bool has_progress = !options.force && holds_progress(directory);
+  if (!has_progress && !options.shard) return format_version;
+  if (const auto stored = stored_identity(directory)) return stored->defaults_version;
+  // A damaged identity has been deleted, and the placeholder still tells.
+  return has_progress && is_committed(result) ? read_result_header(result).identity.defaults_version
+                                              : format_version;
 }
 
 bool result_is_final(const std::filesystem::path& result, const Study& study,
                      const Identity& identity, const ResumeOptions& options) {
+  refresh_name(work_directory_of(result));
   return standing_of(result, study, identity, options) == Standing::final &&
          !std::filesystem::exists(work_directory_of(result));
 }
 
-std::optional<std::vector<Index>> admit(const std::filesystem::path& result, const Study& study,
-                                        const Identity& identity, const ResumeOptions& options) {
+std::optional<Identity> admit(const std::filesystem::path& result, const Study& study,
+                              Identity identity, const ResumeOptions& options) {
   const std::filesystem::path directory = work_directory_of(result);
   const Standing standing = standing_of(result, study, identity, options);
   // Shards share the directory, so none of them may remove anything.
@@ -80,13 +90,22 @@ std::optional<std::vector<Index>> admit(const std::filesystem::path& result, con
   }
   if (alone && (options.force || !holds_progress(directory))) discard_work(directory);
   if (alone) discard_drafts(directory);
-  offer_identity(directory, identity);
-  const std::string changes =
-      differences(stored_identity(directory).value(), identity, study.whole().root);
+  const Identity stored = offer_identity(directory, identity);
+  const std::string changes = differences(stored, identity, study.whole().root);
   if (!changes.empty()) throw changed_case(directory, changes);
-  if (standing == Standing::replaceable) write_placeholder(result, identity);
+  identity.stamp = stored.stamp;
+  if (identity != stored) reword_identity(directory, identity);
+  // Other shards may be reading the file that is there.
+  if (standing == Standing::replaceable && (alone || !is_committed(result))) {
+    write_placeholder(result, identity, alone);
+  }
+  return identity;
+}
 
-  const FinishedMembers finished(directory);
+std::vector<Index> pending_members(const std::filesystem::path& directory, const Study& study,
+                                   const Identity& identity, const ResumeOptions& options) {
+  const FinishedMembers finished(directory, identity.stamp);
+  finished.report_losses();
   std::vector<Index> pending;
   for (Index member = 0; member < study.size(); ++member) {
     if (!options.shard.value_or(Shard{}).holds(member)) continue;

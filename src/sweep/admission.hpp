@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "sweep/identity.hpp"
+#include "sweep/shard.hpp"
 #include "sweep/study.hpp"
-#include "sweep/work_lock.hpp"
 
 namespace gaussgap {
 
@@ -28,9 +28,13 @@ bool result_is_final(const std::filesystem::path& result, const Study& study,
                      const Identity& identity, const ResumeOptions& options);
 
 /// Decides what becomes of the result and the work that are there, under the caller's WorkLock.
-/// Returns the members to compute, or nothing if the result stands as it is. Throws InputError
-/// where going on would mix two cases or lose finished work.
-std::optional<std::vector<Index>> admit(const std::filesystem::path& result, const Study& study,
-                                        const Identity& identity, const ResumeOptions& options);
+/// Returns the identity that the work then has, or nothing if the result stands as it is. Throws
+/// InputError where going on would mix two cases or lose finished work.
+std::optional<Identity> admit(const std::filesystem::path& result, const Study& study,
+                              Identity identity, const ResumeOptions& options);
+
+/// The members that this job is to compute. It says in the log which of them were lost to damage.
+std::vector<Index> pending_members(const std::filesystem::path& directory, const Study& study,
+                                   const Identity& identity, const ResumeOptions& options);
 
 }  // namespace gaussgap

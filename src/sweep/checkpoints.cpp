@@ -12,26 +12,29 @@ namespace gaussgap {
 namespace {
 
 constexpr const char* state_name = "state.log";
-
-std::filesystem::path checkpoint_directory(const std::filesystem::path& work_directory,
-                                           Index member) {
-  return work_directory / fmt::format("checkpoint-{:06}", member);
-}
+constexpr std::string_view checkpoint_prefix = "checkpoint-";
 
 }  // namespace
 
-Checkpoints::Checkpoints(const std::filesystem::path& work_directory, Index member,
+Checkpoints::Checkpoints(const std::filesystem::path& work_directory, Index member, bool stored,
                          Communicator ranks)
-    : directory_(checkpoint_directory(work_directory, member)), ranks_(std::move(ranks)) {
+    : directory_(work_directory / fmt::format("{}{:06}", checkpoint_prefix, member)),
+      ranks_(std::move(ranks)),
+      directory_is_made_(stored) {
+  if (!stored) return;
+  refresh_name(directory_);
   std::vector<double> numbers;
-  if (ranks_.is_root()) {
-    std::error_code absent;
-    for (const auto& entry : std::filesystem::directory_iterator(directory_, absent)) {
-      const Index number = std::atoll(entry.path().filename().c_str());
-      if (number > 0) numbers.push_back(static_cast<double>(number));
+  ranks_.on_root([&] {
+    for (const std::filesystem::path& entry : named_like(directory_, "")) {
+      const Index number = std::atoll(entry.filename().c_str());
+      if (number > 0) {
+        numbers.push_back(static_cast<double>(number));
+      } else {
+        const Scratch left_by_a_kill(entry);
+      }
     }
     std::ranges::sort(numbers);
-  }
+  });
   broadcast_resizing(ranks_, numbers);
   numbers_.assign(numbers.begin(), numbers.end());
 }
@@ -42,14 +45,16 @@ std::filesystem::path Checkpoints::path_of(Index number) const {
 
 void Checkpoints::save(const std::function<void(State&)>& persist) {
   const Index number = numbers_.empty() ? 1 : numbers_.back() + 1;
+  if (!std::exchange(directory_is_made_, true)) {
+    ranks_.on_root([&] {
+      make_directory(directory_);
+      sync_directory(directory_.parent_path());
+    });
+    refresh_name(directory_);
+  }
   // It takes its number only when it is whole.
-  const Scratch draft(directory_ / "draft");
-  ranks_.on_root([&] {
-    std::error_code failure;
-    std::filesystem::remove_all(draft.path(), failure);
-    std::filesystem::create_directories(draft.path(), failure);
-    if (failure) throw StorageError("cannot make {}: {}", draft.path().string(), failure.message());
-  });
+  const Draft draft(directory_ / "draft", ranks_);
+  ranks_.on_root([&] { make_directory(draft.path()); });
   Spool spool(draft.path(), ranks_);
   Tape tape(&spool);
   persist(tape);
@@ -59,7 +64,6 @@ void Checkpoints::save(const std::function<void(State&)>& persist) {
     state.append(tape.contents());
     state.sync();
     commit_file(draft.path(), path_of(number));
-    sync_directory(directory_.parent_path());
     for (std::size_t k = 0; k + 1 < numbers_.size(); ++k) {
       std::error_code ignored;
       std::filesystem::remove_all(path_of(numbers_[k]), ignored);
@@ -71,6 +75,7 @@ void Checkpoints::save(const std::function<void(State&)>& persist) {
 
 bool Checkpoints::restore(const std::function<void(State&)>& persist) const {
   for (auto number = numbers_.rbegin(); number != numbers_.rend(); ++number) {
+    refresh_name(path_of(*number));
     try {
       std::vector<double> contents;
       std::int64_t format = 0;
@@ -96,9 +101,17 @@ bool Checkpoints::restore(const std::function<void(State&)>& persist) const {
   return false;
 }
 
-void discard_checkpoints(const std::filesystem::path& work_directory, Index member) {
+void Checkpoints::discard() const {
   std::error_code ignored;
-  std::filesystem::remove_all(checkpoint_directory(work_directory, member), ignored);
+  if (directory_is_made_) std::filesystem::remove_all(directory_, ignored);
+}
+
+std::vector<Index> members_with_checkpoints(const std::filesystem::path& work_directory) {
+  std::vector<Index> members;
+  for (const std::filesystem::path& entry : named_like(work_directory, checkpoint_prefix)) {
+    members.push_back(std::atoll(entry.filename().c_str() + checkpoint_prefix.size()));
+  }
+  return members;
 }
 
 }  // namespace gaussgap

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "output/file.hpp"
+#include "output/tape.hpp"
 #include "parallel/memory.hpp"
 #include "sweep/dispatcher.hpp"
 #include "sweep/progress.hpp"
@@ -82,6 +83,40 @@ class GroupLoop {
   Progress progress_;
 };
 
+/// Collective. The first rank knows the `identity`.
+Workplace share_workplace(const std::filesystem::path& directory, const Identity& identity,
+                          const Communicator& ranks) {
+  std::vector<double> members;
+  ranks.on_root([&] {
+    const std::vector<Index> checkpointed = members_with_checkpoints(directory);
+    members.assign(checkpointed.begin(), checkpointed.end());
+  });
+  broadcast_resizing(ranks, members);
+  return {directory,
+          static_cast<std::uint32_t>(ranks.broadcast(Index{identity.stamp})),
+          {members.begin(), members.end()}};
+}
+
+/// Collective. Computes the `members`, which the first rank knows, in groups of at least
+/// `group_size` ranks. Its logs are closed when it returns, as NFS needs before they are removed.
+Execution compute_members(const Study& study, std::vector<Index> members, const Workplace& work,
+                          int group_size, TargetCache& targets, const Timing& timing,
+                          const Communicator& ranks) {
+  const Index pending = ranks.broadcast(std::ssize(members));
+  const int groups = static_cast<int>(std::clamp<Index>(pending, 1, ranks.size() / group_size));
+  const Communicator group =
+      ranks.split(static_cast<int>(Index{ranks.rank()} * groups / ranks.size()));
+  MemberRunner runner(study, work, group, targets, timing);
+  Execution execution;
+  {
+    Dispatcher dispatcher(ranks, std::move(members), groups);
+    ranks.agree([&] {
+      execution = GroupLoop(study, pending, dispatcher, runner, group, ranks.is_root()).run();
+    });
+  }
+  return {ranks.any(execution.stopped), ranks.any(execution.bad_input), runner.take_interrupted()};
+}
+
 }  // namespace
 
 Execution execute(Study study, const std::filesystem::path& result, const ExecutionOptions& options,
@@ -93,42 +128,52 @@ Execution execute(Study study, const std::filesystem::path& result, const Execut
   Survey found = survey(study, ranks, targets);
   found.identity.defaults_version = defaults_version;
   const int fewest_ranks = ranks_to_hold(study, found, ranks);
+  const int group_size = options.ranks_per_member > 0 ? options.ranks_per_member : fewest_ranks;
 
-  std::optional<WorkLock> lock;
-  std::optional<std::vector<Index>> members;
+  const std::filesystem::path directory = work_directory_of(result);
+  ResumeOptions resume = options.resume;
+  bool final = false;
   ranks.on_root([&] {
     for (const std::filesystem::path& input : found.files) require_apart(result, input);
-    if (!result_is_final(result, study, found.identity, options.resume)) {
-      lock.emplace(work_directory_of(result), options.resume.shard);
-      members = admit(result, study, found.identity, options.resume);
-    }
-    if (!members) {
-      fmt::print(stderr, "{} already holds the result of this case.\n", result.string());
-    } else if (std::ssize(*members) < study.size() && !options.resume.shard) {
-      fmt::print(stderr, "Resuming: {} of {} members are left.\n", members->size(), study.size());
-    }
+    final = result_is_final(result, study, found.identity, resume);
   });
-  const Index pending = ranks.broadcast(members ? std::ssize(*members) : -1);
-  if (pending < 0) return {};
+  std::optional<WorkLock> lock;
+  std::optional<Identity> admitted;
+  if (!ranks.any(final)) {
+    lock.emplace(directory, resume.shard.value_or(Shard{}), ranks);
+    ranks.on_root([&] { admitted = admit(result, study, found.identity, resume); });
+  }
+  if (!ranks.any(admitted.has_value())) {
+    if (ranks.is_root())
+      fmt::print(stderr, "{} already holds the result of this case.\n", result.string());
+    return {};
+  }
+  const Identity identity = admitted.value_or(Identity{});
 
-  const int groups = static_cast<int>(std::clamp<Index>(
-      pending, 1,
-      ranks.size() / (options.ranks_per_member > 0 ? options.ranks_per_member : fewest_ranks)));
-  const Communicator group =
-      ranks.split(static_cast<int>(Index{ranks.rank()} * groups / ranks.size()));
-  MemberRunner runner(study, work_directory_of(result), group, targets, options.timing);
-  Execution execution;
-  {
-    Dispatcher dispatcher(ranks, members.value_or(std::vector<Index>()), groups);
-    ranks.agree([&] {
-      execution = GroupLoop(study, pending, dispatcher, runner, group, ranks.is_root()).run();
+  // Damage to fields shows only in assembling, and takes one more round.
+  constexpr int most_rounds = 3;
+  for (int round = 0; round < most_rounds; ++round, resume.retry_failed = false) {
+    std::vector<Index> members;
+    ranks.on_root([&] {
+      members = pending_members(directory, study, identity, resume);
+      if (std::ssize(members) < study.size() && !resume.shard) {
+        fmt::print(stderr, "Resuming: {} of {} members are left.\n", members.size(), study.size());
+      }
     });
+    Execution execution =
+        compute_members(study, std::move(members), share_workplace(directory, identity, ranks),
+                        group_size, targets, options.timing, ranks);
+    if (resume.shard) {
+      ranks.on_root([&] { lock->confirm(); });
+      return execution;
+    }
+    const Record* interrupted =
+        execution.interrupted && !study.is_sweep() ? &*execution.interrupted : nullptr;
+    const bool lacks_members =
+        assemble_result(result, {study, identity, *lock, interrupted, execution.stopped}, ranks);
+    if (execution.stopped || !lacks_members) return execution;
   }
-  execution = {ranks.any(execution.stopped), ranks.any(execution.bad_input)};
-  if (!options.resume.shard) {
-    assemble_result(result, study, ranks, runner.interrupted(), execution.stopped);
-  }
-  return execution;
+  throw StorageError("what is stored in {} is damaged again and again", directory.string());
 }
 
 }  // namespace gaussgap

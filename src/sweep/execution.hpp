@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "sweep/admission.hpp"
 #include "sweep/member_runner.hpp"
@@ -14,8 +15,9 @@ struct ExecutionOptions {
 };
 
 struct Execution {
-  bool stopped = false;    ///< early, with members left
-  bool bad_input = false;  ///< a member met a fault of the case that only running shows
+  bool stopped = false;               ///< early, with members left
+  bool bad_input = false;             ///< a member met a fault of the case that only running shows
+  std::optional<Record> interrupted;  ///< what a stopped member had recorded
 };
 
 /// Collective. Checks a study, computes what its result still lacks and, unless this is a shard,

@@ -117,6 +117,7 @@ void Identity::persist(State& state) {
     defaults_version = 1;
   } else {
     state.keep(defaults_version);
+    state.keep(stamp);
   }
 }
 
@@ -141,6 +142,15 @@ Identity identify(const Value& filled_case, const std::set<std::filesystem::path
   Value digests;
   for (const auto& path : files) digests.put(path.string(), {file_digest(path), ""});
   return {toml_document(filled_case), petsc_options_in_force(), toml_document(digests)};
+}
+
+std::uint32_t stamp_for(const Identity& identity) {
+  if (identity.defaults_version == 1) return 0;
+  std::string all;
+  for (const auto& [key, value] : leaves_of(identity, parse_toml(identity.case_text, "the case"))) {
+    all += fmt::format("{} = {}\n", key, value);
+  }
+  return crc32_z(0, reinterpret_cast<const Bytef*>(all.data()), all.size()) | 1U;
 }
 
 std::string differences(const Identity& stored, const Identity& current, const Value& written) {

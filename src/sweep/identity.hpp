@@ -18,6 +18,9 @@ struct Identity {
   std::string input_files;  ///< a TOML table from each path to its size and checksum
   /// The format version in which the work was begun. It keeps that version's defaults to its end.
   std::int64_t defaults_version = format_version;
+  /// Marks every stored member and checkpoint, so that those of another case are never taken up.
+  /// It is 0 for work that was begun in format 1.
+  std::uint32_t stamp = 0;
 
   bool operator==(const Identity&) const = default;
   void persist(State& state);
@@ -29,6 +32,9 @@ struct Identity {
 
 /// The identity of a case that is about to run. It reads every file.
 Identity identify(const Value& filled_case, const std::set<std::filesystem::path>& files);
+
+/// The stamp for new work.
+std::uint32_t stamp_for(const Identity& identity);
 
 /// What changed that can decide a number, one line each; empty if nothing did. `written` is the
 /// current case without its defaults: one that older work did not record is no change.

@@ -1,22 +1,24 @@
 #include "sweep/member_runner.hpp"
 
+#include <algorithm>
+
 #include "output/record_file.hpp"
 #include "parallel/rendezvous.hpp"
-#include "sweep/checkpoints.hpp"
 #include "sweep/deadline.hpp"
+#include "target/library_potential.hpp"
 
 namespace gaussgap {
 
-MemberRunner::MemberRunner(const Study& study, std::filesystem::path work_directory,
-                           Communicator ranks, TargetCache& targets, Timing timing)
+MemberRunner::MemberRunner(const Study& study, Workplace work, Communicator ranks,
+                           TargetCache& targets, Timing timing)
     : study_(study),
-      directory_(std::move(work_directory)),
+      work_(std::move(work)),
       ranks_(std::move(ranks)),
       rendezvous_(ranks_.split(0)),
       targets_(targets),
       timing_(timing),
-      spool_(directory_, ranks_),
-      journal_(directory_) {}
+      spool_(work_.directory, ranks_),
+      journal_(work_.directory) {}
 
 bool MemberRunner::must_stop(double seconds_needed) const {
   return ranks_.any(stop_was_signalled() ||
@@ -32,16 +34,21 @@ void MemberRunner::make_experiment(Index member) {
   });
 }
 
-bool MemberRunner::compute(Index member, const std::function<void(const Experiment&)>& on_step) {
-  Checkpoints checkpoints(directory_, member, ranks_);
+bool MemberRunner::compute(Index member, Checkpoints& checkpoints,
+                           const std::function<void(const Experiment&)>& on_step) {
   const bool resumed = checkpoints.restore([&](State& state) {
+    std::uint32_t stamp = 0;
+    if (state.format() > 1) state.keep(stamp);
+    if (stamp != work_.stamp) throw StorageError("it belongs to another case");
     make_experiment(member);
     double earlier_seconds = 0;
     state.keep(earlier_seconds);
     experiment_->resume(state);
-    if (ranks_.any(!pieces_present(directory_, experiment_->record()))) {
-      throw StorageError("snapshots that it refers to are gone");
-    }
+    ranks_.agree([&] {
+      if (!pieces_present(work_.directory, experiment_->record())) {
+        throw StorageError("snapshots that it refers to are gone");
+      }
+    });
     member_began_ -= earlier_seconds;
   });
   if (!resumed) {
@@ -65,6 +72,7 @@ bool MemberRunner::compute(Index member, const std::function<void(const Experime
         timing_.checkpoint_seconds.value_or(std::max(30.0, 50 * saving_seconds));
     if (!stopping && !ranks_.any(now - last_saved >= interval)) continue;
     checkpoints.save([&](State& state) {
+      state.keep(work_.stamp);
       double seconds = member_seconds();
       state.keep(seconds);
       experiment_->save(state);
@@ -99,8 +107,10 @@ MemberRunner::Outcome MemberRunner::run(Index member,
   member_began_ = seconds_running();
   Outcome outcome = Outcome::complete;
   std::string reason;
+  Checkpoints checkpoints(work_.directory, member,
+                          std::ranges::binary_search(work_.checkpointed, member), ranks_);
   try {
-    if (!compute(member, on_step)) {
+    if (!compute(member, checkpoints, on_step)) {
       interrupted_ = take_record("partial");
       return Outcome::stopped;
     }
@@ -112,14 +122,20 @@ MemberRunner::Outcome MemberRunner::run(Index member,
     reason =
         dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
   }
+  const std::string remark = take_library_remark(ranks_);
+  if (!remark.empty() && outcome != Outcome::complete) {
+    reason += ". " + remark;
+  } else if (!remark.empty() && ranks_.is_root() && !std::exchange(remarked_, true)) {
+    fmt::print(stderr, "{}\n", remark);
+  }
 
   const bool failed = outcome != Outcome::complete;
-  FinishedMember finished{member, failed, take_record(failed ? "failed" : "complete")};
+  FinishedMember finished{member, failed, take_record(failed ? "failed" : "complete"), work_.stamp};
   if (failed) finished.record.attributes[""]["reason"] = reason;
   spool_.sync();
   ranks_.on_root([&] {
     journal_.append(finished);
-    discard_checkpoints(directory_, member);
+    checkpoints.discard();
   });
   return outcome;
 }

@@ -5,6 +5,7 @@
 
 #include "sweep/identity.hpp"
 #include "sweep/summary.hpp"
+#include "sweep/work_lock.hpp"
 
 namespace gaussgap {
 
@@ -20,19 +21,26 @@ struct ResultHeader {
 ResultHeader read_result_header(const std::filesystem::path& result);
 /// The final values, from the work directory while that is the more recent.
 Summary current_summary(const std::filesystem::path& result);
-/// The study whose work this is. Throws InputError if there is none.
-Study stored_study(const std::filesystem::path& directory);
+/// The study that a stored identity describes.
+Study study_of(const Identity& identity);
 
 /// Marks the result as begun: `status` is "partial", and there is no data.
-void write_placeholder(const std::filesystem::path& result, const Identity& identity);
+void write_placeholder(const std::filesystem::path& result, const Identity& identity, bool replace);
+
+struct Assembly {
+  const Study& study;
+  const Identity& identity;  ///< on the first rank
+  const WorkLock& lock;
+  /// On the first rank, what a single run had recorded when it was stopped.
+  const Record* interrupted = nullptr;
+  /// A large unfinished result then gets only its summary.
+  bool in_haste = false;
+};
 
 /// Collective. Writes the result from the finished members in its work directory, and removes that
-/// directory once no rerun can need it. The caller holds the WorkLock.
-///
-/// `interrupted` is, on the first rank, what a single run had recorded when it was stopped. With
-/// `in_haste`, a large unfinished result gets only its summary.
-void assemble_result(const std::filesystem::path& result, const Study& study,
-                     const Communicator& ranks, const Record* interrupted = nullptr,
-                     bool in_haste = false);
+/// directory once no rerun can need it. Members with damaged fields are pending again. Returns
+/// whether any member is pending.
+bool assemble_result(const std::filesystem::path& result, const Assembly& assembly,
+                     const Communicator& ranks);
 
 }  // namespace gaussgap

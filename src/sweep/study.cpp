@@ -137,6 +137,19 @@ Study Study::load(const std::filesystem::path& path, const std::vector<std::stri
   return std::move(*study);
 }
 
+bool Study::may_be_sweep(const std::filesystem::path& path,
+                         const std::vector<std::string>& overrides) {
+  const auto names_sweep = [](const std::string& assignment) {
+    return assignment.find("sweep") < assignment.find('=');
+  };
+  try {
+    return std::ranges::any_of(overrides, names_sweep) || !std::filesystem::is_regular_file(path) ||
+           parse_toml(read_case_text(path), "").find("sweep") != nullptr;
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
 Index Study::level(Index member, std::size_t factor) const {
   for (std::size_t later = factor + 1; later < factors_.size(); ++later) {
     member /= std::ssize(factors_[later][0].values);

@@ -19,6 +19,10 @@ class Study {
   static Study load(const std::filesystem::path& path, const std::vector<std::string>& overrides,
                     const Communicator& ranks);
 
+  /// Whether load() may give a sweep. It needs no MPI, throws nothing, and leaves a pipe unread.
+  static bool may_be_sweep(const std::filesystem::path& path,
+                           const std::vector<std::string>& overrides);
+
   /// Makes every member take the defaults of that format version.
   void keep_defaults_of(std::int64_t version) {
     whole_.resumed_format = base_.resumed_format = version;

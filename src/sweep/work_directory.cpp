@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
+#include <thread>
 
 #include "output/spool.hpp"
 #include "output/tape.hpp"
@@ -15,22 +17,37 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view identity_name = "case.log";
+constexpr std::string_view rewording_prefix = "case_";
 
-std::vector<fs::path> named_like(const fs::path& directory, std::string_view prefix) {
-  std::vector<fs::path> paths;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(directory, absent)) {
-    if (entry.path().filename().string().starts_with(prefix)) paths.push_back(entry.path());
-  }
-  std::ranges::sort(paths);
-  return paths;
+template <class Item>
+Item item_from(std::vector<double> values, std::int64_t format) {
+  Tape tape(std::move(values), nullptr, format);
+  Item item;
+  item.persist(tape);
+  return item;
 }
 
-FinishedMember member_from(std::vector<double> frame) {
-  Tape tape(std::move(frame));
-  FinishedMember member;
-  member.persist(tape);
-  return member;
+std::optional<Identity> identity_in(const fs::path& path) {
+  std::optional<Identity> identity;
+  scan_log(path, [&](Frame frame) {
+    identity = item_from<Identity>(std::move(frame.values), frame.format);
+  });
+  return identity;
+}
+
+/// Returns false if there is such a file.
+bool store_identity(const fs::path& path, Identity identity) {
+  const Draft draft(path.parent_path() / "case", Communicator::self());
+  Tape tape;
+  identity.persist(tape);
+  {
+    LogWriter log(draft.path());
+    // Twice, since all the work depends on it.
+    log.append(tape.contents());
+    log.append(tape.contents());
+    log.sync();
+  }
+  return commit_new_file(draft.path(), path);
 }
 
 }  // namespace
@@ -39,37 +56,73 @@ void FinishedMember::persist(State& state) {
   state.keep(index);
   state.keep(failed);
   record.persist(state);
+  if (state.format() > 1) state.keep(stamp);
 }
 
-FinishedMembers::FinishedMembers(const fs::path& directory)
-    : journals_(named_like(directory, "members-")) {
+FinishedMembers::FinishedMembers(fs::path directory, std::uint32_t stamp)
+    : directory_(std::move(directory)), journals_(named_like(directory_, "members-")) {
+  const std::vector<fs::path> marks = named_like(directory_, "damaged-");
+  std::set<Index> without_fields;
   for (std::size_t journal = 0; journal < journals_.size(); ++journal) {
-    const File log(journals_[journal], O_RDONLY);
-    Index offset = 0;
-    while (auto frame = read_frame(log, offset)) {
-      const Index start = std::exchange(offset, offset + frame_bytes(std::ssize(*frame)));
-      const FinishedMember member = member_from(std::move(*frame));
-      if (!pieces_present(directory, member.record)) continue;
-      const JournalEntry entry{journal, start, member.failed};
+    const auto take = [&](Frame frame) {
+      const auto member = item_from<FinishedMember>(std::move(frame.values), frame.format);
+      const JournalEntry entry{journal, frame.offset, member.failed};
+      if (member.stamp != stamp) return;
+      if (!marks.empty() && std::ranges::binary_search(marks, damage_mark(entry))) return;
+      if (!pieces_present(directory_, member.record)) {
+        without_fields.insert(member.index);
+        return;
+      }
       JournalEntry& kept = entries_.try_emplace(member.index, entry).first->second;
       if (kept.failed) kept = entry;
+    };
+    for (const Index offset : scan_log(journals_[journal], take)) {
+      losses_.push_back(fmt::format(
+          "{} is damaged at byte {}. Only what was stored there has to be computed again.",
+          journals_[journal].string(), offset));
     }
+  }
+  std::erase_if(without_fields, [&](Index member) { return entries_.contains(member); });
+  for (const Index member : without_fields) {
+    losses_.push_back(fmt::format(
+        "The fields of member {} are missing or cut short, so it has to be computed again.",
+        member));
   }
 }
 
 FinishedMember FinishedMembers::read(const JournalEntry& entry) const {
-  auto frame = read_frame(File(journals_[entry.journal], O_RDONLY), entry.offset);
+  std::int64_t format = 0;
+  auto frame = read_frame(File(journals_[entry.journal], O_RDONLY), entry.offset, &format);
   if (!frame) throw StorageError("{} changed as it was read", journals_[entry.journal].string());
-  return member_from(std::move(*frame));
+  return item_from<FinishedMember>(std::move(*frame), format);
+}
+
+void FinishedMembers::report_losses() const {
+  for (const std::string& loss : losses_) fmt::print(stderr, "{}\n", loss);
+}
+
+fs::path FinishedMembers::damage_mark(const JournalEntry& entry) const {
+  return directory_ /
+         fmt::format("damaged-{}-{}", journals_[entry.journal].stem().string(), entry.offset);
+}
+
+bool FinishedMembers::set_aside_damaged() const {
+  bool any = false;
+  for (const auto& [member, entry] : entries_) {
+    try {
+      verify_pieces(directory_, read(entry).record);
+    } catch (const StorageError& error) {
+      File(damage_mark(entry), O_WRONLY | O_CREAT).sync();
+      fmt::print(stderr, "Member {} has to be computed again: {}.\n", member, error.what());
+      any = true;
+    }
+  }
+  return any;
 }
 
 void Journal::append(FinishedMember& member) {
-  if (!log_) {
-    // Names sort by time, so a member that fails again is shown with its latest reason.
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    log_.emplace(directory_ /
-                 fmt::format("members-{:016x}-{:013x}.log", now.count(), unique_number()));
-  }
+  // Names sort by time, so a member that fails again is shown with its latest reason.
+  if (!log_) log_.emplace(directory_ / fmt::format("members-{}.log", unique_stamp()));
   Tape tape;
   member.persist(tape);
   log_->append(tape.contents());
@@ -80,36 +133,38 @@ fs::path work_directory_of(const fs::path& result) { return result.string() + ".
 
 std::optional<Identity> stored_identity(const fs::path& directory) {
   const fs::path path = directory / identity_name;
-  if (!fs::exists(path)) return std::nullopt;
-  std::int64_t format = 0;
-  auto frame = read_frame(File(path, O_RDONLY), 0, &format);
-  if (!frame) {
+  refresh_name(directory);
+  if (!is_committed(path)) return std::nullopt;
+  std::optional<Identity> identity = identity_in(path);
+  if (!identity) {
     throw InputError(
         "{} is damaged, so the work beside it is of an unknown case. Delete that one "
         "file to resume with this case, or start afresh with --force",
         path.string());
   }
-  Tape tape(std::move(*frame), nullptr, format);
-  Identity identity;
-  identity.persist(tape);
+  for (const fs::path& later : named_like(directory, rewording_prefix)) {
+    const std::optional<Identity> reworded = identity_in(later);
+    if (reworded && reworded->stamp == identity->stamp) identity = reworded;
+  }
   return identity;
 }
 
-void offer_identity(const fs::path& directory, Identity identity) {
-  if (fs::exists(directory / identity_name)) return;
-  const Scratch draft(directory / fmt::format("case-{:013x}.tmp", unique_number()));
-  Tape tape;
-  identity.persist(tape);
-  LogWriter log(draft.path());
-  log.append(tape.contents());
-  log.sync();
-  // A link, unlike a rename, never replaces.
-  std::error_code failure;
-  fs::create_hard_link(draft.path(), directory / identity_name, failure);
-  if (failure && failure != std::errc::file_exists) {
-    throw StorageError("cannot write in {}: {}", directory.string(), failure.message());
+Identity offer_identity(const fs::path& directory, Identity identity) {
+  using namespace std::chrono_literals;
+  // Far longer than another shard takes to fill the empty file with which it has claimed the name.
+  constexpr auto time_to_fill = 5s;
+  const fs::path path = directory / identity_name;
+  identity.stamp = stamp_for(identity);
+  for (auto waited = 0ms;; waited += 50ms) {
+    if (auto stored = stored_identity(directory)) return *stored;
+    if (waited == time_to_fill) fs::remove(path);
+    if (store_identity(path, identity)) return identity;
+    std::this_thread::sleep_for(50ms);
   }
-  sync_directory(directory);
+}
+
+void reword_identity(const fs::path& directory, const Identity& identity) {
+  store_identity(directory / fmt::format("{}{}.log", rewording_prefix, unique_stamp()), identity);
 }
 
 bool holds_progress(const fs::path& directory) {
@@ -132,7 +187,9 @@ void discard_drafts(const fs::path& directory) {
 
 void discard_work(const fs::path& directory) {
   // The identity goes last, so that a kill leaves no work without it.
-  for (const char* prefix : {"members-", "checkpoint-", "fields-", "result-", "shard-", "case"}) {
+  // Format 1 kept its locks in `lock` and `shard-*`.
+  for (const char* prefix : {"members-", "checkpoint-", "fields-", "result-", "damaged-", "lock",
+                             "shard-", "case_", "case"}) {
     for (const fs::path& path : named_like(directory, prefix)) fs::remove_all(path);
   }
 }

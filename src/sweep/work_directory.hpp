@@ -15,6 +15,7 @@ struct FinishedMember {
   Index index = 0;
   bool failed = false;
   Record record;
+  std::uint32_t stamp = 0;  ///< of its Identity
 
   void persist(State& state);
 };
@@ -29,13 +30,23 @@ struct JournalEntry {
 /// The members that the journals of a work directory hold at one moment. Needs no lock.
 class FinishedMembers {
  public:
-  explicit FinishedMembers(const std::filesystem::path& directory);
+  /// Those with the `stamp` of their Identity, and whose fields are there.
+  FinishedMembers(std::filesystem::path directory, std::uint32_t stamp);
 
   const std::map<Index, JournalEntry>& entries() const { return entries_; }
   FinishedMember read(const JournalEntry& entry) const;
+  /// Says in the log what was damaged or missing.
+  void report_losses() const;
+  /// Reads all fields. Members with a damaged one no longer count as finished from now on, and the
+  /// log says so. Returns whether there were any.
+  bool set_aside_damaged() const;
 
  private:
+  std::filesystem::path damage_mark(const JournalEntry& entry) const;
+
+  std::filesystem::path directory_;
   std::vector<std::filesystem::path> journals_;
+  std::vector<std::string> losses_;
   std::map<Index, JournalEntry> entries_;
 };
 
@@ -54,10 +65,13 @@ class Journal {
 /// OUT.h5.work, which holds all that a run has done until its result is whole.
 std::filesystem::path work_directory_of(const std::filesystem::path& result);
 
-/// Nothing if the directory has none yet.
+/// As it was last given. Nothing if the directory has none yet.
 std::optional<Identity> stored_identity(const std::filesystem::path& directory);
-/// Stores an identity unless there is one, as there is when another shard came first.
-void offer_identity(const std::filesystem::path& directory, Identity identity);
+/// Stores an identity unless there is one, as there is when another shard came first. Returns the
+/// one that stands.
+Identity offer_identity(const std::filesystem::path& directory, Identity identity);
+/// Stores the same case in other words, such as a new title.
+void reword_identity(const std::filesystem::path& directory, const Identity& identity);
 
 /// Whether the directory holds a finished member or a checkpoint.
 bool holds_progress(const std::filesystem::path& directory);

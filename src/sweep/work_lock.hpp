@@ -1,40 +1,34 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <optional>
-#include <string>
 
-#include "output/file.hpp"
+#include "sweep/holder.hpp"
 
 namespace gaussgap {
 
-/// The members whose index leaves this remainder.
-struct Shard {
-  Index index = 0;
-  Index count = 1;
-
-  /// From "I/N". I may count from 0 or from 1, since N/N is 0/N.
-  static Shard parse(const std::string& text);
-  bool holds(Index member) const { return member % count == index; }
-};
-
-/// The right to write in a work directory, which it makes: alone, or as one of several shards.
+/// The right to write in a work directory, which it makes: alone, or beside shards that have other
+/// members. The first rank holds it for all.
 class WorkLock {
  public:
-  /// Throws InputError if another process has that right.
-  WorkLock(std::filesystem::path directory, const std::optional<Shard>& shard);
+  /// Collective. Throws InputError if another job has that right, or a rank cannot see the
+  /// directory.
+  WorkLock(std::filesystem::path directory, const Shard& shard, const Communicator& ranks);
   WorkLock(const WorkLock&) = delete;
   WorkLock& operator=(const WorkLock&) = delete;
-  /// Removes the directory if nothing but the lock is left in it.
-  ~WorkLock();
+  ~WorkLock() { release(); }
+
+  /// On the first rank. Throws InputError if another job took this one for dead.
+  void confirm() const;
 
  private:
-  std::unique_ptr<File> acquire(const std::string& name, bool exclusive) const;
+  void announce(const Shard& shard);
+  void outlast_rivals(const Shard& shard) const;
+  /// Removes the directory too if that leaves it empty.
+  void release();
 
   std::filesystem::path directory_;
-  std::unique_ptr<File> whole_;
-  std::unique_ptr<File> shard_;
+  std::optional<OwnHolder> holder_;
 };
 
 }  // namespace gaussgap

@@ -5,10 +5,16 @@
 #include <algorithm>
 #include <cmath>
 #include <sstream>
+#include <utility>
 
 #include "target/proof/suspects.hpp"
 
 namespace gaussgap {
+namespace {
+
+thread_local std::string last_model_message;
+
+}  // namespace
 
 class LibraryPotential::Model {
  public:
@@ -46,7 +52,8 @@ class LibraryPotential::Model {
         hessian == nullptr
             ? gradient_(model_.get(), true, true, point, value, gradient, &message)
             : hessian_(model_.get(), true, true, point, value, gradient, hessian, &message);
-    if (message != nullptr) free_message_(message);
+    const std::unique_ptr<char, void (*)(char*)> owned(message, free_message_);
+    if (status != 0 && owned) last_model_message = owned.get();
     return status == 0;
   }
 
@@ -136,6 +143,15 @@ std::vector<std::string> LibraryPotential::coordinate_names() const {
 
 void LibraryPotential::declare(const Declared& declared) {
   constants_ = with_declared(constants_, declared, [this] { return proof::opaque_suspect(*this); });
+}
+
+std::string take_library_remark(const Communicator& ranks) {
+  std::string message = std::exchange(last_model_message, "");
+  const int first = static_cast<int>(ranks.min(message.empty() ? ranks.size() : ranks.rank()));
+  if (first == ranks.size()) return "";
+  ranks.broadcast(message, first);
+  return "The model rejected a point, last with the message: " +
+         message.substr(0, message.find_last_not_of(" \r\n") + 1);
 }
 
 }  // namespace gaussgap

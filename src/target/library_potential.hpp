@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "parallel/communicator.hpp"
 #include "target/declared.hpp"
 #include "target/potential.hpp"
 
@@ -37,5 +38,9 @@ class LibraryPotential final : public Potential {
   Index dimension_;
   Constants constants_;
 };
+
+/// Collective. A sentence with the last message that a model gave on rejecting a point, since the
+/// last call; empty if there was none. A rejection may be any exception, a bug in the model too.
+std::string take_library_remark(const Communicator& ranks);
 
 }  // namespace gaussgap

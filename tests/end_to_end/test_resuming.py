@@ -24,6 +24,13 @@ w2 = { every = 0.25 }
 fokker_planck = { lower = -6, upper = 6, cells = 32, save_every = 0.05 }
 """
 SWEEP = RUN + "sweep = { beta = { from = 1, to = 2, count = 24 } }\n"
+# Its numbers are the same to the last bit on any ranks.
+PARTICLES = """
+target = { kind = "gaussian", mean = [0, 0], covariance = 1 }
+start = { mean = [1, 0], covariance = 0.5 }
+time = { end = 0.1, record_every = 0.05 }
+ula = { particles = 100, step = 0.01, seed = 1 }
+"""
 
 
 def await_true(condition):

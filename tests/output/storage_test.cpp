@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "input/hdf5.hpp"
@@ -60,6 +61,37 @@ TEST(Log, NoCutOrAlteredFrameIsRead) {
   }
 }
 
+TEST(Log, AnAlteredByteCostsOnlyItsFrame) {
+  const Scratch folder(shared_folder(Communicator::self()));
+  const std::filesystem::path path = folder.path() / "log";
+  // One is longer than the buffer in which the next sound frame is sought.
+  const std::vector<std::vector<double>> frames{{1, 2}, std::vector(9000, 0.5), {}, {3}};
+  std::vector<Index> offsets;
+  LogWriter writer(path);
+  for (const auto& frame : frames) offsets.push_back(writer.append(frame));
+  const File log(path, O_RDWR);
+  for (std::size_t victim = 0; victim < frames.size(); ++victim) {
+    auto expected = frames;
+    expected.erase(expected.begin() + static_cast<Index>(victim));
+    const Index length = std::min(frame_bytes(std::ssize(frames[victim])), frame_bytes(2));
+    for (Index at = offsets[victim]; at < offsets[victim] + length; ++at) {
+      std::byte original{};
+      ASSERT_TRUE(log.read_at(at, {&original, 1}));
+      const std::byte altered = original ^ std::byte{0x11};
+      log.write_at(at, {&altered, 1});
+      std::vector<std::vector<double>> found;
+      EXPECT_EQ(scan_log(path, [&](const Frame& frame) { found.push_back(frame.values); }),
+                std::vector{offsets[victim]});
+      EXPECT_EQ(found, expected) << "altered at " << at;
+      log.write_at(at, {&original, 1});
+    }
+  }
+  for (Index size = log.size() - 1; size > offsets[2] - frame_bytes(1); --size) {
+    std::filesystem::resize_file(path, size);
+    EXPECT_TRUE(scan_log(path, [](const Frame&) {}).empty()) << "cut to " << size;
+  }
+}
+
 TEST(SpoolParallel, RestoresAnArrayThatIsNowDividedAnotherWay) {
   const Communicator ranks = Communicator::world();
   const Scratch folder(shared_folder(ranks));
@@ -78,7 +110,7 @@ TEST(SpoolParallel, RestoresAnArrayThatIsNowDividedAnotherWay) {
 TEST(RecordFileParallel, SmallAndLargeFieldsArriveWhole) {
   const Communicator ranks = Communicator::world();
   const Scratch folder(shared_folder(ranks));
-  for (const Index side : {4, 70}) {
+  for (const Index side : {4, 53, 103}) {
     const Block block = slab_along(1, {side, side, side}, ranks);
     write_record_file(folder.path() / "file.h5", ranks, [&](const Group& top) {
       top.group("flow").set_field("mass", positions_in_whole(block), block, {"x0", "x1", "x2"});
@@ -89,6 +121,31 @@ TEST(RecordFileParallel, SmallAndLargeFieldsArriveWhole) {
     EXPECT_EQ(hdf5::read_numbers(hdf5::Handle(H5Dopen2(file, "flow/mass", H5P_DEFAULT))), expected);
     ranks.barrier();
   }
+}
+
+TEST(RecordFileParallel, SnapshotsThatWereNotReachedAreNaN) {
+  const Communicator ranks = Communicator::world();
+  const Scratch folder(shared_folder(ranks));
+  const Block block = slab_along(0, {7, 301, 173}, ranks);
+  Record record;
+  Spool spool(folder.path(), ranks);
+  const Group top(record, &spool, "", ranks.is_root());
+  for (const double time : {0, 1, 2}) top.append("time", time);
+  top.append_field("mass", positions_in_whole(block), block, {"time", "x0", "x1", "x2"});
+  record.pad_series();
+  spool.sync();
+  write_records(folder.path() / "file.h5", folder.path(), ranks,
+                [&](const RecordSink& sink) { sink("", record); });
+  const hdf5::Handle file = hdf5::open_to_read(folder.path() / "file.h5");
+  const auto values = hdf5::read_numbers(hdf5::Handle(H5Dopen2(file, "mass", H5P_DEFAULT)));
+  const Index snapshot = Block{.count = block.shape}.size();
+  Index wrong = 0;
+  for (Index k = 0; k < std::ssize(values); ++k) {
+    wrong += k < snapshot ? values[k] != static_cast<double>(k) : !std::isnan(values[k]);
+  }
+  EXPECT_EQ(std::ssize(values), 3 * snapshot);
+  EXPECT_EQ(wrong, 0);
+  ranks.barrier();
 }
 
 }  // namespace
