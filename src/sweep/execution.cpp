@@ -1,10 +1,9 @@
 #include "sweep/execution.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 #include "output/file.hpp"
 #include "output/tape.hpp"
-#include "parallel/memory.hpp"
 #include "sweep/dispatcher.hpp"
 #include "sweep/progress.hpp"
 #include "sweep/result_file.hpp"
@@ -12,17 +11,6 @@
 
 namespace gaussgap {
 namespace {
-
-/// Collective. The fewest ranks that hold the largest member: fewer to a member is always the more
-/// efficient. Throws InputError if all of them together do not.
-int ranks_to_hold(const Study& study, const Survey& found, const Communicator& ranks) {
-  const double each = memory_per_rank(ranks);
-  const double needed = std::max(1.0, std::ceil(found.largest_memory_bytes / each));
-  if (needed <= ranks.size()) return static_cast<int>(needed);
-  throw InputError("{} needs about {} of memory, and the nodes of this job have {} free",
-                   study.is_sweep() ? study.describe(found.largest_member) : "the case",
-                   bytes_in_words(found.largest_memory_bytes), bytes_in_words(each * ranks.size()));
-}
 
 /// The work of one group of ranks.
 class GroupLoop {
@@ -127,7 +115,7 @@ Execution execute(Study study, const std::filesystem::path& result, const Execut
   TargetCache targets;
   Survey found = survey(study, ranks, targets);
   found.identity.defaults_version = defaults_version;
-  const int fewest_ranks = ranks_to_hold(study, found, ranks);
+  const int fewest_ranks = ranks_per_member_for(study, found, ranks);
   const int group_size = options.ranks_per_member > 0 ? options.ranks_per_member : fewest_ranks;
 
   const std::filesystem::path directory = work_directory_of(result);
