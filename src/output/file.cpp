@@ -91,8 +91,8 @@ void refresh_name(const std::filesystem::path& path) {
   const int opened = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (opened >= 0) ::close(opened);
   // Linux looks up afresh a name that is about to be made. No directory can be linked, so this
-  // call always fails, and does nothing else.
-  std::ignore = ::link(directory.c_str(), path.c_str());
+  // call always fails, and does nothing else. Without the dot it might name a symbolic link.
+  std::ignore = ::link((directory / ".").c_str(), path.c_str());
 }
 
 std::vector<std::filesystem::path> named_like(const std::filesystem::path& directory,

@@ -32,6 +32,10 @@ std::optional<ResultHeader> result_to_keep(const std::filesystem::path& result,
   try {
     header = read_result_header(result);
   } catch (const InputError& error) {
+    if (holds_progress(work_directory_of(result))) {
+      throw InputError("{}. Delete that one file, and the same command resumes the work beside it",
+                       error.what());
+    }
     throw InputError("{}. Choose another file with -o, or replace it with --force", error.what());
   }
   // Mending a case that failed and running it again is routine, and loses nothing finished.

@@ -1,6 +1,5 @@
 """Kills, signals, damage and full disks: nothing finished is lost, and nothing is wrong."""
 
-import contextlib
 import csv
 import io
 import os
@@ -24,7 +23,7 @@ w2 = { every = 0.25 }
 fokker_planck = { lower = -6, upper = 6, cells = 32, save_every = 0.05 }
 """
 SWEEP = RUN + "sweep = { beta = { from = 1, to = 2, count = 24 } }\n"
-# Its numbers are the same to the last bit on any ranks.
+# Its particles are the same to the last bit on any ranks.
 PARTICLES = """
 target = { kind = "gaussian", mean = [0, 0], covariance = 1 }
 start = { mean = [1, 0], covariance = 0.5 }
@@ -50,38 +49,11 @@ def finished_seconds(gaussgap):
     return {row["member"]: row["seconds"] for row in rows if row["status"] == "complete"}
 
 
-def kill_with_its_ranks(process):
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    for pid in [*map(int, children), process.pid]:
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-    process.communicate()
-
-
 def assert_as_if_uninterrupted(gaussgap, case):
     with h5py.File(gaussgap.folder / "out.h5") as result:
         assert result.attrs["status"] == "complete"
         assert_same_datasets(result, gaussgap.run(case), rtol=1e-7, atol=1e-10)
     assert not (gaussgap.folder / "out.h5.work").exists()
-
-
-def test_a_sweep_survives_kills_at_random_moments(gaussgap):
-    command = ("run", gaussgap.case(SWEEP), "-o", "out.h5", "--checkpoint-every", "0.005")
-    moments = random.Random(4)
-    finished = {}
-    for ranks in (2, 1, 3, 1):
-        before = journal_bytes(gaussgap)
-        process = gaussgap.spawn(*command, ranks=ranks)
-        await_true(lambda before=before: journal_bytes(gaussgap) > before)
-        time.sleep(moments.uniform(0, 0.03))
-        kill_with_its_ranks(process)
-        assert h5py.File(gaussgap.folder / "out.h5").attrs["status"] == "partial"
-        earlier, finished = finished, finished_seconds(gaussgap)
-        assert earlier.items() <= finished.items()
-    assert 0 < len(finished) < 24
-    gaussgap(*command, ranks=2)
-    assert finished.items() <= finished_seconds(gaussgap).items()
-    assert_as_if_uninterrupted(gaussgap, SWEEP)
 
 
 def test_a_sweep_survives_a_kill_between_any_two_writes(gaussgap):

@@ -1,0 +1,132 @@
+"""Kills jobs at seeded moments, resumes each on another number of ranks, and checks the work."""
+
+import contextlib
+import itertools
+import os
+import random
+import signal
+import time
+from collections import Counter
+from pathlib import Path
+
+import h5py
+from conftest import assert_same_datasets, datasets_of
+from test_resuming import finished_seconds
+
+COMMON = """
+target = { kind = "formula", dimension = 1, potential = "x0^2/2 + x0^4/10" }
+start = { mean = [1], covariance = 0.5 }
+time = { end = 0.5, record_every = 0.1 }
+ula = { particles = 64, step = 0.01, seed = 1, save_every = 0.1 }
+"""
+# Each with its time between checkpoints, and the rounding that the number of ranks may bring.
+CASES = [
+    (COMMON + "sweep = { beta = [1, 2, 3, 4, 5, 6, 7, 8] }", "0.003", 1e-14),
+    (COMMON + "sweep = { beta = [1, 2] }", "0.001", 1e-14),
+    (COMMON + "fokker_planck = { lower = -6, upper = 6, cells = 32, save_every = 0.1 }", "0", 1e-7),
+]
+
+
+def ranks_of(process):
+    with contextlib.suppress(FileNotFoundError):
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+        return [int(child) for child in children.split()]
+    return []
+
+
+class KillTrials:
+    """`kills` counts them by what the job was doing."""
+
+    def __init__(self, gaussgap, seed):
+        self.kills = Counter()
+        self._gaussgap = gaussgap
+        self._random = random.Random(seed)
+        self._result = gaussgap.folder / "out.h5"
+        self._work = gaussgap.folder / "out.h5.work"
+        self._ranks = 0
+        self._references = {}
+        # A killed job leaves its shared memory behind.
+        gaussgap.environment["OMPI_MCA_btl_vader_backing_directory"] = str(gaussgap.folder)
+
+    def run(self, count):
+        for case in itertools.cycle(CASES):
+            self._kill_until_finished(*case, count)
+            if self.kills.total() >= count:
+                return
+
+    def _names(self, pattern):
+        with contextlib.suppress(FileNotFoundError):
+            return set(self._work.glob(pattern))
+        return set()
+
+    def _status(self):
+        if not self._result.exists():
+            return None
+        with h5py.File(self._result) as result:
+            return result.attrs["status"]
+
+    def _await_new(self, pattern, old, process):
+        while process.poll() is None and not self._names(pattern) - old:
+            time.sleep(0.0005)
+
+    def _launch(self, command, kill):
+        self._ranks = self._random.choice([n for n in (1, 2, 3, 4) if n != self._ranks])
+        # The delay starts at one of these events, so that the short stages are hit too.
+        event = self._random.choices(["holder-*", "members-*", "result-*"], [6, 2, 1])[0]
+        delay = 10 ** self._random.uniform(-3.5, -0.7)
+        victims = self._random.choices(["all", "one rank", "launcher"], [8, 3, 1])[0]
+        victim_rank = self._random.randrange(self._ranks)
+        old = self._names(event)
+        process = self._gaussgap.spawn(*command, ranks=self._ranks)
+        self._await_new(event, old, process)
+        time.sleep(delay)
+        if kill and process.poll() is None:
+            ranks = ranks_of(process)
+            chosen = {"all": [*ranks, process.pid], "one rank": ranks[victim_rank:][:1]}
+            for pid in chosen.get(victims) or [process.pid]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        # The pipes close only when the last rank has ended.
+        return process.communicate(timeout=300)[1], process.returncode
+
+    def _stage(self):
+        if self._status() == "complete":
+            return "ending"
+        if not self._result.exists():
+            return "starting"
+        if self._names("result-*"):
+            return "writing the result"
+        return "writing a checkpoint" if self._names("checkpoint-*/draft-*") else "computing"
+
+    def _kill_until_finished(self, case, checkpoint_every, tolerance, most):
+        gaussgap = self._gaussgap
+        path = gaussgap.case(case)
+        command = ("run", path, "-o", "out.h5", "--checkpoint-every", checkpoint_every)
+        self._result.unlink(missing_ok=True)
+        finished, latest = {}, 0
+        while True:
+            log, status = self._launch(command, kill=self.kills.total() < most)
+            assert "damaged" not in log and "gaussgap:" not in log, log
+            if self._status() is not None:
+                earlier, finished = finished, finished_seconds(gaussgap)
+                assert earlier.items() <= finished.items() or "sweep" not in case
+            if status == 0:
+                break
+            assert status in (-signal.SIGKILL, 128 + signal.SIGKILL), log
+            self.kills[self._stage()] += 1
+            numbers = [int(path.name) for path in self._names("checkpoint-000000/0*")]
+            if (
+                "sweep" not in case
+                and not self._names("members-*")
+                and self._status() != "complete"
+            ):
+                assert max(numbers, default=0) >= latest
+                latest = max(numbers, default=0)
+        if case not in self._references:
+            self._references[case] = gaussgap.run(path)
+        with h5py.File(self._result) as result:
+            assert result.attrs["status"] == "complete"
+            assert_same_datasets(result, self._references[case], tolerance, tolerance / 100)
+            for path, dataset in datasets_of(self._references[case]).items():
+                assert not path.endswith("ula/particles") or (dataset[()] == result[path]).all()
+        assert not self._names("*")
