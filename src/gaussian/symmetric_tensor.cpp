@@ -74,18 +74,52 @@ void SymmetricTensor::add_powers(const PointsIn& rows, const Eigen::Ref<const Ve
   }
 }
 
-void SymmetricTensor::for_each_square(
-    const std::function<void(std::span<const Index>, double)>& visit) const {
+template <class Visit>
+void SymmetricTensor::for_each_entry(Visit visit) const {
   std::vector<Index> indices(slices_[0].shared.size() + 2);
   const double* value = values_.data();
   for (const Slice& slice : slices_) {
     std::ranges::copy(slice.shared, indices.begin() + 1);
     for (indices.back() = slice.shared.back(); indices.back() < dimension_; ++indices.back()) {
       for (indices[0] = 0; indices[0] <= slice.shared.front(); ++indices[0], ++value) {
-        visit(indices, double(slice.stands_for) * distinct_orderings(indices) * *value * *value);
+        visit(indices, *value, static_cast<double>(slice.stands_for));
       }
     }
   }
+}
+
+void SymmetricTensor::for_each_square(
+    const std::function<void(std::span<const Index>, double)>& visit) const {
+  for_each_entry([&](std::span<const Index> indices, double value, double stands_for) {
+    visit(indices, stands_for * distinct_orderings(indices) * value * value);
+  });
+}
+
+Matrix SymmetricTensor::contraction() const {
+  // Rising tuples are numbered by the sum over their places p of C(index + p, p + 1).
+  const int others = static_cast<int>(slices_[0].shared.size()) + 1;
+  Eigen::Matrix<Index, Eigen::Dynamic, Eigen::Dynamic> places(dimension_ + 1, others);
+  for (int p = 0; p < others; ++p) {
+    places(0, p) = 0;
+    for (Index i = 1; i <= dimension_; ++i)
+      places(i, p) = places(i - 1, p) + (p == 0 ? 1 : places(i, p - 1));
+  }
+  Matrix unfolded(places(dimension_, others - 1), dimension_);
+  Vector orderings(unfolded.rows());
+  for_each_entry([&](std::span<const Index> indices, double value, double /*stands_for*/) {
+    Index row = 0;  // of the tuple without its index at `place`
+    for (int p = 0; p < others; ++p) row += places(indices[p + 1], p);
+    if (indices[0] == 0) orderings[row] = distinct_orderings(indices.subspan(1));
+    for (int place = 0; place <= others; ++place) {
+      unfolded(row, indices[place]) = value;
+      if (place < others) row += places(indices[place], place) - places(indices[place + 1], place);
+    }
+  });
+  Matrix sums = Matrix::Zero(dimension_, dimension_);
+  for_blocks({0, unfolded.rows()}, cached_rows, [&](Index first, Index count) {
+    add_weighted_squares(unfolded.middleRows(first, count), orderings.segment(first, count), sums);
+  });
+  return sums;
 }
 
 }  // namespace gaussgap

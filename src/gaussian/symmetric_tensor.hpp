@@ -26,8 +26,15 @@ class SymmetricTensor {
   /// Visits each held entry with its square times the number of entries that it stands for, so that
   /// these sum to the squared Frobenius norm.
   void for_each_square(const std::function<void(std::span<const Index>, double)>& visit) const;
+  /// The sum of T_i... T_j... over the other indices, for a tensor that is no sample.
+  Matrix contraction() const;
 
  private:
+  /// Visits each held entry with its rising indices, and the number of slices that its own stands
+  /// for.
+  template <class Visit>
+  void for_each_entry(Visit visit) const;
+
   struct Slice {
     std::vector<Index> shared;
     Index stands_for;

@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdlib>
 
 #include "bounds/posterior/certificate.hpp"
+#include "enclosure/matrix_bounds.hpp"
 #include "methods/method.hpp"
+#include "parallel/number_text.hpp"
 #include "target/regression/regression.hpp"
 #include "variational/optimal_gaussian.hpp"
 
@@ -11,37 +15,65 @@ namespace {
 
 constexpr Index most_table_rows = 200;
 
-/// Three digits, rounded up, so that what is printed is still a bound.
-std::string format_bound(double bound) {
-  if (!std::isnormal(bound)) return fmt::format("{:.3g}", bound);
-  const double unit = std::pow(10.0, std::floor(std::log10(bound)) - 2);
-  return fmt::format("{:.3g}", std::ceil(bound / unit) * unit);
+constexpr int bound_digits = 3;
+
+/// What may be said of an optimum, in the result file and in the summary.
+struct Standing {
+  std::string attribute;
+  std::string_view subject;
+};
+
+Standing standing_of(const Optimum& optimum) {
+  if (optimum.global) return {"global", "The optimal Gaussian"};
+  if (optimum.better) return {"local", "The Gaussian at which the flow from [start] rests"};
+  return {"best found", "The best Gaussian found"};
+}
+
+std::string_view basis(const Certificate& certificate) {
+  if (certificate.enclosed) return certificate.declared ? "given the declared constants" : "proved";
+  return certificate.declared ? "given the declared constants, with estimated integrals"
+                              : "with estimated integrals";
 }
 
 std::string headline(std::string_view subject, const Certificate& certificate) {
+  const Estimate& estimate = certificate.estimate;
+  const std::string guess = estimate.why_missing.empty()
+                                ? fmt::format("Estimate: {:.3g}, or {:.3g} standard deviations",
+                                              estimate.euclidean, estimate.whitened)
+                                : fmt::format("There is no estimate: {}", estimate.why_missing);
   if (std::isinf(certificate.upper.euclidean)) {
-    return fmt::format("{} has no proved bound on its W2 to the target: {}. Estimate: {:.3g}.",
-                       subject, certificate.reason, certificate.estimate.euclidean);
+    return fmt::format("{} has no proved bound on its W2 to the target: {}. {}.", subject,
+                       certificate.reason, guess);
   }
   return fmt::format(
-      "{} is within W2 <= {} of the target, or {} standard deviations ({}, from {}). Estimate: "
-      "{:.3g}, or {:.3g}.",
-      subject, format_bound(certificate.upper.euclidean), format_bound(certificate.upper.whitened),
-      certificate.declared ? "given the declared constants" : "proved", certificate.reason,
-      certificate.estimate.euclidean, certificate.estimate.whitened);
+      "{} is within W2 <= {} of the target, or {} standard deviations ({}, from {}). {}.", subject,
+      format_upper(certificate.upper.euclidean, bound_digits),
+      format_upper(certificate.upper.whitened, bound_digits), basis(certificate),
+      certificate.reason, guess);
 }
 
 std::string coefficient_table(std::string_view subject, const std::vector<std::string>& names,
                               const Vector& means, const Vector& sds, const Vector& errors) {
-  std::size_t width = std::string_view("coefficient").size();
-  for (const std::string& name : names) width = std::max(width, name.size());
-  std::string table = fmt::format(
-      "{}; the target's own mean and sd are each within `error` of these:\n"
-      "  {:<{}}  {:>14}  {:>12}  {:>9}",
-      subject, "coefficient", width, "mean", "sd", "error");
+  std::vector<std::array<std::string, 4>> rows{{"coefficient", "mean", "sd", "error"}};
   for (Index i = 0; i < std::min(most_table_rows, means.size()); ++i) {
-    table += fmt::format("\n  {:<{}}  {:>14.8g}  {:>12.6g}  {:>9}", names[i], width, means[i],
-                         sds[i], format_bound(errors[i]));
+    const std::string mean = format_within(means[i], errors[i], 8);
+    const std::string sd = format_within(sds[i], errors[i]);
+    // The printed error is of the printed numbers, which differ from their nearest doubles too.
+    const double moved = std::hypot(std::strtod(mean.c_str(), nullptr) - means[i],
+                                    std::strtod(sd.c_str(), nullptr) - sds[i]) +
+                         rounding_of(1) * std::hypot(means[i], sds[i]);
+    rows.push_back({names[i], mean, sd, format_upper(errors[i] + moved, bound_digits)});
+  }
+  std::array<std::size_t, 4> widths{};
+  for (const auto& row : rows) {
+    for (std::size_t k = 0; k < row.size(); ++k) widths[k] = std::max(widths[k], row[k].size());
+  }
+  std::string table =
+      fmt::format("{}; the target's own mean and sd are each within `error` of these:", subject);
+  for (const auto& row : rows) {
+    table += fmt::format("\n  {:<{}}", row[0], widths[0]);
+    for (std::size_t k = 1; k < row.size(); ++k)
+      table += fmt::format("   {:>{}}", row[k], widths[k]);
   }
   return means.size() > most_table_rows ? table + "\n  (the rest is in the result file)" : table;
 }
@@ -73,11 +105,19 @@ class PosteriorMethod final : public Method {
 
   void finish() override {
     const Dynamics& dynamics = *context_.dynamics;
-    const FactoredGaussian optimum = optimal_gaussian(dynamics, context_.start, context_.ranks);
+    const Optimum optimum = optimal_gaussian(dynamics, context_.start, context_.ranks);
     const Certificate certificate = certify(dynamics, optimum, context_.ranks);
     const Group output = context_.output.group("posterior");
     output.set_texts("names", names_, coordinate_axis);
-    write(output, "The optimal Gaussian", optimum.moments(), certificate);
+    const Standing standing = standing_of(optimum);
+    output.attribute("optimum", standing.attribute);
+    write(output, standing.subject, optimum.moments(), certificate);
+    if (optimum.better) {
+      output.note(fmt::format(
+          "It is only a local optimum: the Gaussian with the mean {} has a KL divergence lower by "
+          "{:.3g}. Leave out [start] to get that one.",
+          format_point(optimum.better->mean), optimum.excess));
+    }
     if (!brought_) return;
     const Certificate of_brought =
         certify_beside(dynamics, *brought_, optimum, certificate, context_.ranks);
@@ -89,19 +129,22 @@ class PosteriorMethod final : public Method {
   void write(const Group& output, std::string_view subject, const Moments& law,
              const Certificate& certificate) const {
     const Vector sds = law.covariance.diagonal().cwiseSqrt();
-    const Vector errors = marginal_errors(law, certificate.upper);
     output.set("mean", law.mean);
     output.set("covariance", law.covariance);
     output.set("sd", sds);
-    output.set("error", errors);
+    output.set("error", certificate.errors);
     output.set("upper", certificate.upper.euclidean);
     output.set("upper_whitened", certificate.upper.whitened);
     output.set("estimate", certificate.estimate.euclidean);
     output.set("estimate_whitened", certificate.estimate.whitened);
     output.attribute("upper", "constants", certificate.declared ? "declared" : "proved");
+    output.attribute("upper", "integrals", certificate.enclosed ? "enclosed" : "estimated");
     output.attribute("upper", "reason", certificate.reason);
+    if (!certificate.estimate.why_missing.empty()) {
+      output.attribute("estimate", "reason", certificate.estimate.why_missing);
+    }
     output.headline(headline(subject, certificate));
-    output.note(coefficient_table(subject, names_, law.mean, sds, errors));
+    output.note(coefficient_table(subject, names_, law.mean, sds, certificate.errors));
   }
 
   Context& context_;

@@ -14,21 +14,29 @@ struct Distances {
   double whitened = INFINITY;
 };
 
+/// No bound, but of the right order; or NaN, with the reason as a clause for the user.
+struct Estimate : Distances {
+  std::string why_missing;
+};
+
 /// What is known of W2 between a Gaussian and the target exp(-beta V).
 struct Certificate {
-  Distances upper;     ///< proved
-  Distances estimate;  ///< to first order; not a bound
-  double lower = 0;    ///< proved, of the Euclidean distance
+  Distances upper;
+  double lower = 0;  ///< of the Euclidean distance
+  /// For each coordinate, a bound on sqrt(error of its mean^2 + error of its sd^2).
+  Vector errors;
   /// The argument behind the Euclidean bound, or why it is infinite, as a clause for the user.
   std::string reason;
   bool declared = false;  ///< whether a bound rests on the user's constants
+  bool enclosed = true;   ///< whether none rests on an estimated integral
+  Estimate estimate;
 
-  /// Keeps the smaller of each bound.
-  void improve(const Distances& bound, const std::string& argument);
+  /// Keeps the smaller of each bound, for the Gaussian with this covariance.
+  void improve(const Distances& bound, const std::string& argument, const Matrix& covariance);
 };
 
-/// Collective. The best proved bounds for a Gaussian near the optimum; they hold for any Gaussian.
-/// The dynamics must have a potential.
+/// Collective. The best bounds for a Gaussian near the optimum; they hold for any Gaussian. They
+/// are of the law's moments(), as those are rounded. The dynamics must have a potential.
 Certificate certify(const Dynamics& dynamics, const FactoredGaussian& law,
                     const Communicator& ranks);
 
@@ -36,8 +44,5 @@ Certificate certify(const Dynamics& dynamics, const FactoredGaussian& law,
 Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
                            const FactoredGaussian& optimum, const Certificate& of_optimum,
                            const Communicator& ranks);
-
-/// For each coordinate, a bound on sqrt(error of its mean^2 + error of its standard deviation^2).
-Vector marginal_errors(const Moments& law, const Distances& upper);
 
 }  // namespace gaussgap

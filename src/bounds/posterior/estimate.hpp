@@ -16,16 +16,23 @@ class FirstOrderEstimate {
 
   /// Adds the square of an entry of T.
   void add(std::span<const Index> indices, double square);
-  Distances distances() const { return {std::sqrt(euclidean_), std::sqrt(whitened_)}; }
+  /// The mean square of the whitened gradient's residual along each axis, as far as T was added.
+  const Vector& residual_squares() const { return residual_squares_; }
+  /// None if the whole residual, with these mean squares, is too large for the series.
+  Estimate result(const Vector& residual_squares) const;
 
  private:
   Vector precisions_;
+  Vector residual_squares_;
+  /// The part of those that comes from entries shared with narrower axes.
+  Vector leaks_;
   double euclidean_ = 0;
   double whitened_ = 0;
 };
 
-/// Collective. The estimate for any potential, given its expectations under `law`.
-Distances estimate_by_quadrature(const Dynamics& dynamics, const Gaussian& law,
-                                 const Expectations& field, const Communicator& ranks);
+/// Collective. The estimate for any potential, given its expectations under `law`. It allows for
+/// the other wells and for heavy tails.
+Estimate estimate_by_quadrature(const Dynamics& dynamics, const Gaussian& law,
+                                const Expectations& field, const Communicator& ranks);
 
 }  // namespace gaussgap

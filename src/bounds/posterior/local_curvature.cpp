@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "enclosure/matrix_bounds.hpp"
+
 namespace gaussgap {
 namespace {
+
+constexpr double underflow = 1e-300;
 
 double log_of_sum(double first, double second) {
   const double larger = std::max(first, second);
@@ -17,7 +21,7 @@ double root_of_curvature_inequality(const Misfit& misfit, double curvature, doub
   const double k = std::min(curvature, 1.0);
   const double noise = misfit.hessian_square / std::pow(1 + std::sqrt(k), 2) + outside;
   const double half = misfit.gradient / (2 * k);
-  return half + std::sqrt(half * half + noise / k + 4 * tails);
+  return (1 + rounding_of(16)) * (half + std::sqrt(half * half + noise / k + 4 * tails));
 }
 
 /// Entry j + 1 covers E[|z|^2; |z| > radius j] under exp(-U), and entry 0 covers E |z|^2. Along
@@ -45,7 +49,10 @@ std::vector<double> target_tails(Index dimension, const std::vector<double>& cur
       slope += std::clamp(curvatures[j], 0.0, 1.0) * width;
     }
   }
-  const double decay = slope - (d + 1) / radii.back();
+  // Every logarithm is a running sum over the cells, of terms that this much covers.
+  const double magnitude = (radii.back() + pull) * radii.back() + 10 * (d + 1);
+  const double rounding = rounding_of(4 * cells * std::ssize(radii)) * magnitude;
+  const double decay = slope - (d + 1 + rounding) / radii.back();
   log_moments.back() =
       decay > 0 ? (d + 1) * std::log(radii.back()) - height - std::log(decay) : INFINITY;
 
@@ -53,7 +60,7 @@ std::vector<double> target_tails(Index dimension, const std::vector<double>& cur
   double log_beyond = -INFINITY;
   for (Index j = std::ssize(tails) - 1; j >= 0; --j) {
     log_beyond = log_of_sum(log_beyond, log_moments[j]);
-    tails[j] = std::exp(log_beyond - log_mass);
+    tails[j] = std::exp(log_beyond - log_mass + 2 * rounding) + underflow;
   }
   return tails;
 }
@@ -76,7 +83,10 @@ double chi_square_tail(Index degrees, double threshold) {
     const double power = static_cast<double>(fewer) / 2;
     tail += std::exp(power * std::log(x) - x - std::lgamma(power + 1));
   }
-  return tail;
+  // A term's relative error is the error of its exponent.
+  return tail * (1 + rounding_of(16) *
+                         (1 + x + static_cast<double>(degrees) * (10 + std::abs(std::log(x))))) +
+         underflow;
 }
 
 double bound_from_global_curvature(const Misfit& misfit, double curvature) {
@@ -86,10 +96,11 @@ double bound_from_global_curvature(const Misfit& misfit, double curvature) {
 double bound_from_local_curvature(const Misfit& misfit, Index dimension,
                                   const std::vector<double>& curvatures, double pull) {
   const auto d = static_cast<double>(dimension);
+  if (!std::isfinite(pull)) return INFINITY;
   const std::vector<double> tails = target_tails(dimension, curvatures, pull);
-  double best = std::sqrt(d + tails[0]);  // by the independent coupling
+  double best = (1 + rounding_of(4)) * std::sqrt(d + tails[0]);  // by the independent coupling
   for (std::size_t j = 0; j < curvatures.size() && curvatures[j] > 0; ++j) {
-    const double square = std::pow(curvature_radii()[j], 2);
+    const double square = (1 - rounding_of(2)) * std::pow(curvature_radii()[j], 2);
     best = std::min(best, root_of_curvature_inequality(
                               misfit, curvatures[j], d * chi_square_tail(dimension, square),
                               d * chi_square_tail(dimension + 2, square) + tails[j + 1]));

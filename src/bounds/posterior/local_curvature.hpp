@@ -5,7 +5,8 @@
 #include "parallel/communicator.hpp"
 
 // The theorem of docs/posterior.md. U is beta V in the whitened coordinates of a Gaussian q, and is
-// convex; the bounds are on W2 between q and exp(-U) in those coordinates.
+// convex; the bounds are on W2 between q and exp(-U) in those coordinates, and cover
+// their own rounding.
 namespace gaussgap {
 
 /// How far U is from |z|^2 / 2, on average under q.
@@ -25,7 +26,7 @@ double bound_from_global_curvature(const Misfit& misfit, double curvature);
 double bound_from_local_curvature(const Misfit& misfit, Index dimension,
                                   const std::vector<double>& curvatures, double pull);
 
-/// P(chi^2 > threshold).
+/// P(chi^2 > threshold), rounded up.
 double chi_square_tail(Index degrees, double threshold);
 
 }  // namespace gaussgap

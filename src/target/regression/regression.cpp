@@ -1,6 +1,8 @@
 #include "target/regression/regression.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "gaussian/products.hpp"
 #include "parallel/errors.hpp"
@@ -74,9 +76,9 @@ void Regression::evaluate(const PointsIn& points, VectorOut* values, MatrixOut* 
       const PointsIn block = design_.middleRows(first, count);
       multiply_rows(block, coefficients, slopes.topLeftCorner(count, point_count));
       for (Index p = 0; p < point_count; ++p) {
-        const double loss = loss_and_slopes(family_, {&slopes(0, p), std::size_t(count)},
-                                            responses_.data() + first, values != nullptr);
-        if (values != nullptr) (*values)[first_point + p] += loss;
+        const double sum = loss().loss_and_slopes({&slopes(0, p), std::size_t(count)},
+                                                  responses_.data() + first, values != nullptr);
+        if (values != nullptr) (*values)[first_point + p] += sum;
       }
       if (gradients != nullptr) {
         add_cross_products(block, slopes.topLeftCorner(count, point_count), sums);
@@ -107,7 +109,7 @@ void Regression::hessian(const PointsIn& points, MatrixOut hessians) const {
     for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
       curvatures.resize(count);
       multiply_rows(design_.middleRows(first, count), point, curvatures);
-      loss_curvatures(family_, as_span(curvatures));
+      loss().curvatures(as_span(curvatures));
       add_weighted_squares(design_.middleRows(first, count), curvatures, sums);
     });
     for (Index k = 0; k < sums.size(); ++k) hessians(p, k) = sums(k);
@@ -132,7 +134,7 @@ FactoredGaussian Regression::first_guess() const {
   return guess;
 }
 
-std::pair<Vector, Vector> Regression::approach_mode() const {
+Vector Regression::approach_mode() const {
   Matrix point = first_guess().mean.transpose();
   Matrix slope(1, dimension());
   Matrix curvature(1, dimension() * dimension());
@@ -152,7 +154,40 @@ std::pair<Vector, Vector> Regression::approach_mode() const {
     point -= step;
     value_and_gradient(point, height, slope);
   }
-  return {slope.transpose(), point.transpose()};
+  return point.transpose();
+}
+
+// A block's sum joins those of the blocks before it, and then those of the other ranks.
+double Regression::sum_rounding(const Communicator& ranks) const {
+  const Index steps = std::min(rows(), cached_rows) + rows() / cached_rows + ranks.size();
+  return static_cast<double>(steps + 2 * dimension() + 4 * Index{highest_row_order}) *
+         std::numeric_limits<double>::epsilon();
+}
+
+double Regression::gradient_bound(const FactoredGaussian& law) const {
+  const double rounding = sum_rounding();
+  Vector sum = prior_precision_ * law.mean;
+  Vector errors = rounding * sum.cwiseAbs();
+  for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
+    const PointsIn block = design_.middleRows(first, count);
+    const Matrix sizes = block.cwiseAbs();
+    const Vector predictors = block * law.mean;
+    const Vector blur = static_cast<double>(dimension() + 2) *
+                        std::numeric_limits<double>::epsilon() * (sizes * law.mean.cwiseAbs());
+    // l' rises, so its values at both ends of a predictor's rounding error hold the true one.
+    Vector low = predictors - blur;
+    Vector high = predictors + blur;
+    loss().loss_and_slopes(as_span(low), responses_.data() + first, false);
+    loss().loss_and_slopes(as_span(high), responses_.data() + first, false);
+    add_cross_products(block, low, sum);
+    add_cross_products(
+        sizes,
+        Vector((high - low).array().abs() + row_underflow +
+               2 * rounding * (high.cwiseAbs() + responses_.segment(first, count)).array()),
+        errors);
+  });
+  const Matrix transposed = law.factor.transpose();
+  return (1 + rounding) * ((transposed * sum).norm() + (transposed.cwiseAbs() * errors).norm());
 }
 
 const Constants& Regression::constants() const {
@@ -166,15 +201,16 @@ const Constants& Regression::constants() const {
     for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
       add_weighted_squares(design_.middleRows(first, count), Vector::Ones(count), gram);
     });
-    known.smoothness = alpha + symmetric_eigenvalues(gram).maxCoeff() / 4;
+    known.smoothness =
+        alpha + (symmetric_eigenvalues(gram).maxCoeff() + sum_rounding() * gram.trace()) / 4;
   } else {
     known.why_missing = "the curvature of a Poisson likelihood has no upper limit";
   }
   if (alpha > 0) {
     // This holds about any centre, and is best about the mode.
-    const std::pair<Vector, Vector> mode = approach_mode();
-    known.center = mode.second;
-    known.moment_profile = [alpha, pull = mode.first.norm()](double z) {
+    known.center = approach_mode();
+    const Matrix identity = Matrix::Identity(dimension(), dimension());
+    known.moment_profile = [alpha, pull = gradient_bound({known.center, identity})](double z) {
       return alpha * z - pull * std::sqrt(z);
     };
   }

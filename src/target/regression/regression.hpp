@@ -37,7 +37,9 @@ class Regression final : public Potential {
   std::optional<Expectations> expectations(const Gaussian& law, const ExpectationRequest& request,
                                            const Communicator& ranks) const override;
 
-  Family family() const { return family_; }
+  const RowLoss& loss() const { return loss_of(family_); }
+  const Matrix& design() const { return design_; }
+  const Vector& responses() const { return responses_; }
   Index rows() const { return design_.rows(); }
   double prior_precision() const { return prior_precision_; }
 
@@ -48,12 +50,15 @@ class Regression final : public Potential {
   /// Visits this rank's rows, a block at a time.
   void for_rows(const FactoredGaussian& law, const Communicator& ranks,
                 const std::function<void(const WhitenedRows&)>& visit) const;
+  /// At least the norm of the gradient of z -> V(mean + factor z) at 0.
+  double gradient_bound(const FactoredGaussian& law) const;
+  /// At least the rounding error of a sum over the rows, relative to the sum of the terms' sizes.
+  double sum_rounding(const Communicator& ranks = Communicator::self()) const;
 
  private:
   void require_proper() const;
   void evaluate(const PointsIn& points, VectorOut* values, MatrixOut* gradients) const;
-  /// The gradient at a point near the mode, and that point.
-  std::pair<Vector, Vector> approach_mode() const;
+  Vector approach_mode() const;
   /// Collective. Bounds on E r_i^2 for the residual r of the whitened gradient.
   Vector whitened_residual_squares(const FactoredGaussian& law, const Communicator& ranks) const;
 

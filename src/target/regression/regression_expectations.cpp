@@ -3,27 +3,15 @@
 
 #include "gaussian/products.hpp"
 #include "gaussian/quadrature_rules.hpp"
-#include "gaussian/symmetric_tensor.hpp"
 #include "parallel/errors.hpp"
 #include "target/regression/regression.hpp"
+#include "target/regression/residual_parts.hpp"
 
 namespace gaussgap {
 namespace {
 
 /// The relative error of a row's expectations, and so of a sum of their absolute values.
 constexpr double row_accuracy = 1e-14;
-
-/// The Hermite order to which the residual is summed exactly: 2, or more while that is cheap.
-int affordable_residual_order(Index rows, Index dimension, double widest_spread) {
-  const double budget = std::clamp(1e6 / static_cast<double>(rows), 60.0, 1000.0);
-  int order = 2;
-  // Tensors of all orders up to k hold as many entries as one of order k in one more dimension.
-  while (order < sufficient_row_order(widest_spread) &&
-         SymmetricTensor::entries(dimension + 1, order + 2) <= budget) {
-    ++order;
-  }
-  return order;
-}
 
 }  // namespace
 
@@ -51,7 +39,7 @@ WhitenedFit Regression::fit(const FactoredGaussian& law, const Communicator& ran
   WhitenedFit fit{Vector::Zero(size), Matrix::Zero(size, size), 0};
   ranks.agree([&] {
     for_rows(law, ranks, [&](const WhitenedRows& block) {
-      const RowExpansions means = expand_rows(family_, block.centres, block.spreads, 1);
+      const RowExpansions means = loss().expand(block.centres, block.spreads, 1);
       const Vector slopes = (means.slope - responses_.segment(block.first, means.slope.size()))
                                 .cwiseProduct(block.spreads);
       const Vector curvatures = means.curvature.col(0).cwiseProduct(block.spreads.cwiseAbs2());
@@ -75,41 +63,33 @@ WhitenedFit Regression::fit(const FactoredGaussian& law, const Communicator& ran
   return fit;
 }
 
-// The part of order k of the whitened gradient is a tensor of order k + 1, whose slice i has the
-// squared norm E r_i^2. For the orders beyond, row j leaves a remainder of root mean square
-// s_j f_j, and with G = sum of f_j s_j^2 u_j u_j' they add at most G_ii lambda_max(G); see
-// docs/regression.md.
+// For the orders beyond the parts, row j leaves a remainder of root mean square s_j f_j, and with
+// G = sum of f_j s_j^2 u_j u_j' they add at most G_ii lambda_max(G); see docs/regression.md.
 Vector Regression::whitened_residual_squares(const FactoredGaussian& law,
                                              const Communicator& ranks) const {
   const Index size = dimension();
   double widest = 0;
   for_rows(law, ranks,
            [&](const WhitenedRows& block) { widest = std::max(widest, block.spreads.maxCoeff()); });
-  const int order = affordable_residual_order(rows(), size, ranks.max(widest));
+  const int order = ResidualParts::affordable_order(rows(), size, ranks.max(widest));
 
-  std::vector<SymmetricTensor> parts;
-  for (int k = 2; k <= order; ++k) parts.emplace_back(size, k + 1);
+  ResidualParts parts(size, order);
   Matrix rest = Matrix::Zero(size, size);
   for_rows(law, ranks, [&](const WhitenedRows& block) {
-    const RowExpansions series = expand_rows(family_, block.centres, block.spreads, order);
-    const Vector variances = block.spreads.cwiseAbs2();
-    for (int k = 2; k <= order; ++k) {
-      const Vector weights = series.curvature.col(k - 1).cwiseProduct(variances) / std::sqrt(k);
-      parts[k - 2].add_powers(block.directions, weights);
-    }
-    add_weighted_squares(block.directions, Vector(series.slope_rest.cwiseProduct(variances)), rest);
+    const RowExpansions series = loss().expand(block.centres, block.spreads, order);
+    parts.add(block, series);
+    const auto from_curvature = series.curvature_rest.array() * (1.0 / (order + 1));
+    const Eigen::ArrayXd squares =
+        (block.spreads.array() > cancelling_spread)
+            .select(series.slope_rest.array().min(from_curvature), from_curvature);
+    add_weighted_squares(block.directions,
+                         Vector(squares.max(0).sqrt() * block.spreads.array().square()), rest);
   });
 
   ranks.sum_in_place(as_span(rest));
   if (!rest.allFinite()) return Vector::Constant(size, std::numeric_limits<double>::infinity());
-  Vector squares = rest.diagonal() * symmetric_eigenvalues(rest).maxCoeff();
-  for (SymmetricTensor& part : parts) {
-    part.sum_over(ranks);
-    part.for_each_square([&](std::span<const Index> indices, double square) {
-      for (const Index i : indices) squares[i] += square / static_cast<double>(indices.size());
-    });
-  }
-  return squares;
+  parts.sum_over(ranks);
+  return parts.squares() + rest.diagonal() * symmetric_eigenvalues(rest).maxCoeff();
 }
 
 std::optional<Expectations> Regression::expectations(const Gaussian& law,

@@ -122,7 +122,10 @@ TEST(Certificate, DoesNotDependOnThePredictorsScales) {
     sample.design.col(2) *= 1e8;
     sample.design.col(3).array() += 1e5;
     const Certificate scaled = certificate_of(posterior_of(family, sample, INFINITY));
-    EXPECT_NEAR(scaled.upper.whitened / plain.upper.whitened, 1, 1e-5);
+    // The bound covers the rounding of the covariance, which the offset makes nearly singular.
+    EXPECT_NEAR(scaled.upper.whitened, plain.upper.whitened, 1e-3);
+    const double sd = optimum_of(posterior_of(family, sample, INFINITY)).factor.row(1).norm();
+    EXPECT_NEAR(scaled.errors[1] / sd / plain.upper.whitened, 1, 1e-4);
     EXPECT_NEAR(scaled.estimate.whitened / plain.estimate.whitened, 1, 1e-6);
   }
 }

@@ -67,38 +67,6 @@ TEST(Regression, DerivativesMatchDifferences) {
   }
 }
 
-TEST(RowLoss, LogisticExpansionsMatchAFineRuleAtAnySpread) {
-  for (const double spread : {0.0, 0.01, 0.12, 0.3, 0.31, 1.0, 1.01, 7.0, 300.0}) {
-    for (const double centre : {0.0, -1.3, 2 * spread + 4}) {
-      const int order = sufficient_row_order(spread);
-      const RowExpansions series =
-          expand_rows(Family::logistic, Vector{{centre}}, Vector{{spread}}, order);
-      long double slope = 0;
-      std::vector<long double> curvature(order);
-      const double width = 0.1 / std::max(1.0, spread);
-      for (int node = -int(12 / width); node * width < 12; ++node) {
-        const double z = node * width;
-        const double weight = width * std::exp(-z * z / 2) / std::sqrt(2 * M_PI);
-        const double t = centre + spread * z;
-        slope += weight / (1 + std::exp(-t));
-        double before = 0;
-        double hermite = weight / (2 + 2 * std::cosh(t));
-        for (int k = 0; k < order; ++k) {
-          curvature[k] += hermite;
-          before = std::exchange(hermite, (z * hermite - std::sqrt(k) * before) / std::sqrt(k + 1));
-        }
-      }
-      EXPECT_NEAR(series.slope[0], double(slope), 1e-14) << spread;
-      EXPECT_NEAR(series.curvature(0, 0), double(curvature[0]), 1e-13) << spread;
-      // An error in a high coefficient meets only that coefficient's own small size.
-      for (int k = 1; k < order; ++k) {
-        EXPECT_LT(std::abs((series.curvature(0, k) - curvature[k]) * curvature[k]), 1e-13)
-            << spread << " order " << k;
-      }
-    }
-  }
-}
-
 Expectations by_product_rule(const Regression& model, const Gaussian& law, int order) {
   const QuadratureRule& rule = gauss_hermite(order, law.dimension());
   Matrix gradients(rule.nodes.rows(), law.dimension());

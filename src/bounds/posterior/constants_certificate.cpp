@@ -1,0 +1,145 @@
+#include "bounds/posterior/constants_certificate.hpp"
+
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "bounds/posterior/local_curvature.hpp"
+#include "bounds/stationary_bound.hpp"
+#include "enclosure/matrix_bounds.hpp"
+#include "enclosure/regression.hpp"
+#include "target/formula/graph.hpp"
+#include "variational/optimal_gaussian.hpp"
+
+namespace gaussgap {
+namespace constants_certificate {
+namespace {
+
+/// The share of the residual that its enclosure, and the fit's, may add.
+constexpr double enclosure_slack = 0.005;
+
+/// A law's principal axes, as rounding leaves them.
+struct Axes {
+  explicit Axes(const Gaussian& law) : factor(law.factor()) {
+    const Whitening whitening(factor);
+    gap = whitening.gap_to(law.covariance(), Matrix::Zero(factor.rows(), factor.rows()));
+    largest_sd = (1 + gap) * stretch_bound(factor);
+    if (gap < 1)
+      least_sd = (1 - gap) * (1 - whitening.defect()) / stretch_bound(whitening.inverse());
+  }
+
+  Matrix factor;
+  double gap = 0;  ///< the law has a factor of factor (I + E), with |E| no larger
+  double least_sd = 0;
+  double largest_sd = 0;
+};
+
+/// Collective.
+std::optional<Expectations> enclose(const Dynamics& dynamics, const Gaussian& law, const Axes& axes,
+                                    const Expectations& estimated, const Communicator& ranks) {
+  const auto* regression = dynamic_cast<const Regression*>(dynamics.potential());
+  const std::unique_ptr<FieldEncloser> encloser =
+      regression ? regression_encloser(*regression, ranks) : nullptr;
+  if (!encloser) return std::nullopt;
+  const Vector& variances = law.principal().values;
+  const double residual =
+      estimated.residual_squares.size() == 0
+          ? 0
+          : std::sqrt(variances.dot(estimated.residual_squares) / variances.maxCoeff());
+  const GaussianPath path{{law.mean()}, {law.covariance()}};
+  const std::unique_ptr<EnclosedField> field = encloser->along(path, enclosure_slack * residual);
+  return Expectations{.mean = field->fit().mean[0],
+                      .slope = field->fit().slope[0],
+                      .residual_squares = field->residual_squares({-1, 1, law, axes.gap}),
+                      .fit_error = field->fit().error};
+}
+
+/// The theorem with the curvature that holds everywhere. Beyond its mean, the Hessian's part of
+/// order j has j + 1 times the mean square of the gradient's of order j + 1, so the gradient's
+/// residual covers it, also at kinks.
+double whitened_bound_from_alpha(const Gaussian& law, const Axes& axes, const Expectations& field,
+                                 double alpha, double beta) {
+  const Index size = law.dimension();
+  const WhitenedFit fit = whiten(field, axes.factor, beta);
+  const double rounding = rounding_of(size * (size + 2) + 8);
+  const double widening = 1 + 3 * axes.gap + rounding;  // at least (1 + gap)^2
+  const Matrix sizes = axes.factor.cwiseAbs().transpose();
+  const double fit_error = beta * axes.largest_sd * field.fit_error;
+  const double gradient =
+      fit.gradient.norm() + fit_error + rounding * beta * (sizes * field.mean.cwiseAbs()).norm();
+  const double mean_misfit =
+      (fit.hessian - Matrix::Identity(size, size)).norm() + fit_error + 3 * axes.gap +
+      rounding * beta *
+          (Matrix(sizes * Matrix(field.slope.cwiseAbs())) * Matrix(sizes.transpose())).norm();
+  const double residual = beta * (std::sqrt(law.principal().values.dot(field.residual_squares)) +
+                                  axes.largest_sd * field.residual_error);
+  return bound_from_global_curvature(
+      {widening * gradient,
+       widening * widening * (mean_misfit * mean_misfit + residual * residual / 2)},
+      (1 - rounding) * beta * alpha * axes.least_sd * axes.least_sd);
+}
+
+/// At least |grad V|, unless V is known only by its values in floating point.
+double gradient_bound(const Dynamics& dynamics, const Vector& point) {
+  const Index size = point.size();
+  if (const auto* regression = dynamic_cast<const Regression*>(dynamics.potential())) {
+    return regression->gradient_bound({point, Matrix::Identity(size, size)});
+  }
+  Matrix slope(1, size);
+  if (const Formula* drift = dynamics.drift_formula()) {
+    std::vector<proof::Interval> box(size + 1, proof::Interval::point(0));
+    for (Index i = 0; i < size; ++i) box[i] = proof::Interval::point(point[i]);
+    proof::Enclosure enclosure(drift->expressions().graph, drift->expressions().roots);
+    enclosure.evaluate(box);
+    for (Index i = 0; i < size; ++i) slope(i) = enclosure[i].magnitude();
+  } else {
+    dynamics.potential()->gradient(Matrix(point.transpose()), slope);
+  }
+  return slope.norm();
+}
+
+/// By the independent coupling, since E <grad V(X), X - m> = d / beta under the target. It needs no
+/// quadrature.
+double bound_from_gradient_at_mean(const Dynamics& dynamics, const Gaussian& law, double alpha) {
+  const double half = gradient_bound(dynamics, law.mean()) / (2 * alpha);
+  const double reach = half + std::sqrt(half * half + static_cast<double>(law.dimension()) /
+                                                          (alpha * dynamics.beta()));
+  return (1 + rounding_of(law.dimension() + 8)) *
+         std::hypot(reach, std::sqrt(law.covariance().trace()));
+}
+
+}  // namespace
+}  // namespace constants_certificate
+
+void improve_by_constants(const Dynamics& dynamics, const Gaussian& law,
+                          const Expectations& estimated, const Communicator& ranks,
+                          Certificate& certificate) {
+  using namespace constants_certificate;
+  const Constants& constants = dynamics.constants();
+  const Axes axes(law);
+  // With no curvature only the moment bound is left, and that needs no integrals.
+  const bool needs_integrals = (constants.alpha || constants.profile) && axes.gap < 1;
+  const std::optional<Expectations> enclosed =
+      needs_integrals ? enclose(dynamics, law, axes, estimated, ranks) : std::nullopt;
+  Expectations field = enclosed.value_or(estimated);
+  if (!needs_integrals || !std::isfinite(field.fit_error + field.residual_squares.sum())) {
+    field.statistical = true;  // which keeps it out of every bound
+  }
+  certificate.enclosed = enclosed || field.statistical;
+  certificate.declared = constants.declared;
+
+  const auto improve = [&](double euclidean, const std::string& argument) {
+    certificate.improve({euclidean, euclidean / axes.least_sd}, argument, law.covariance());
+  };
+  improve(stationary_bound(law, field, dynamics), "the flow's bounds at rest");
+  if (const double alpha = constants.alpha.value_or(0); alpha > 0) {
+    improve(bound_from_gradient_at_mean(dynamics, law, alpha), "the independent coupling");
+    if (!field.statistical) {
+      const double whitened = whitened_bound_from_alpha(law, axes, field, alpha, dynamics.beta());
+      certificate.improve({whitened * axes.largest_sd, whitened}, "the least curvature alpha",
+                          law.covariance());
+    }
+  }
+}
+
+}  // namespace gaussgap

@@ -1,0 +1,387 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numbers>
+
+#include "gaussian/products.hpp"
+#include "gaussian/quadrature_rules.hpp"
+#include "parallel/vector_math.hpp"
+#include "target/regression/fold_in_lanes.hpp"
+#include "target/regression/row_loss.hpp"
+
+namespace gaussgap {
+namespace logistic {
+namespace {
+
+// The logistic function has poles at +-i pi. Gauss-Hermite rules converge like powers of the spread
+// over pi, and the trapezoid rule with step h in t like exp(-2 pi^2 / h).
+constexpr double narrow_spread = 0.12;  // 8 Gauss-Hermite nodes
+constexpr double medium_spread = 0.3;   // 16
+constexpr double wide_spread = 1.0;     // the trapezoid rule in Z below it, and in t above
+constexpr double trapezoid_step = 0.4;
+constexpr Index steps_in_z = 26;  // each way, to where h_20 times the density vanishes
+constexpr Index steps_in_t = 92;  // to where l'' does
+/// Phi(t / probit_scale) is close to l'(t), and has a closed-form mean.
+constexpr double probit_scale = 1.7;
+
+double normal_density(double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); }
+double normal_share(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+/// Row i has h_k(points[i]) for k < order.
+Matrix hermite_table(const Vector& points, int order) {
+  Matrix table = Matrix::Ones(points.size(), order);
+  if (order > 1) table.col(1) = points;
+  for (int k = 2; k < order; ++k) {
+    table.col(k) = (points.cwiseProduct(table.col(k - 1)) - std::sqrt(k - 1) * table.col(k - 2)) *
+                   (1 / std::sqrt(k));
+  }
+  return table;
+}
+
+Vector trapezoid_nodes(Index steps) {
+  Vector nodes(2 * steps + 1);
+  for (Index i = 0; i < nodes.size(); ++i) nodes[i] = trapezoid_step * double(i - steps);
+  return nodes;
+}
+
+struct FixedRule {
+  Vector nodes;
+  Vector weights;
+  Matrix weighted_hermite;  ///< zero at the orders that the nodes cannot resolve
+};
+
+FixedRule fixed_rule(const Vector& nodes, const Vector& weights) {
+  FixedRule rule{nodes, weights, hermite_table(nodes, highest_row_order)};
+  scale_rows(rule.weighted_hermite, weights, rule.weighted_hermite);
+  rule.weighted_hermite.rightCols(std::max<Index>(0, highest_row_order - nodes.size())).setZero();
+  return rule;
+}
+
+const std::array<FixedRule, 3>& fixed_rules() {
+  static const std::array<FixedRule, 3> rules = [] {
+    const Vector nodes = trapezoid_nodes(steps_in_z);
+    return std::array{fixed_rule(gauss_hermite(8).nodes, gauss_hermite(8).weights),
+                      fixed_rule(gauss_hermite(16).nodes, gauss_hermite(16).weights),
+                      fixed_rule(nodes, trapezoid_step * nodes.unaryExpr(&normal_density))};
+  }();
+  return rules;
+}
+
+/// Replaces t by l'(t), and fills `curvatures` with l''(t).
+GAUSSGAP_VECTORISED void logistic_derivatives(std::span<double> predictors, double* curvatures) {
+  const std::size_t count = predictors.size();
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) curvatures[i] = -std::abs(predictors[i]);
+  vector_math::exp({curvatures, count});
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) {
+    const double larger = 1 / (1 + curvatures[i]);
+    const double smaller = curvatures[i] * larger;
+    predictors[i] = predictors[i] < 0 ? smaller : larger;
+    curvatures[i] = smaller * larger;
+  }
+}
+
+/// Until the rests are settled, curvature_rest holds the variance of l''.
+void expand_by_rule(const FixedRule& rule, const std::vector<Index>& rows, const Vector& centres,
+                    const Vector& spreads, RowExpansions& result) {
+  const Index count = std::ssize(rows);
+  const Index order = result.curvature.cols();
+  Matrix slopes(count, rule.nodes.size());
+  for (Index k = 0; k < slopes.cols(); ++k) {
+    for (Index i = 0; i < count; ++i) {
+      slopes(i, k) = centres[rows[i]] + spreads[rows[i]] * rule.nodes[k];
+    }
+  }
+  Matrix curvatures(count, slopes.cols());
+  logistic_derivatives(as_span(slopes), curvatures.data());
+  Matrix means(count, 3);  // of l', of l'', and of the square of its deviation
+  multiply_rows(slopes, rule.weights, means.col(0));
+  multiply_rows(curvatures, rule.weights, means.col(1));
+  for (Index i = 0; i < count; ++i) {
+    result.slope[rows[i]] = means(i, 0);
+    result.curvature(rows[i], 0) = means(i, 1);
+  }
+  if (order == 1) return;
+  curvatures.colwise() -= means.col(1);
+  Matrix coefficients(count, order);
+  multiply_rows(curvatures, rule.weighted_hermite.leftCols(order), coefficients);
+  coefficients.col(0) = means.col(1);
+  curvatures = curvatures.cwiseAbs2();
+  multiply_rows(curvatures, rule.weights, means.col(2));
+  for (Index i = 0; i < count; ++i) {
+    result.curvature.row(rows[i]) = coefficients.row(i);
+    result.curvature_rest[rows[i]] = means(i, 2);
+  }
+}
+
+/// A wide row's nodes stay where l'' lives, so their number does not grow with the spread.
+void expand_wide_row(Index row, double centre, double spread, RowExpansions& result) {
+  static const Vector nodes = trapezoid_nodes(steps_in_t);
+  static const Matrix integrands = [] {
+    Matrix table(nodes.size(), 3);  // l' less its probit, l'', and the square of that
+    table.col(0) = nodes;
+    logistic_derivatives(as_span(table).first(nodes.size()), table.col(1).data());
+    for (Index i = 0; i < nodes.size(); ++i) table(i, 0) -= normal_share(nodes[i] / probit_scale);
+    table.col(2) = table.col(1).cwiseAbs2();
+    return table;
+  }();
+  const Vector z = (nodes.array() - centre) * (1 / spread);
+  Vector density = -0.5 * z.cwiseAbs2();
+  vector_math::exp(as_span(density));
+  density *= trapezoid_step * normal_density(0) / spread;
+
+  Vector means = Vector::Zero(3);
+  add_cross_products(integrands, density, means);
+  result.slope[row] = normal_share(centre / std::hypot(spread, probit_scale)) + means[0];
+  result.curvature_rest[row] = means[2] - means[1] * means[1];
+  result.curvature(row, 0) = means[1];
+  const int order = static_cast<int>(result.curvature.cols());
+  if (order == 1) return;
+  // The density is zero long before the polynomials overflow.
+  const Matrix hermite = hermite_table(z.cwiseMax(-40).cwiseMin(40), order);
+  density.array() *= integrands.col(1).array();
+  Vector coefficients = Vector::Zero(order);
+  add_cross_products(hermite, density, coefficients);
+  result.curvature.row(row) = coefficients;
+}
+
+void settle_rests(const Vector& spreads, RowExpansions& result) {
+  const Index order = result.curvature.cols();
+  // l'^2 = l' - l'' gives the variance of l'.
+  result.slope_rest =
+      (result.slope.array() * (1 - result.slope.array()) - result.curvature.col(0).array()) /
+      spreads.array().max(narrow_spread).square();
+  for (Index k = 0; k < order; ++k) {
+    if (k > 0) result.curvature_rest -= result.curvature.col(k).cwiseAbs2();
+    result.slope_rest -= result.curvature.col(k).cwiseAbs2() * (1 / double(k + 1));
+  }
+}
+
+GAUSSGAP_VECTORISED double evaluate(std::span<double> predictors, const double* responses,
+                                    bool wanted) {
+  const std::size_t count = predictors.size();
+  std::array<double, most_rows_at_once> powers;
+  std::array<double, most_rows_at_once> terms;
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) powers[i] = -std::abs(predictors[i]);
+  vector_math::exp({powers.data(), count});
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) {
+    const double t = predictors[i];
+    terms[i] = (t < 0 ? 0 : t) - responses[i] * t;
+    predictors[i] = (t < 0 ? powers[i] : 1) / (1 + powers[i]) - responses[i];
+    powers[i] += 1;
+  }
+  if (!wanted) return 0;
+  // One logarithm serves all rows: the factors are at most 2, so their product cannot overflow.
+  return fold_in_lanes(terms.data(), count, 0, std::plus()) +
+         std::log(fold_in_lanes(powers.data(), count, 1, std::multiplies()));
+}
+
+/// Covers, relative to each mean, the rounding of a rule's nodes, weights, values and sums, and the
+/// rule's own error in the means of l', l'' and its square, which is below 1e-13.
+constexpr double rule_accuracy = 1e-12;
+
+/// One row's errors in E l' and in the coefficients of l''.
+struct CoefficientErrors {
+  double slope;
+  double mean;
+  double higher;
+  double rest;
+};
+
+/// With m nodes the coefficients are those of the polynomial that interpolates l'', which is within
+/// sup |l^(m + 2)| s^m / sqrt(m!) of it in the mean square. Cauchy's estimate on circles of radius
+/// 2.5 gives |l^(m + 2)| <= 17 m! l'' / 2.5^m.
+CoefficientErrors gauss_hermite_errors(double slope, double mean, double variance, double rest,
+                                       double spread, double blur) {
+  const double square = spread * spread * (1 / 6.25);
+  const double eighth = (square * square) * (square * square);
+  // 17 sqrt(m!), times 2.5 exp(2 s sqrt(m)) for the most that l'' exceeds its mean.
+  const double missed = spread > narrow_spread ? 2.2e9 * eighth * eighth : 1.7e4 * eighth;
+  const double shift = rule_accuracy + 5 * blur * spread;
+  const double apart = (missed + shift) * mean;
+  const double rounding = rule_accuracy * variance;
+  return {shift * slope, shift * mean, apart,
+          rounding + apart * (2 * std::sqrt(std::max(rest, 0.0) + rounding) + apart)};
+}
+
+/// At least E exp(rate (t - edge)) for some rate from 0 to `most`, with t of the mean -|centre|.
+double chernoff(double centre, double spread, double edge, double most) {
+  const double gap = std::abs(centre) + edge;
+  const double rate = std::clamp(gap / (spread * spread), 0.0, most);
+  return std::exp(rate * (rate * spread * spread / 2 - gap));
+}
+
+/// The trapezoid rule errs by what the strip |Im t| < 2.5 allows, and by the nodes that it leaves
+/// out. A blurred centre or spread changes the normal density, and not the integrand.
+CoefficientErrors trapezoid_errors(double slope, double mean, double variance, Index order,
+                                   double centre, double spread, double blur) {
+  const bool wide = spread > wide_spread;
+  constexpr double last_node = trapezoid_step * steps_in_t;
+  // For the nodes in t that are left out, where l'' < exp(-|t|) < 1.1e-16.
+  const double outside = wide ? 4e-16 * std::sqrt(chernoff(centre, spread, -last_node, 2)) : 0;
+  const double size = 1.2 * (std::sqrt(std::abs(variance) + mean * mean) + outside);
+  const auto count = static_cast<double>(order);
+  CoefficientErrors errors{rule_accuracy * slope + 2 * blur * spread * size,
+                           (rule_accuracy + 2 * blur) * size + outside};
+  errors.higher =
+      std::sqrt(count) * (((wide ? 1e-9 : 3e-8) + (3 * count + 4) * blur) * size + outside);
+  const double all = errors.mean + errors.higher;
+  errors.rest =
+      (rule_accuracy + 1800 * blur) * size * size + outside * outside + all * (2 * size + all);
+  if (wide) {
+    // The probit's mean cancels against the sum, unless the row is so well predicted that both
+    // vanish.
+    const double from_limit = std::abs(slope - (centre > 0 ? 1 : 0));
+    errors.slope = std::min(errors.slope + 1e-14, from_limit + 2 * chernoff(centre, spread, 0, 1));
+  }
+  return errors;
+}
+
+/// For |Im t| <= strip and any rate from 0 to 1, |l'| <= on_strip exp(rate Re t), and |l''| is at
+/// most on_strip times that. Since l'(t) - 1 = -l'(-t), every centre may be taken as negative.
+constexpr double strip = 2.6;
+constexpr double on_strip = 3.75;  // 1 / cos(strip / 2)
+
+/// The logarithm of a bound on |E f(t + radius)|, for |f| <= exp(rate Re t) on the strip at any
+/// rate up to `most`. The contour follows the mean's imaginary part as far as the strip allows.
+Eigen::ArrayXd log_mean_bound(const ComplexRows& rows, const Eigen::ArrayXd& radius, double most) {
+  const double wobble = rows.wobble;
+  const auto variances = rows.variances.array() + row_underflow;
+  const Eigen::ArrayXd gap = rows.centres.array().abs() - rows.reaches.array() - radius;
+  const Eigen::ArrayXd rate = ((1 - wobble) / (1 + wobble) * gap / variances).max(0).min(most);
+  const auto beyond = (rows.reaches.array() + radius + wobble * rate * variances - strip).max(0);
+  return rate * ((1 + wobble) / 2 * rate * variances - gap) +
+         beyond.square() / (2 * (1 - wobble) * variances) - std::log1p(-wobble * wobble) / 4;
+}
+
+Eigen::ArrayXd bound_from_logarithm(Eigen::ArrayXd logarithms) {
+  vector_math::exp(as_span(logarithms));
+  return logarithms + row_underflow;
+}
+
+/// The rest is that of the Taylor series of E l''(X) l''(Y) in the covariance of X and Y, so it
+/// shrinks like the variance to the power of the order.
+Eigen::ArrayXd narrow_rest_bound(const ComplexRows& rows, int order) {
+  const Eigen::ArrayXd variances = (1 + rows.wobble) * rows.variances.array();
+  const Eigen::ArrayXd radius = (strip - rows.reaches.array() - 2 * variances).max(0);
+  Eigen::ArrayXd bound =
+      bound_from_logarithm(2 * (strip - rows.centres.array().abs() + variances).min(0)) *
+      (std::pow(on_strip * (order + 1), 2) / std::sqrt(1 - rows.wobble * rows.wobble)) /
+      radius.square();
+  for (int k = 1; k <= order; ++k) bound *= k * (variances + row_underflow) / radius.square();
+  return bound;
+}
+
+class Loss final : public RowLoss {
+ public:
+  double loss_and_slopes(std::span<double> predictors, const double* responses,
+                         bool wanted) const override {
+    return evaluate(predictors, responses, wanted);
+  }
+
+  void curvatures(std::span<double> predictors) const override {
+    std::vector<double> slopes(predictors.begin(), predictors.end());
+    logistic_derivatives(slopes, predictors.data());
+  }
+
+  // l'' is even, and rises on the negative axis.
+  Vector least_curvatures(const Vector& centres, const Vector& spreads,
+                          double radius) const override {
+    Vector least = -centres.cwiseAbs() - radius * spreads;
+    curvatures(as_span(least));
+    return least;
+  }
+
+  RowExpansions expand(const Vector& centres, const Vector& spreads, int order) const override {
+    const Index rows = centres.size();
+    RowExpansions result{Vector(rows), Matrix(rows, order), Vector(rows), Vector(rows)};
+    std::array<std::vector<Index>, 3> rows_of_rule;
+    for (Index i = 0; i < rows; ++i) {
+      if (spreads[i] > wide_spread) {
+        expand_wide_row(i, centres[i], spreads[i], result);
+      } else {
+        rows_of_rule[(spreads[i] > narrow_spread) + (spreads[i] > medium_spread)].push_back(i);
+      }
+    }
+    for (std::size_t k = 0; k < rows_of_rule.size(); ++k) {
+      if (rows_of_rule[k].empty()) continue;
+      expand_by_rule(fixed_rules()[k], rows_of_rule[k], centres, spreads, result);
+    }
+    if (order > 1) settle_rests(spreads, result);
+    return result;
+  }
+
+  RowErrors errors(const RowExpansions& series, const Vector& centres, const Vector& spreads,
+                   double blur) const override {
+    const Index rows = centres.size();
+    const Index order = series.curvature.cols();
+    Vector variances = series.curvature_rest;
+    for (Index k = 1; k < order; ++k) variances += series.curvature.col(k).cwiseAbs2();
+    RowErrors result{Vector(rows), Vector(rows), Vector(rows), Vector(rows), Vector(rows)};
+    for (Index i = 0; i < rows; ++i) {
+      const double slope = series.slope[i];
+      const double mean = series.curvature(i, 0);
+      const double spread = spreads[i];
+      const CoefficientErrors of =
+          spread > medium_spread ? trapezoid_errors(std::abs(slope), mean, variances[i], order,
+                                                    centres[i], spread, blur)
+                                 : gauss_hermite_errors(slope, mean, variances[i],
+                                                        series.curvature_rest[i], spread, blur);
+      result.slope[i] = of.slope + row_underflow;
+      result.mean_curvature[i] = of.mean + row_underflow;
+      result.higher_curvature[i] = of.higher + row_underflow;
+      result.curvature_rest[i] = of.rest + row_underflow;
+      const double of_variance =
+          1.1 * (of.slope + of.mean) +
+          (rule_accuracy + 3 * blur) * (std::abs(slope * (1 - slope)) + mean);
+      const double deviation = std::sqrt(std::abs(variances[i]) + of.rest) + of.higher;
+      result.slope_rest[i] = spread > narrow_spread ? of_variance / (spread * spread) +
+                                                          of.mean * (2 * mean + of.mean) +
+                                                          2 * of.higher * deviation + row_underflow
+                                                    : INFINITY;
+    }
+    return result;
+  }
+
+  RowMajorants majorants(const ComplexRows& rows, int order) const override {
+    const Index count = rows.centres.size();
+    const Eigen::ArrayXd no_radius = Eigen::ArrayXd::Zero(count);
+    RowMajorants bounds{
+        on_strip * bound_from_logarithm(log_mean_bound(rows, no_radius, 1)), Matrix(count, order),
+        on_strip * on_strip * bound_from_logarithm(log_mean_bound(rows, no_radius, 2))};
+    // Cauchy's estimate of derivative k + 1 of E l' in the centre, on about the best circle.
+    const Eigen::ArrayXd room = strip - rows.reaches.array();
+    const Eigen::ArrayXd spreads = ((1 + rows.wobble) * rows.variances.array()).sqrt();
+    double factorials = on_strip;  // times (k + 1)! / sqrt(k!)
+    for (int k = 0; k < order; ++k) {
+      const Eigen::ArrayXd radius =
+          ((room +
+            (room.square() + 4 * (k + 1) * (1 - rows.wobble) * rows.variances.array()).sqrt()) /
+           2)
+              .max(1e-3);
+      const Eigen::ArrayXd ratio = spreads / radius;
+      Eigen::ArrayXd bound = bound_from_logarithm(log_mean_bound(rows, radius, 1)) / radius;
+      for (int power = 0; power < k; ++power) bound *= ratio;
+      if (k > 0) factorials *= (k + 1) / std::sqrt(k);
+      bounds.curvature.col(k) = factorials * bound;
+    }
+    bounds.curvature_rest = narrow_rest_bound(rows, order)
+                                .min(on_strip * on_strip * bounds.slope_square.array() +
+                                     bounds.curvature.rowwise().squaredNorm().array());
+    return bounds;
+  }
+};
+
+}  // namespace
+}  // namespace logistic
+
+const RowLoss& logistic_loss() {
+  static const logistic::Loss loss;
+  return loss;
+}
+
+}  // namespace gaussgap

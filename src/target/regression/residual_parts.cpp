@@ -1,0 +1,51 @@
+#include "target/regression/residual_parts.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gaussgap {
+
+int ResidualParts::affordable_order(Index rows, Index dimension, double widest_spread) {
+  const double budget = std::clamp(1e6 / static_cast<double>(rows), 60.0, 1000.0);
+  int order = 2;
+  // Tensors of all orders up to k hold as many entries as one of order k in one more dimension.
+  while (order < sufficient_row_order(widest_spread) &&
+         SymmetricTensor::entries(dimension + 1, order + 2) <= budget) {
+    ++order;
+  }
+  return order;
+}
+
+ResidualParts::ResidualParts(Index dimension, int order) : dimension_(dimension) {
+  for (int k = 2; k <= order; ++k) parts_.emplace_back(dimension, k + 1);
+}
+
+void ResidualParts::add(const WhitenedRows& block, const RowExpansions& series) {
+  const Vector variances = block.spreads.cwiseAbs2();
+  for (Index k = 1; k <= std::ssize(parts_); ++k) {
+    const Vector weights = series.curvature.col(k).cwiseProduct(variances) / std::sqrt(k + 1);
+    parts_[k - 1].add_powers(block.directions, weights);
+  }
+}
+
+void ResidualParts::sum_over(const Communicator& ranks) {
+  for (SymmetricTensor& part : parts_) part.sum_over(ranks);
+}
+
+Matrix ResidualParts::second_moments() const {
+  Matrix sum = Matrix::Zero(dimension_, dimension_);
+  for (const SymmetricTensor& part : parts_) sum += part.contraction();
+  return sum;
+}
+
+Vector ResidualParts::squares() const {
+  Vector sum = Vector::Zero(dimension_);
+  for (const SymmetricTensor& part : parts_) {
+    part.for_each_square([&](std::span<const Index> indices, double square) {
+      for (const Index i : indices) sum[i] += square / static_cast<double>(indices.size());
+    });
+  }
+  return sum;
+}
+
+}  // namespace gaussgap
