@@ -9,8 +9,6 @@ namespace gaussgap {
 namespace {
 
 constexpr Index most_members_listed = 20;
-/// The libraries' code and buffers that a run touches and a check does not, as measured.
-constexpr double first_use_bytes = 10e6;
 
 Exit check_case(const CaseArguments& given, const Communicator& ranks) {
   const Study study = given.load(ranks);

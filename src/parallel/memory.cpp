@@ -60,13 +60,18 @@ int ranks_on_node(const Communicator& ranks) {
 }
 
 /// Libraries, their buffers and threads' stacks count against these limits before any data do.
-double left_to_process() {
+double left_to_process(int threads_to_come) {
+  // A thread's stack, and the addresses that malloc sets aside for it.
+  constexpr double stack_bytes = 8 << 20;
+  constexpr double arena_bytes = 64 << 20;
   rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
   rlimit data = address_space;
   getrlimit(RLIMIT_AS, &address_space);
   getrlimit(RLIMIT_DATA, &data);
-  return std::min(static_cast<double>(address_space.rlim_cur) - own_bytes("VmSize:"),
-                  static_cast<double>(data.rlim_cur) - own_bytes("VmData:"));
+  return std::min(static_cast<double>(address_space.rlim_cur) - own_bytes("VmSize:") -
+                      threads_to_come * arena_bytes,
+                  static_cast<double>(data.rlim_cur) - own_bytes("VmData:")) -
+         threads_to_come * stack_bytes;
 }
 
 }  // namespace
@@ -74,8 +79,10 @@ double left_to_process() {
 FreeMemory free_memory(const Communicator& ranks) {
   const int sharers = ranks_on_node(ranks);
   const double node =
-      std::min(available_on_node(), control_group_limit() - sharers * own_bytes("RssAnon:"));
-  const double process = left_to_process();
+      std::min(available_on_node(),
+               control_group_limit() - sharers * (own_bytes("RssAnon:") + first_use_bytes));
+  // One thread keeps the lock of the work directory, and one hands members to other ranks.
+  const double process = left_to_process(ranks.size() > 1 ? 2 : 1) - first_use_bytes;
   return {std::max(0.0, ranks.min(std::min(node / sharers, process))),
           std::max(0.0, ranks.min(std::min(node, process)))};
 }

@@ -4,6 +4,9 @@
 
 namespace gaussgap {
 
+/// The libraries' code and buffers that a run touches and a check does not, as measured.
+inline constexpr double first_use_bytes = 10e6;
+
 /// The bytes that may still be taken, on the rank that has least.
 struct FreeMemory {
   /// If every rank takes as much: a share of the node's memory, within the job's control group.

@@ -11,6 +11,8 @@ namespace {
 
 /// Groups, scales and attributes, as measured on small members.
 constexpr double member_overhead_bytes = 12e3;
+/// The top group, the heaps and the summary's columns.
+constexpr double file_overhead_bytes = 30e3;
 constexpr std::array memory_parts{&MemoryNeed::on_each_rank, &MemoryNeed::divided,
                                   &MemoryNeed::on_first_rank};
 
@@ -114,7 +116,7 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
     }
   });
 
-  found.output_bytes = ranks.sum(found.output_bytes);
+  found.output_bytes = ranks.sum(found.output_bytes) + file_overhead_bytes;
   const double mine =
       std::exchange(found.largest_memory_bytes, ranks.max(found.largest_memory_bytes));
   found.largest_member = static_cast<Index>(

@@ -6,6 +6,8 @@ import re
 import h5py
 import numpy as np
 import pytest
+from gaussgap import ResultError
+from gaussgap import open as open_result
 
 COUNTS = [0, 3, 1, 0, 2, 0, 5, 1, 1, 2, 0, 4]
 SIZES = [1.87, 1.28, 1.56, 1.4, 1.61, 1.2, 1.18, 1.75, 1.75, 1.57, 1.92, 1.21]
@@ -103,3 +105,24 @@ def test_printed_bounds_are_rounded_outwards(gaussgap):
             assert (outwards >= 0).all() and (outwards <= 1e-5 * stored).all(), name
     least, *_, most = sorted(shown["bound.upper"], key=float)
     assert f"final bound.upper: from {least} to {most}" in closing
+
+
+def test_a_damaged_result_is_never_read_as_another(gaussgap):
+    gaussgap("run", gaussgap.case(FLOW + "time.record_every = 0.5"), "-o", "out.h5")
+    path = gaussgap.folder / "out.h5"
+    whole = path.read_bytes()
+
+    def contents():
+        with open_result(path) as run:
+            return run.attrs, run.summary.to_dict(), [group.to_dict() for group in run.values()]
+
+    with h5py.File(path) as result:
+        means = result["gaussian_flow/mean"][()].tobytes()
+    assert contents()
+    for part in (means, b"x0^2/2", b"complete", b"OHDR"):
+        for found in list(re.finditer(re.escape(part), whole))[:12]:
+            damaged = bytearray(whole)
+            damaged[found.end() + 6 if part == b"OHDR" else found.start()] ^= 1
+            path.write_bytes(damaged)
+            with pytest.raises(ResultError, match="damaged"):
+                contents()
