@@ -1,64 +1,14 @@
 #include "particles/coupling.hpp"
 
-#include <algorithm>
-#include <numbers>
-#include <numeric>
+#include <cmath>
 
 #include "methods/case_basics.hpp"
 #include "methods/fokker_planck.hpp"
 #include "methods/gaussian_flow.hpp"
+#include "parallel/number_text.hpp"
 
 namespace gaussgap::coupling_adapter {
 namespace {
-
-/// Among `count` runs of `stride` cells from `first`, finds the one that holds the quantile `share`
-/// and moves `first` to it. Returns the quantile's position in runs.
-double descend(const std::vector<double>& mass_before, Index& first, Index count, Index stride,
-               double share) {
-  const double* const sums = &mass_before[first];
-  const double total = sums[count * stride];
-  const double wanted = std::min(std::lerp(sums[0], total, share), std::nextafter(total, 0.0));
-  const Index cell = std::upper_bound(sums + 1, sums + count * stride, wanted) - sums - 1;
-  const Index run = cell / stride;
-  first += run * stride;
-  return static_cast<double>(run) +
-         (wanted - sums[run * stride]) / (sums[(run + 1) * stride] - sums[run * stride]);
-}
-
-/// Collective. Replaces the draws of a Gaussian by draws of the masses, each uniform in its cell,
-/// by matching quantiles axis by axis (Knothe and Rosenblatt's map).
-void map_to_masses(const Field& mass, std::uint64_t seed, Cloud& cloud) {
-  std::vector<double> mass_before(mass.values().size() + 1);
-  std::partial_sum(mass.values().begin(), mass.values().end(), mass_before.begin() + 1);
-  std::vector<double> mass_up_to = cloud.ranks().concatenate({&mass_before.back(), 1});
-  std::partial_sum(mass_up_to.begin(), mass_up_to.end(), mass_up_to.begin());
-  const int rank = cloud.ranks().rank();
-  const double below = rank == 0 ? 0 : mass_up_to[rank - 1];
-
-  // Each rank places the particles that fall in its slab.
-  Matrix points(cloud.count(), cloud.dimension());
-  RandomStream(seed, RandomStream::Use::start).normals(0, 0, points);
-  points = points.unaryExpr([](double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; });
-  for (Index i = 0; i < points.rows(); ++i) {
-    const double wanted = points(i, 0) * mass_up_to.back();
-    if (wanted < below || wanted >= mass_up_to[rank]) {
-      points.row(i).setZero();
-      continue;
-    }
-    points(i, 0) = (wanted - below) / mass_before.back();
-    Index first = 0;
-    Index stride = mass.cells().size();
-    for (Index j = 0; j < points.cols(); ++j) {
-      const Axis& axis = mass.grid().axes[j];
-      const Range layers = j == 0 ? mass.planes() : Range{0, axis.cells};
-      stride /= layers.size();
-      const double position = descend(mass_before, first, layers.size(), stride, points(i, j));
-      points(i, j) = axis.lower + (static_cast<double>(layers.begin) + position) * axis.spacing();
-    }
-  }
-  cloud.ranks().sum_in_place(as_span(points));
-  cloud.positions() = points.middleRows(cloud.owned().begin, cloud.owned().size());
-}
 
 class CouplingMethod final : public Method {
  public:
@@ -83,19 +33,16 @@ class CouplingMethod final : public Method {
   }
 
   Footprint footprint() const override {
-    return {8.0 * 12 * double(options_.particles) * double(context_.dynamics->dimension()), 0,
-            fmt::format("{} pairs", options_.particles)};
+    return {.memory_bytes =
+                8.0 * 12 * double(options_.particles) * double(context_.dynamics->dimension()),
+            .output_bytes = 8.0 * 4 * double(context_.schedule.records().count()),
+            .description = fmt::format("{} pairs", options_.particles),
+            .memory_key = "coupling.particles",
+            .divided = true};
   }
 
   void start() override {
-    Coupling::StartMap to_exact_start = [this](Cloud& cloud) {
-      map_to_masses(context_.find<FokkerPlanckMethod>()->mass(), options_.seed, cloud);
-    };
-    if (const std::optional<Gaussian> other = gaussian_start_of_exact_flow(context_)) {
-      to_exact_start = optimal_map(*context_.start, *other);
-    }
-    coupling_.emplace(*context_.dynamics, *context_.start, to_exact_start, options_,
-                      context_.ranks);
+    coupling_.emplace(*context_.dynamics, *context_.start, exact_start(), options_, context_.ranks);
   }
 
   // Moving only to recorded times keeps the paths independent of the other methods' stops.
@@ -103,6 +50,8 @@ class CouplingMethod final : public Method {
     if (!instant.recorded) return;
     coupling_->advance_to(instant.time);
     last_ = coupling_->bounds();
+    if (!last_.unsampled.empty()) ++allowances_;
+    if (std::isinf(last_.upper)) ++infinite_uppers_;
     output_.append("upper", last_.upper);
     output_.append("lower", last_.lower);
     output_.append("distance", last_.distance);
@@ -116,9 +65,10 @@ class CouplingMethod final : public Method {
     }
     output_.attribute("steps", static_cast<double>(coupling_->steps()));
     output_.headline(fmt::format(
-        "By coupling, {:.4g} <= W2 <= {:.4g} between the flows at the end (statistical, each side "
+        "By coupling, {} <= W2 <= {} between the flows at the end (statistical, each side "
         "at {:g} % confidence).",
-        last_.lower, last_.upper, 100 * options_.confidence));
+        format_lower(last_.lower, 4), format_upper(last_.upper, 4), 100 * options_.confidence));
+    if (allowances_ > 0) explain_allowance();
     if (last_.step_bias > 0.1 * last_.upper && last_.upper > 1e-8) {
       output_.note(
           fmt::format("The coupling's bounds allow {:.2g} for the bias of its {} steps; a shorter "
@@ -130,14 +80,50 @@ class CouplingMethod final : public Method {
   void persist(State& state) override {
     coupling_->persist(state);
     for (double* value : {&last_.upper, &last_.lower, &last_.step_bias}) state.keep(*value);
+    if (state.format() == 1) return;
+    state.keep(allowances_);
+    state.keep(infinite_uppers_);
   }
 
  private:
+  Coupling::ExactStart exact_start() const {
+    if (const std::optional<Gaussian> other = gaussian_start_of_exact_flow(context_)) {
+      return optimally_coupled(*context_.start, *other);
+    }
+    const std::vector<Axis>& axes = context_.find<FokkerPlanckMethod>()->mass().grid().axes;
+    Vector lower(std::ssize(axes));
+    Vector upper(std::ssize(axes));
+    for (Index j = 0; j < lower.size(); ++j) {
+      lower(j) = axes[j].lower;
+      upper(j) = axes[j].upper;
+    }
+    return {
+        [this](Cloud& cloud) { cloud = draw_exact_start(context_, cloud.count(), options_.seed); },
+        StartSpread::of_box(lower, upper)};
+  }
+
+  /// Collective.
+  void explain_allowance() {
+    const std::string place = coupling_->bounds().unsampled;
+    const std::string reason =
+        fmt::format("at {} of the recorded times too few paths have reached {}, {}", allowances_,
+                    place.empty() ? "a well or a region of escape" : place,
+                    infinite_uppers_ > 0
+                        ? "and no `moment_profile` of the target limits how far a rare one goes"
+                        : "so it allows for a rare one; that allowance falls as the root of "
+                          "`coupling.particles`");
+    output_.attribute("upper", "reason", reason);
+    output_.note(fmt::format("The coupling's upper bound is {}: {}.",
+                             infinite_uppers_ > 0 ? "inf" : "widened", reason));
+  }
+
   Context& context_;
   Group output_;
   CouplingOptions options_;
   std::optional<Coupling> coupling_;
   CouplingBounds last_;
+  Index allowances_ = 0;  ///< the recorded times at which `upper` allowed for a rare path
+  Index infinite_uppers_ = 0;
 };
 
 const Registration registration(MethodKind{.name = "coupling",

@@ -1,6 +1,7 @@
 #include "particles/coupling.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "gaussian/products.hpp"
 #include "parallel/errors.hpp"
@@ -14,6 +15,8 @@ namespace {
 constexpr double typical_rate_limit = 0.3;
 constexpr double extreme_rate_limit = 1.0;
 constexpr double most_coupling_steps = 1e7;
+/// Coarse steps of a quarter of a pulse's width leave Heun's scheme a like bias.
+constexpr double pulse_coarseness = 0.5;
 
 /// Heun's scheme, of weak order 2 under additive noise. `drift(points, at_end, drifts)`. Leaves the
 /// predictor's move and the change of the drift over it.
@@ -59,22 +62,29 @@ struct Coupling::Stiffness {
   double largest = 0;
 };
 
-Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const StartMap& to_exact_start,
+Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const ExactStart& exact_start,
                    const CouplingOptions& options, const Communicator& ranks)
     : dynamics_(&dynamics),
       options_(options),
       noise_(dynamics, options.seed),
       flow_(dynamics, start, options.end, options.flow, ranks),
+      features_(dynamics, pulse_coarseness),
+      unsampled_(dynamics, exact_start.spread.mean, options.end),
+      start_spread_(exact_start.spread),
       fine_([&] {
         const Cloud draws(start, options.particles, options.seed, ranks);
         Pairs pairs{draws, draws};
-        to_exact_start(pairs.exact);
+        exact_start.map(pairs.exact);
         return pairs;
       }()),
       coarse_(fine_),
       next_fine_(fine_),
       next_coarse_(fine_),
-      next_step_(options.end) {}
+      next_step_(options.end) {
+  const StartSpread& spread = start_spread_;
+  const double reach = spread.radius + 4 * std::sqrt(spread.variance);
+  features_.watch(spread.mean.array() - reach, spread.mean.array() + reach, options.end);
+}
 
 // Any F with F Sigma + Sigma F' = Sigma' - 2 D gives Y the flow's law, however the flow was
 // computed. For a gradient F is symmetric and so unique; otherwise it starts from the drift's
@@ -98,7 +108,8 @@ Coupling::AffineDrift Coupling::gaussian_drift(double time) const {
 }
 
 void Coupling::step_block(Index row, Index count, double step,
-                          const std::array<AffineDrift, 3>& drifts, Stiffness& stiffness) {
+                          const std::array<AffineDrift, 3>& drifts,
+                          const TimeFeatures::Stretch& stretch, Stiffness& stiffness) {
   std::array<Matrix, 2> kicks;
   for (int half = 0; half < 2; ++half) {
     noise_.draw(2 * steps_ + half, fine_.exact.owned().begin + row,
@@ -119,7 +130,8 @@ void Coupling::step_block(Index row, Index count, double step,
     positions = pairs.exact.positions().middleRows(row, count);
     heun.take(
         [&](const Matrix& points, bool at_end, Matrix& values) {
-          dynamics_->drift(points, time_ + (at_end ? to : from) * step / 2, values);
+          const double time = time_ + (at_end ? to : from) * step / 2;
+          dynamics_->drift(points, std::clamp(time, stretch.first, stretch.last), values);
         },
         (to - from) * step / 2, kick, positions);
     next.exact.positions().middleRows(row, count) = positions;
@@ -138,14 +150,14 @@ void Coupling::step_block(Index row, Index count, double step,
   stiffness.largest = std::max(stiffness.largest, rates.allFinite() ? rates.maxCoeff() : INFINITY);
 }
 
-bool Coupling::try_step(double step) {
+bool Coupling::try_step(double step, const TimeFeatures::Stretch& stretch) {
   const std::array drifts{gaussian_drift(time_), gaussian_drift(time_ + step / 2),
                           gaussian_drift(std::min(time_ + step, flow_.step_end()))};
   const Communicator& ranks = fine_.exact.ranks();
   Stiffness stiffness;
   ranks.agree([&] {
     fine_.exact.for_each_block(
-        [&](Index row, Index count) { step_block(row, count, step, drifts, stiffness); });
+        [&](Index row, Index count) { step_block(row, count, step, drifts, stretch, stiffness); });
   });
   const double largest = ranks.max(stiffness.largest);
   double longest = 0;
@@ -187,24 +199,48 @@ void Coupling::advance_to(double time) {
     const double stop = std::min(time, flow_.step_end());
     const double longest = std::min({next_step_, options_.longest_step, options_.end / 100});
     const double parts = std::max(1.0, std::ceil((stop - time_) / longest - 1e-6));
-    const double step = (stop - time_) / parts;
-    if (try_step(step)) {
+    const TimeFeatures::Stretch stretch =
+        features_.stretch(time_, parts == 1 ? stop : time_ + (stop - time_) / parts);
+    if (try_step(stretch.end - time_, stretch)) {
       std::swap(fine_, next_fine_);
       std::swap(coarse_, next_coarse_);
-      time_ = parts == 1 ? stop : time_ + step;
+      time_ = stretch.end;
       ++steps_;
     }
     require_progress();
   }
 }
 
-CouplingBounds Coupling::bounds() const {
+// X is as far from the profile's centre as the tail lemma allows, and Y on the other side of it.
+double Coupling::cost_of_event(double probability) {
+  if (!tail_) tail_ = TailLemma::of(*dynamics_, start_spread_, options_.end);
+  if (!*tail_) return INFINITY;
+  const Gaussian law = flow_.at(time_);
+  const Vector& variances = law.principal().values;
+  // Laurent and Massart's bound on the quantiles of |Y - m|^2, averaged over the farthest ones.
+  const double rarity = 1 - std::log(probability);
+  const double square = variances.sum() + 2 * variances.norm() * std::sqrt(rarity) +
+                        2 * variances.maxCoeff() * rarity;
+  return std::sqrt(probability) * ((*tail_)->radius(time_, probability) +
+                                   (law.mean() - (*tail_)->center()).norm() + std::sqrt(square));
+}
+
+CouplingBounds Coupling::bounds() {
   const PairedSample fine = summarise_pairs(fine_.exact, fine_.gaussian, options_.confidence);
   const PairedSample coarse = summarise_pairs(coarse_.exact, coarse_.gaussian, options_.confidence);
   const double upper_bias = std::abs(fine.distance - coarse.distance);
   const double lower_bias = std::abs(fine.gelbrich - coarse.gelbrich);
-  return {fine.upper + upper_bias, std::max(0.0, fine.lower - lower_bias), fine.distance,
-          std::max(upper_bias, lower_bias)};
+  CouplingBounds bounds{fine.upper + upper_bias, std::max(0.0, fine.lower - lower_bias),
+                        fine.distance, std::max(upper_bias, lower_bias)};
+  if (std::optional<std::string> place = unsampled_.find(fine_.exact, time_)) {
+    // Half of the risk goes to the gaps like those seen, and half to the chance of a larger one.
+    const double risk = (1 - options_.confidence) / 2;
+    const double seen = summarise_pairs(fine_.exact, fine_.gaussian, 1 - risk).upper + upper_bias;
+    const double chance = -std::expm1(std::log(risk) / static_cast<double>(options_.particles));
+    bounds.upper = std::hypot(seen, cost_of_event(chance));
+    bounds.unsampled = std::move(*place);
+  }
+  return bounds;
 }
 
 void Coupling::persist(State& state) {
@@ -219,12 +255,14 @@ void Coupling::persist(State& state) {
 }
 
 // With factors A and B, and the rotation Q nearest to B'A, the map takes A z to B Q z.
-Coupling::StartMap optimal_map(const Gaussian& from, const Gaussian& to) {
-  if (from.mean() == to.mean() && from.covariance() == to.covariance()) return [](Cloud&) {};
+Coupling::ExactStart optimally_coupled(const Gaussian& from, const Gaussian& to) {
+  if (from.mean() == to.mean() && from.covariance() == to.covariance())
+    return {[](Cloud&) {}, StartSpread::of(to)};
   const Matrix image =
       to.factor() * nearest_orthogonal(Matrix(to.factor().transpose()) * from.factor());
   const Matrix slope = solve(from.factor().transpose(), image.transpose());
-  return [=](Cloud& cloud) { apply_affine(cloud.positions(), from.mean(), slope, to.mean()); };
+  return {[=](Cloud& cloud) { apply_affine(cloud.positions(), from.mean(), slope, to.mean()); },
+          StartSpread::of(to)};
 }
 
 }  // namespace gaussgap

@@ -1,9 +1,14 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <string>
 
 #include "particles/cloud.hpp"
 #include "particles/noise.hpp"
+#include "particles/unsampled_regions.hpp"
+#include "target/tail_lemma.hpp"
+#include "target/time_features.hpp"
 #include "variational/lambert_flow.hpp"
 
 namespace gaussgap {
@@ -23,6 +28,8 @@ struct CouplingBounds {
   double lower = 0;      ///< likewise
   double distance = 0;   ///< the pairs' root mean square distance, with no margin
   double step_bias = 0;  ///< how far either bound's statistic moves when the steps are doubled
+  /// A place that too few paths reach, for which `upper` allows; empty if there is none.
+  std::string unsampled = {};
 };
 
 /// Pairs of paths under one Brownian motion: X follows the dynamics, and Y the linear equation
@@ -30,15 +37,18 @@ struct CouplingBounds {
 /// halves. The diffusion must be constant, and the dynamics must outlive this. All is collective.
 class Coupling {
  public:
-  /// Turns draws of the Gaussian flow's start, one a row, into draws of the exact flow's.
-  using StartMap = std::function<void(Cloud&)>;
+  struct ExactStart {
+    /// Turns draws of the Gaussian flow's start, one a row, into draws of the exact flow's.
+    std::function<void(Cloud&)> map;
+    StartSpread spread;
+  };
 
-  Coupling(const Dynamics& dynamics, const Gaussian& start, const StartMap& to_exact_start,
+  Coupling(const Dynamics& dynamics, const Gaussian& start, const ExactStart& exact_start,
            const CouplingOptions& options, const Communicator& ranks);
 
   /// Throws ComputeError, with the time, if no step keeps the particles finite.
   void advance_to(double time);
-  CouplingBounds bounds() const;
+  CouplingBounds bounds();
   Index steps() const { return steps_; }
   void persist(State& state);
 
@@ -52,15 +62,21 @@ class Coupling {
 
   AffineDrift gaussian_drift(double time) const;
   /// Returns whether the step was short enough to keep, and sets the next step's size either way.
-  bool try_step(double step);
+  bool try_step(double step, const TimeFeatures::Stretch& stretch);
   void step_block(Index row, Index count, double step, const std::array<AffineDrift, 3>& drifts,
-                  Stiffness& stiffness);
+                  const TimeFeatures::Stretch& stretch, Stiffness& stiffness);
+  /// At least the root of the integral of |X - Y|^2 over any event of this probability.
+  double cost_of_event(double probability);
   void require_progress() const;
 
   const Dynamics* dynamics_;
   CouplingOptions options_;
   Noise noise_;
   LambertFlow flow_;
+  TimeFeatures features_;
+  UnsampledRegions unsampled_;
+  StartSpread start_spread_;
+  std::optional<std::optional<TailLemma>> tail_;  ///< made when first needed
   Pairs fine_;
   Pairs coarse_;
   Pairs next_fine_;
@@ -70,7 +86,7 @@ class Coupling {
   Index steps_ = 0;
 };
 
-/// The map of W2's optimal coupling from one Gaussian to another.
-Coupling::StartMap optimal_map(const Gaussian& from, const Gaussian& to);
+/// The start `to`, reached from `from` by the map of W2's optimal coupling.
+Coupling::ExactStart optimally_coupled(const Gaussian& from, const Gaussian& to);
 
 }  // namespace gaussgap

@@ -8,17 +8,6 @@
 namespace gaussgap {
 namespace {
 
-/// The z that a standard normal exceeds with this probability, which is below one half.
-double upper_normal_quantile(double probability) {
-  double low = 0;
-  double high = 40;
-  for (int halving = 0; halving < 60; ++halving) {
-    const double middle = (low + high) / 2;
-    (std::erfc(middle / std::numbers::sqrt2) / 2 > probability ? low : high) = middle;
-  }
-  return high;
-}
-
 Vector mahalanobis_squares(const Cloud& cloud, const Moments& moments) {
   const SymmetricEigen axes = symmetric_eigen(moments.covariance);
   const double least = 1e-14 * axes.values.maxCoeff();
@@ -31,6 +20,16 @@ Vector mahalanobis_squares(const Cloud& cloud, const Moments& moments) {
 }
 
 }  // namespace
+
+double upper_normal_quantile(double probability) {
+  double low = 0;
+  double high = 40;
+  for (int halving = 0; halving < 60; ++halving) {
+    const double middle = (low + high) / 2;
+    (std::erfc(middle / std::numbers::sqrt2) / 2 > probability ? low : high) = middle;
+  }
+  return high;
+}
 
 PairedSample summarise_pairs(const Cloud& first, const Cloud& second, double confidence) {
   const auto count = static_cast<double>(first.count());

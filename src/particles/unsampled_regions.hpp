@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "particles/cloud.hpp"
+#include "target/wells.hpp"
+
+namespace gaussgap {
+
+/// Finds where a path could go, and end far from its fellows, that a sample of paths says too
+/// little about: wells with hardly any particle in their basins, and regions from which the drift
+/// carries a path away. The dynamics must outlive it.
+class UnsampledRegions {
+ public:
+  /// Surveys the wells, of a drift that changes at several times up to `end`. Local to a rank.
+  UnsampledRegions(const Dynamics& dynamics, const Vector& start, double end);
+
+  /// Collective. Names one such place for the particles at `time`, if there is any.
+  std::optional<std::string> find(const Cloud& cloud, double time) const;
+
+ private:
+  struct Survey {
+    double from;  ///< the time from which it counts
+    double time;
+    std::vector<Well> wells;
+  };
+
+  const Dynamics* dynamics_;
+  double end_;
+  std::vector<Survey> surveys_;
+};
+
+}  // namespace gaussgap
