@@ -40,6 +40,13 @@ struct HeunStep {
   Matrix before_;
 };
 
+TimeFeatures pulses_around(const Dynamics& dynamics, const StartSpread& start, double end) {
+  TimeFeatures features(dynamics, pulse_coarseness);
+  const double reach = start.radius + 4 * std::sqrt(start.variance);
+  features.watch(start.mean.array() - reach, start.mean.array() + reach, end);
+  return features;
+}
+
 void apply_affine(Matrix& points, const Vector& from, const Matrix& slope, const Vector& to) {
   const Matrix centred = points.rowwise() - from.transpose();
   multiply_rows(centred, slope, points);
@@ -68,8 +75,8 @@ Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const ExactS
       options_(options),
       noise_(dynamics, options.seed),
       flow_(dynamics, start, options.end, options.flow, ranks),
-      features_(dynamics, pulse_coarseness),
-      unsampled_(dynamics, exact_start.spread.mean, options.end),
+      features_(pulses_around(dynamics, exact_start.spread, options.end)),
+      unsampled_(dynamics, exact_start.spread.mean, features_, options.end),
       start_spread_(exact_start.spread),
       fine_([&] {
         const Cloud draws(start, options.particles, options.seed, ranks);
@@ -80,11 +87,7 @@ Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const ExactS
       coarse_(fine_),
       next_fine_(fine_),
       next_coarse_(fine_),
-      next_step_(options.end) {
-  const StartSpread& spread = start_spread_;
-  const double reach = spread.radius + 4 * std::sqrt(spread.variance);
-  features_.watch(spread.mean.array() - reach, spread.mean.array() + reach, options.end);
-}
+      next_step_(options.end) {}
 
 // Any F with F Sigma + Sigma F' = Sigma' - 2 D gives Y the flow's law, however the flow was
 // computed. For a gradient F is symmetric and so unique; otherwise it starts from the drift's

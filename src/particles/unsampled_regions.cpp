@@ -9,7 +9,6 @@
 #include "gaussian/products.hpp"
 #include "particles/noiseless_path.hpp"
 #include "particles/paired_sample.hpp"
-#include "target/time_features.hpp"
 
 namespace gaussgap {
 namespace unsampled {
@@ -161,7 +160,8 @@ std::optional<Vector> escape_of(const Dynamics& dynamics, const Probe& probe, co
 }  // namespace
 }  // namespace unsampled
 
-UnsampledRegions::UnsampledRegions(const Dynamics& dynamics, const Vector& start, double end)
+UnsampledRegions::UnsampledRegions(const Dynamics& dynamics, const Vector& start,
+                                   const TimeFeatures& features, double end)
     : dynamics_(&dynamics), end_(end) {
   using namespace unsampled;
   // Paths under one noise then never part, or do so as the Gaussian's own do.
@@ -170,7 +170,6 @@ UnsampledRegions::UnsampledRegions(const Dynamics& dynamics, const Vector& start
     return;
   }
   std::vector<double> stops{0};
-  const TimeFeatures features(dynamics, 1);
   const double longest = dynamics.depends_on_time() ? end / even_surveys : end;
   while (stops.back() < end * (1 - 1e-9) && stops.size() < 100 * most_surveys) {
     stops.push_back(features.stretch(stops.back(), std::min(end, stops.back() + longest)).end);

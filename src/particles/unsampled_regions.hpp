@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "particles/cloud.hpp"
+#include "target/time_features.hpp"
 #include "target/wells.hpp"
 
 namespace gaussgap {
@@ -15,7 +16,8 @@ namespace gaussgap {
 class UnsampledRegions {
  public:
   /// Surveys the wells, of a drift that changes at several times up to `end`. Local to a rank.
-  UnsampledRegions(const Dynamics& dynamics, const Vector& start, double end);
+  UnsampledRegions(const Dynamics& dynamics, const Vector& start, const TimeFeatures& features,
+                   double end);
 
   /// Collective. Names one such place for the particles at `time`, if there is any.
   std::optional<std::string> find(const Cloud& cloud, double time) const;

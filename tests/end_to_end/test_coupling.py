@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from scipy import integrate, special
+from scipy import special
 
 ESCAPE = """
 [target]
@@ -100,12 +100,12 @@ def test_nothing_is_added_where_the_sample_goes_everywhere(gaussgap, target, mea
     "pulse", ["5e3*(sign(t-0.55)-sign(t-0.5501))", "1e4/sqrt(pi)*exp(-((t-0.55)/1e-4)^2)"]
 )
 def test_the_paths_feel_a_brief_pulse(gaussgap, pulse):
-    # With almost no noise, the pulse moves each x as x' = sin x does in a unit of time.
-    text = case([f"({pulse})*sin(x0)"], [1.0], 0.25, 1.0) + "particles = 20000"
+    # With almost no noise, the pulse moves each x as x' = -x^3 does in a unit of time.
+    text = case([f"({pulse})*(-x0^3)"], [1.0], 0.25, 1.0) + "particles = 20000"
     result = gaussgap.run(text, "--set", "target.diffusion=1e-12")
     levels = (np.arange(20000) + 0.5) / 20000
     normals = special.ndtri(levels)
-    exact = integrate.odeint(lambda x, _: np.sin(x), 1 + normals / 2, [0, 1], ml=0, mu=0)[-1]
+    exact = (1 + normals / 2) / np.sqrt(1 + 2 * (1 + normals / 2) ** 2)
     mean, variance = (
         result["gaussian_flow/mean"][-1, 0],
         result["gaussian_flow/covariance"][-1, 0, 0],
