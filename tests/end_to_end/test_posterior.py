@@ -1,5 +1,8 @@
 """Regression targets and [posterior], against quadrature and optimisation in SciPy."""
 
+from decimal import Decimal
+
+import h5py
 import numpy as np
 import pytest
 from scipy import optimize, special
@@ -78,6 +81,7 @@ def test_the_optimum_minimises_kl_and_its_errors_cover_the_posterior(gaussgap, f
     assert (np.hypot(exact_mean - result["mean"], exact_sd - result["sd"]) < result["error"]).all()
     assert (result["error"][:] < 0.1 * exact_sd).all()
     assert number(result, "estimate") < number(result, "upper") < 3 * number(result, "estimate")
+    assert result["upper"].attrs["integrals"] == "enclosed"
     assert list(result["names"].asstr()) == ["intercept", "dist/100"]
 
 
@@ -157,9 +161,113 @@ covariance = 1
     assert error > np.hypot(9, np.sqrt(81 + 1.5) - 1)
 
 
-def test_the_summary_says_why_there_is_no_bound(gaussgap):
-    case = '[target]\nkind = "formula"\ndimension = 1\npotential = "log(1 + x0^2)"\n[posterior]'
+def formula(text, dimension=1):
+    return (
+        f'[target]\nkind = "formula"\ndimension = {dimension}\npotential = "{text}"\n[posterior]\n'
+    )
+
+
+def summary_and_result(gaussgap, case):
     summary = gaussgap("run", gaussgap.case(case), "-o", "out.h5").stdout
+    return summary, h5py.File(gaussgap.folder / "out.h5")["posterior"]
+
+
+@pytest.mark.parametrize(
+    ("mean", "sd"), [("2024.123456", "0.37"), ("-7.00000123e-5", "1.23456789e-9")]
+)
+def test_the_printed_table_is_true_of_its_own_digits(gaussgap, mean, sd):
+    summary, _ = summary_and_result(gaussgap, formula(f"(x0 - ({mean}))^2/(2*{sd}^2)"))
+    row = next(line.split() for line in summary.splitlines() if line.strip().startswith("x0"))
+    printed_mean, printed_sd, error = map(Decimal, row[1:])
+    assert abs(printed_mean - Decimal(mean)) <= error < Decimal("1e-6") * Decimal(sd)
+    assert abs(printed_sd - Decimal(sd)) <= error
+
+
+@pytest.mark.parametrize(
+    ("start", "optimum", "mean", "distance"),
+    [("", "best found", 20, 1.8), ("[start]\nmean = [1]\ncovariance = 1", "local", 0, 19.9)],
+)
+def test_a_local_optimum_is_not_called_optimal_and_its_estimate_sees_the_other_well(
+    gaussgap, start, optimum, mean, distance
+):
+    target = """
+[target]
+kind = "mixture"
+weights = [0.01, 0.99]
+means = [[0], [20]]
+covariances = [1, 1]
+"""
+    summary, result = summary_and_result(gaussgap, f"{target}[posterior]\n{start}")
+    assert "optimal" not in summary
+    assert result.attrs["optimum"] == optimum
+    assert result["mean"][0] == pytest.approx(mean, abs=1e-6)
+    assert number(result, "estimate") == pytest.approx(distance, rel=0.15)
+    assert number(result, "upper") > distance
+
+
+def test_the_estimate_sees_a_noise_scale_widen_the_coefficients(gaussgap):
+    # Given the scale the coefficients are Gaussian, and one integral gives sd(x0) = 9529.187.
+    result = gaussgap.run(
+        formula(
+            "1191*x2 + exp(-2*x2)*(423510537373.4891 + 1192*(x0 + 66.91694630872483*x1"
+            " - 23154.773489932886)^2 + 17622.77768456377*(x1 - 1262.326744040409)^2)/2"
+            " + log(1 + exp(2*x2)/6.25)",
+            3,
+        )
+    )["posterior"]
+    assert number(result, "estimate") == pytest.approx(9529.187 - result["sd"][0], rel=0.05)
+
+
+SCHOOLS = zip([28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18], strict=True)
+FUNNEL = "x8^2/50 + 7*x9 + log(1 + exp(2*x9)/25) + " + " + ".join(
+    f"(x{i} - ({y}))^2/{2 * sd**2} + (x{i} - x8)^2*exp(-2*x9)/2"
+    for i, (y, sd) in enumerate(SCHOOLS)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "dimension", "reason"),
+    [
+        (FUNNEL, 10, "too far from Gaussian"),
+        ("2*log(1 + x0^2/3)", 1, "heavy tails"),
+        ("-log(exp(-x0^2/2) + 1e-4*exp(-x0^2/20000))", 1, "heavy tails"),
+    ],
+    ids=["funnel", "student", "contaminated"],
+)
+def test_there_is_no_estimate_where_it_would_mislead(gaussgap, text, dimension, reason):
+    summary, result = summary_and_result(gaussgap, formula(text, dimension))
+    assert np.isnan([number(result, "estimate"), number(result, "estimate_whitened")]).all()
+    assert reason in result["estimate"].attrs["reason"]
+    assert reason in summary
+
+
+def test_a_narrow_well_gets_neither_a_bound_nor_an_estimate_below_the_truth(gaussgap):
+    result = gaussgap.run(formula("(x0^2 + x1^2)/2 - 3*exp(-(x0^2 + x1^2)/0.02^2)", 2))["posterior"]
+    # Both laws are radial, so the optimal map matches the quantiles of the radius.
+    radii = np.linspace(0, 7, 70_001)[1:]
+    masses = radii * np.exp(3 * np.exp(-((radii / 0.02) ** 2)) - radii**2 / 2)
+    masses /= masses.sum()
+    matched = result["sd"][0] * np.sqrt(-2 * np.log(np.cumsum(masses[::-1])[::-1] - masses / 2))
+    truth = np.sqrt(masses @ (radii - matched) ** 2)
+    assert number(result, "upper") > truth > 1e-3
+    assert not number(result, "estimate") < truth / 3
+
+
+@pytest.mark.parametrize("prior_sd", [1e6, 1e8])
+def test_a_group_without_events_gets_a_bound_as_wide_as_its_prior(gaussgap, prior_sd):
+    (gaussgap.folder / "data.csv").write_text("group,y\n0,3\n0,5\n0,4\n0,6\n" + "1,0\n" * 4)
+    result = gaussgap.run(regression("poisson", '["group"]', prior_sd) + "[posterior]")["posterior"]
+    assert result["mean"][0] == pytest.approx(1.476, abs=1e-3)
+    # The group's coefficient has the negative half of its prior.
+    half_normal = prior_sd * np.sqrt([2 / np.pi, 1 - 2 / np.pi])
+    least = np.hypot(half_normal[0] + result["mean"][1], half_normal[1] - result["sd"][1])
+    assert least < result["error"][1] < 5 * least
+    assert result["upper"].attrs["integrals"] == "enclosed"
+    assert np.isnan(number(result, "estimate"))
+
+
+def test_the_summary_says_why_there_is_no_bound(gaussgap):
+    summary, _ = summary_and_result(gaussgap, formula("log(1 + x0^2)"))
     assert "no proved bound" in summary
     assert "[coupling]" in summary
 

@@ -81,12 +81,18 @@ Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, co
   const Vector variances = symmetric_eigenvalues(moments.covariance);
   const double prior_share = dynamics.beta() * regression->prior_precision() * variances.maxCoeff();
   const bool poor = certificate.upper.whitened > 0.3;
-  const bool competes = std::isinf(certificate.upper.euclidean)
-                            ? prior_share > 0
-                            : prior_share > (poor ? 1e-6 : 0.05);
-  if (competes && variances[0] > 1e-12 * variances.maxCoeff()) {
-    const Gaussian gaussian(moments.mean, moments.covariance);
-    improve_by_constants(dynamics, gaussian, {}, ranks, certificate);
+  if (prior_share > (poor ? 1e-6 : 0.05) && variances[0] > 1e-12 * variances.maxCoeff()) {
+    improve_by_constants(dynamics, Gaussian(moments.mean, moments.covariance), {}, ranks,
+                         certificate);
+  }
+  if (poor && regression->prior_precision() > 0) {
+    const double bound = independent_coupling_bound(dynamics, moments, dynamics.constants().center);
+    // The Frobenius norm of the factor's inverse is at least the most that whitening stretches.
+    const double stretch =
+        Whitening(law.factor).largest_norm(Matrix::Identity(sds.size(), sds.size()));
+    const double gap = whitened_gap(law.factor, moments.covariance);
+    certificate.improve({bound, gap < 1 ? bound * stretch / (1 - gap) : INFINITY},
+                        "the independent coupling", moments.covariance);
   }
   return certificate;
 }

@@ -98,18 +98,20 @@ double gradient_bound(const Dynamics& dynamics, const Vector& point) {
   return slope.norm();
 }
 
-/// By the independent coupling, since E <grad V(X), X - m> = d / beta under the target. It needs no
-/// quadrature.
-double bound_from_gradient_at_mean(const Dynamics& dynamics, const Gaussian& law, double alpha) {
-  const double half = gradient_bound(dynamics, law.mean()) / (2 * alpha);
-  const double reach = half + std::sqrt(half * half + static_cast<double>(law.dimension()) /
-                                                          (alpha * dynamics.beta()));
-  return (1 + rounding_of(law.dimension() + 8)) *
-         std::hypot(reach, std::sqrt(law.covariance().trace()));
-}
-
 }  // namespace
 }  // namespace constants_certificate
+
+// E <grad V(X), X - centre> = d / beta under the target.
+double independent_coupling_bound(const Dynamics& dynamics, const Moments& law,
+                                  const Vector& centre) {
+  const double alpha = dynamics.constants().alpha.value_or(0);
+  if (alpha <= 0) return INFINITY;
+  const double half = constants_certificate::gradient_bound(dynamics, centre) / (2 * alpha);
+  const double reach = half + std::sqrt(half * half + static_cast<double>(centre.size()) /
+                                                          (alpha * dynamics.beta()));
+  return (1 + rounding_of(centre.size() + 8)) *
+         std::hypot(reach + (law.mean - centre).norm(), std::sqrt(law.covariance.trace()));
+}
 
 void improve_by_constants(const Dynamics& dynamics, const Gaussian& law,
                           const Expectations& estimated, const Communicator& ranks,
@@ -132,13 +134,12 @@ void improve_by_constants(const Dynamics& dynamics, const Gaussian& law,
     certificate.improve({euclidean, euclidean / axes.least_sd}, argument, law.covariance());
   };
   improve(stationary_bound(law, field, dynamics), "the flow's bounds at rest");
-  if (const double alpha = constants.alpha.value_or(0); alpha > 0) {
-    improve(bound_from_gradient_at_mean(dynamics, law, alpha), "the independent coupling");
-    if (!field.statistical) {
-      const double whitened = whitened_bound_from_alpha(law, axes, field, alpha, dynamics.beta());
-      certificate.improve({whitened * axes.largest_sd, whitened}, "the least curvature alpha",
-                          law.covariance());
-    }
+  improve(independent_coupling_bound(dynamics, law.moments(), law.mean()),
+          "the independent coupling");
+  if (const double alpha = constants.alpha.value_or(0); alpha > 0 && !field.statistical) {
+    const double whitened = whitened_bound_from_alpha(law, axes, field, alpha, dynamics.beta());
+    certificate.improve({whitened * axes.largest_sd, whitened}, "the least curvature alpha",
+                        law.covariance());
   }
 }
 

@@ -25,11 +25,17 @@ constexpr double least_share_seen = 0.05;
 constexpr double noise = 1e-6;
 /// In standard deviations: expectations under the Gaussian say little of what lies beyond.
 constexpr double reach = 4;
+/// In standard deviations: a narrower well can lie between the nodes.
+constexpr double narrowest_well = 0.1;
 
 Estimate no_estimate(std::string reason) { return {{NAN, NAN}, std::move(reason)}; }
 
+Estimate too_fine() {
+  return no_estimate("the target has features far narrower than the Gaussian");
+}
+
 /// The cost of carrying each distant well's share of the mass to it.
-Distances cost_of_other_wells(const Dynamics& dynamics, const Gaussian& law) {
+Estimate cost_of_other_wells(const Dynamics& dynamics, const Gaussian& law) {
   const std::vector<Well> wells = find_wells(dynamics, {law.mean()}).found;
   const Matrix precision = law.precision();
   double mass = 0;
@@ -39,17 +45,23 @@ Distances cost_of_other_wells(const Dynamics& dynamics, const Gaussian& law) {
     const Vector offset = well.place - law.mean();
     const double whitened = offset.dot(precision * offset);
     mass += share;
-    if (whitened < reach * reach) continue;
+    const double width = precision.cwiseProduct(well.covariance).sum();
+    if (whitened < reach * reach) {
+      if (width < narrowest_well * narrowest_well) return too_fine();
+      continue;
+    }
     squares.euclidean += share * (offset.squaredNorm() + well.covariance.trace());
-    squares.whitened += share * (whitened + precision.cwiseProduct(well.covariance).sum());
+    squares.whitened += share * (whitened + width);
   }
-  if (wells.empty()) return squares;
-  return {std::sqrt(squares.euclidean / mass), std::sqrt(squares.whitened / mass)};
+  if (std::isnan(mass + squares.whitened))
+    return no_estimate("the masses of its wells are unknown");
+  mass = std::max(mass, 1.0);  // for a target with no well
+  return {{std::sqrt(squares.euclidean / mass), std::sqrt(squares.whitened / mass)}, ""};
 }
 
-/// In standard deviations, the cost of carrying mass out to where the target is far heavier than
-/// the Gaussian, along the worst of its principal axes.
-double cost_of_tails(const Dynamics& dynamics, const Gaussian& law) {
+/// The cost of carrying mass out along the principal axes, to where the target is far heavier than
+/// the Gaussian.
+Distances cost_of_tails(const Dynamics& dynamics, const Gaussian& law) {
   constexpr double ratio = 1.15;
   constexpr Index count = 100;  // out to some million standard deviations
   Vector radii = Vector::Zero(2 * count + 1);
@@ -59,7 +71,7 @@ double cost_of_tails(const Dynamics& dynamics, const Gaussian& law) {
   }
   const Matrix factor = law.factor();
   Vector values(radii.size());
-  double worst = 0;
+  Vector squares(law.dimension());
   for (Index axis = 0; axis < law.dimension(); ++axis) {
     dynamics.potential()->value(place_nodes(radii, law.mean(), factor.col(axis)), values);
     double square = 0;
@@ -72,28 +84,30 @@ double cost_of_tails(const Dynamics& dynamics, const Gaussian& law) {
       square += weight * std::pow(radius - reach, 2);
       mass += weight;
     }
-    worst = std::max(worst, square / mass);
+    squares[axis] = square / mass;
   }
-  return std::sqrt(worst);
+  return {std::sqrt(squares.dot(law.principal().values)), std::sqrt(squares.sum())};
 }
 
 /// Only a V that is not convex can have other wells, or tails heavier than an exponential's.
 Estimate allow_for_the_distant(Estimate local, const Dynamics& dynamics, const Gaussian& law,
                                const Communicator& ranks) {
   if (!local.why_missing.empty() || dynamics.constants().alpha.value_or(-1) >= 0) return local;
-  Distances wells;
-  double tails = 0;
+  Estimate wells;
+  Distances tails;
   ranks.agree([&] {
     wells = cost_of_other_wells(dynamics, law);
     tails = cost_of_tails(dynamics, law);
   });
-  const Distances whole{std::hypot(local.euclidean, wells.euclidean),
-                        std::hypot(local.whitened, wells.whitened)};
-  if (!std::isfinite(whole.euclidean)) return no_estimate("the masses of its wells are unknown");
-  if (tails > 2 * whole.whitened + noise) {
+  if (!wells.why_missing.empty()) return wells;
+  // A ray only samples the tails, so it may correct an estimate but cannot make one.
+  if (tails.whitened > 2 * std::hypot(local.whitened, wells.whitened) + noise) {
     return no_estimate("the target has heavy tails, or much mass far from the Gaussian");
   }
-  return {whole, ""};
+  const Distances distant = tails.whitened > 2 * wells.whitened ? tails : wells;
+  return {{std::hypot(local.euclidean, distant.euclidean),
+           std::hypot(local.whitened, distant.whitened)},
+          ""};
 }
 
 /// For j <= k in turn, the columns E[r z_j z_k] and E[r z_j z_k z_l] for each l. The residual r of
@@ -194,7 +208,7 @@ Estimate estimate_by_quadrature(const Dynamics& dynamics, const Gaussian& law,
     }
   }
   if (least_share_seen * squares.sum() > estimate.residual_squares().sum() + noise * noise) {
-    return no_estimate("the target has features far narrower than the Gaussian");
+    return too_fine();
   }
   return allow_for_the_distant(estimate.result(squares), dynamics, law, ranks);
 }
