@@ -9,23 +9,27 @@
 namespace gaussgap {
 namespace {
 
-/// Whether a row or column changes by equal steps, as shown to a few digits.
-bool is_ramp(const Vector& line) {
+/// How far a row or column strays from equal steps, as a share of its rise.
+double unevenness(const Vector& line) {
   const double last = line[line.size() - 1];
-  return (line - Vector::LinSpaced(line.size(), line[0], last)).cwiseAbs().maxCoeff() <=
-         1e-3 * std::abs(last - line[0]);
+  const double strays =
+      (line - Vector::LinSpaced(line.size(), line[0], last)).cwiseAbs().maxCoeff();
+  return strays == 0 ? 0 : strays / std::abs(last - line[0]);
 }
 
-/// Whether the first row or column, written as `cells`, counts or under a header rises evenly,
-/// while the next is of another kind.
+/// Whether the first row or column, written as `cells`, counts or rises evenly while the next is of
+/// another kind.
 bool may_be_labels(const csv::Cells& cells, const Vector& line, const Vector& next,
                    bool under_header) {
+  constexpr double rounded = 1e-3;
+  constexpr double plainly_uneven = 0.05;
+  const bool uneven = unevenness(next) > plainly_uneven;
   const bool fractions = (next.array() != next.array().floor()).any();
-  // Masses are often typed as 1, 2, 3, and so short a count shows little.
-  const Index longest_by_chance = (line[0] == 0 ? 2 : 3) - (fractions ? 1 : 0);
-  if (csv::are_counting(cells))
-    return line.size() > longest_by_chance && (fractions || !is_ramp(next));
-  return under_header && line.size() > 3 && line[0] != line[1] && is_ramp(line) && !is_ramp(next);
+  // Masses are often typed as 1, 2, 3 or 0.1, 0.2, 0.3, 0.4, and so short a run shows little.
+  const Index longest_count = (line[0] == 0 ? 2 : 3) - (fractions ? 1 : 0);
+  if (csv::are_counting(cells)) return line.size() > longest_count && (fractions || uneven);
+  return line.size() > (under_header || line[0] == 0 ? 3 : 4) && line[0] != line[1] &&
+         unevenness(line) < rounded && uneven;
 }
 
 }  // namespace

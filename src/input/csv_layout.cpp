@@ -89,7 +89,7 @@ Sample best_sample(std::string_view text, bool needs_header) {
   }
   // Spaces also stand inside cells, so they separate only where nothing else does as well.
   if (Sample own = sample_with(text, ' ');
-      best.regular == 0 ||
+      (best.regular == 0 && own.regular > 0) ||
       (own.regular >= best.regular && own.numeric_share == 1 && best.numeric_share < 1)) {
     best = std::move(own);
   }
@@ -108,25 +108,34 @@ Sample best_sample(std::string_view text, bool needs_header) {
   return one_column ? whole : best;
 }
 
-/// A data frame's column numbers or rising coordinates, after the corner above its row labels.
-bool is_numeric_header(const Cells& cells, const Cells& below) {
+Cells first_cells(std::span<const Record> rows) {
+  Cells cells;
+  for (const Record& row : rows) cells.push_back(row.cells[0]);
+  return cells;
+}
+
+bool are_coordinates(const Cells& cells) {
+  const auto value = [](auto cell) { return parse_number(cell).value_or(Number()).value; };
+  return cells.size() > 2 &&
+         (std::ranges::adjacent_find(cells, std::greater_equal(), value) == cells.end() ||
+          std::ranges::adjacent_find(cells, std::less_equal(), value) == cells.end());
+}
+
+/// Whether a data frame's numbers or coordinates meet in the first cell.
+bool starts_with_corner(std::span<const Record> rows) {
+  const std::string_view corner = rows[0].cells[0];
+  const Cells across(rows[0].cells.begin() + 1, rows[0].cells.end());
+  const Cells down = first_cells(rows.subspan(1));
   // Under a name in the corner, another name shows a labelled row of data.
-  if (stands_for_number(cells[0]) || below[0].empty() ||
-      !(cells[0].empty() || stands_for_number(below[0])))
-    return false;
-  const Cells labels(cells.begin() + 1, cells.end());
-  const auto value = [](std::string_view cell) {
-    return parse_number(cell).value_or(Number()).value;
-  };
-  return are_counting(labels) ||
-         (labels.size() > 2 &&
-          std::ranges::adjacent_find(labels, std::greater_equal(), value) == labels.end());
+  return !down.empty() && !down[0].empty() && !stands_for_number(corner) &&
+         (corner.empty() || stands_for_number(down[0])) &&
+         (are_counting(across) || are_coordinates(across) ||
+          (corner.empty() && are_coordinates(down)));
 }
 
 /// R's write.table leaves the row names out of its header.
 bool have_row_names(std::span<const Record> rows, std::string_view text, char separator) {
-  Cells labels;
-  for (const Record& row : rows) labels.push_back(row.cells[0]);
+  const Cells labels = first_cells(rows);
   const bool quoted = text[rows[0].offset] == '"' && labels[0].find(',') == std::string::npos;
   const bool words = separator != ',' && std::ranges::none_of(labels, stands_for_number);
   return std::set(labels.begin(), labels.end()).size() == labels.size() &&
@@ -178,13 +187,18 @@ Head find_head(std::string_view text, std::string_view known_column, bool needs_
   auto header = std::ranges::find_if(
       lines, [&](const Record& line) { return std::ranges::any_of(line.cells, is_known); });
   if (header == lines.end()) {
-    header = std::ranges::find_if(
-        lines, [&](const Record& line) { return line.offset < head.data && line.numbers() == 0; });
+    header = std::ranges::find_if(lines, [&](const Record& line) {
+      const bool is_title = !needs_header && !rows.empty() && line.width() > first->cells.size();
+      return line.offset < head.data && line.numbers() == 0 && !is_title;
+    });
   }
   if (header != lines.end()) return headed_by(*header, header->cells[0].empty());
   if (rows.empty()) return head;
-  if (rows.size() > 1 && is_numeric_header(rows[0].cells, rows[1].cells))
-    return headed_by(*first, true);
+  if (starts_with_corner(rows)) return headed_by(*first, true);
+  if (first->width() + 1 == sample.width && are_counting(first->cells) &&
+      are_counting(first_cells(rows.subspan(1)))) {
+    return headed_by(*first, false);
+  }
   if (first != records.begin() && first[-1].width() + 1 == sample.width &&
       have_row_names(rows, text, sample.separator)) {
     return headed_by(first[-1], false);

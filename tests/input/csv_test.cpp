@@ -144,12 +144,13 @@ TEST(Csv, LabelsOfAnArrayAreNotMasses) {
            ",0,1,2\n0,0.5,0.25,0.75\n1,2.0,0.0,0.5\n2,0.125,1.0,3.0\n",
            "\t0\t1\t2\n7\t0,5\t0,25\t0,75\n3\t2\t0\t0,5\n4\t0,125\t1\t3\n",
            "x\\y,-1.5,0,1.5\n0.1,0.5,0.25,0.75\n0.2,2,0,0.5\n0.3,0.125,1,3\n",
+           "   0  1  2\n0  0.5  0.25  0.75\n1  2  0  0.5\n2  0.125  1  3\n",
+           ",3,2,1\n1990,0.5,0.25,0.75\n1991,2,0,0.5\n1992,0.125,1,3\n",
+           "Masses of the last run\n0.5 0.25 0.75\n2 0 0.5\n0.125 1 3\n",
            "a,0.5,0.25,0.75\nb,2,0,0.5\nc,0.125,1,3\n",
            ",0.5,0.25,0.75\n,2,0,0.5\n,0.125,1,3\n",
-           "row,p,q,r,Total\na,0.5,0.25,0.75,1.5\nb,2,0,0.5,2.5\nc,0.125,1,3,4.125\nTotal,2.625,1."
-           "25,4.25,8.125\n",
-           "# name: a\n# type: matrix\n# rows: 3\n# columns: 3\n 0.5 0.25 0.75\n 2 0 0.5\n 0.125 1 "
-           "3\n\n",
+           ",p,q,r,All\na,.5,.25,.75,1.5\nb,2,0,.5,2.5\nc,.125,1,3,4.125\nAll,2.625,1.25,4.25,\n",
+           "# name: a\n# rows: 3\n# columns: 3\n 0.5 0.25 0.75\n 2 0 0.5\n 0.125 1 3\n\n",
        }) {
     const Matrix read = csv_matrix(text);
     ASSERT_EQ(read.size(), 9) << text;
@@ -166,6 +167,7 @@ TEST(Csv, AnArrayWithTwoReadingsIsRefused) {
       {"0,0.5,0.25\n1,2.0,0.0\n2,0.125,1.0\n", "first column runs 0, 1"},
       {"\"1\" 0.5 0.25\n\"2\" 2 0\n\"3\" 0.125 1\n", "first column runs 1, 2"},
       {"x,mass\n0.1,0.5\n0.2,2\n0.3,1\n0.4,0.25\n", "first column runs 0.1, 0.2"},
+      {"0.0,0.5,1.0,1.5,2.0\n3,1,4,1,5\n", "first row runs 0, 0.5"},
       {",7,3\n4,5,6\n", "the value is missing"},
   };
   for (const auto& [text, message] : cases) {
@@ -175,9 +177,13 @@ TEST(Csv, AnArrayWithTwoReadingsIsRefused) {
 
 TEST(Csv, AnArrayWithOneReadingIsKeptWhole) {
   const std::vector<std::pair<std::string, std::vector<double>>> cases{
-      {"0,5\n1\n0,25\n", {0.5, 1, 0.25}},     {"a,b\n1,5\n3,2\n", {1, 3, 5, 2}},
-      {"1;5\n3;2\n", {1, 3, 5, 2}},           {"0,1,2,3\n", {0, 1, 2, 3}},
-      {"0,1,2\n3,4,5\n", {0, 3, 1, 4, 2, 5}}, {"1,2,3\n4,0,6\n", {1, 4, 2, 0, 3, 6}},
+      {"0,5\n1\n0,25\n", {0.5, 1, 0.25}},
+      {"Masses of a run\n0.5\n1\n", {0.5, 1}},
+      {"a,b\n1,5\n3,2\n", {1, 3, 5, 2}},
+      {"1;5\n3;2\n", {1, 3, 5, 2}},
+      {"0,1,2,3\n", {0, 1, 2, 3}},
+      {"0,1,2\n3,4,5\n", {0, 3, 1, 4, 2, 5}},
+      {"1,2,3\n4,0,6\n", {1, 4, 2, 0, 3, 6}},
       {",0\n0,0.5\n1,0.25\n", {0.5, 0.25}},
   };
   for (const auto& [text, expected] : cases) {
