@@ -1,8 +1,10 @@
 // [bures_jko], [forward_backward], [mixture_flow], [gradient_descent] and [proximal_point].
 #include <cmath>
+#include <deque>
 
 #include "methods/gaussian_flow.hpp"
 #include "methods/stepping.hpp"
+#include "parallel/number_text.hpp"
 #include "particles/descent.hpp"
 #include "particles/random_stream.hpp"
 #include "variational/gaussian_schemes.hpp"
@@ -26,9 +28,10 @@ class SteppedMethod : public Method {
   }
 
   Footprint footprint() const override {
-    return {60 * moment_bytes(context_) * context_.ranks.size(),
-            moment_bytes(context_) * static_cast<double>(context_.schedule.records().count()),
-            fmt::format("{} steps", steps_until(context_.schedule.end(), step_))};
+    return {
+        60 * moment_bytes(context_) * context_.ranks.size(),
+        (moment_bytes(context_) + 16) * static_cast<double>(context_.schedule.records().count()),
+        fmt::format("{} steps", steps_until(context_.schedule.end(), step_))};
   }
 
   void advance(double time) override {
@@ -103,8 +106,7 @@ class ForwardBackwardMethod final : public GaussianMethod {
     if (step_ * curvature_ <= 1 + 1e-9) return;
     output_.note(
         fmt::format("The forward-backward step is above 1 / curvature = {:.3g}, so its covariance "
-                    "settles wider "
-                    "than the optimal Gaussian's.",
+                    "settles wider than the optimal Gaussian's.",
                     1 / curvature_));
   }
 
@@ -130,6 +132,14 @@ class EuclideanMethod final : public SteppedMethod {
       : SteppedMethod(table, context, implicit ? "proximal_point" : "gradient_descent",
                       implicit ? Scheme::implicit_point : Scheme::explicit_point),
         point_(context.start->mean()) {}
+
+  Footprint footprint() const override {
+    Footprint footprint = SteppedMethod::footprint();
+    const double row = 16 * static_cast<double>(point_.size() + 1);
+    footprint.memory_bytes = 10 * moment_bytes(context_) * context_.ranks.size();  // Hessians
+    footprint.output_bytes = row * static_cast<double>(context_.schedule.records().count());
+    return footprint;
+  }
 
   void start() override {
     const double spread = std::sqrt(context_.start->principal().values.maxCoeff());
@@ -168,29 +178,37 @@ class MixtureFlowMethod final : public Method {
         output_(context.output.group("mixture_flow")),
         count_(table.integer("components", 4, 1, 200)),
         seed_(table.integer("seed", 0, 0, Index{1} << 53)),
-        spread_(table.real("spread", 0.5, Reals::positive)) {
+        spread_(table.real("spread", 0.5, Reals::positive)),
+        // Work of format 1 has no errors for the times that it has passed.
+        records_errors_(table.resumed_format() > 1) {
     context.potential_for(table);
+    if (table.has("samples")) options_.sample.points = table.integer("samples", 1, 1 << 20);
     if (!table.has("tolerance")) table.fill("tolerance", {1e-5});
-    tolerance_ = read_flow_tolerance(table);
+    options_.tolerance = read_flow_tolerance(table);
     if (spread_ >= 1)
       throw table.error("spread", "is a fraction of the variance, so must be below 1");
   }
 
   Footprint footprint() const override {
     const double state = moment_bytes(context_) * static_cast<double>(count_ + 1);
-    return {100 * state * context_.ranks.size(),
-            state * static_cast<double>(context_.schedule.records().count()),
-            fmt::format("{} components", count_)};
+    const double points =
+        8.0 * double(options_.sample.points) * double(context_.dynamics->dimension());
+    return {
+        .memory_bytes = (100 * (1 + replica_count) * state + 12 * points) * context_.ranks.size(),
+        .output_bytes = (state + 16) * static_cast<double>(context_.schedule.records().count()),
+        .description = fmt::format("{} components", count_),
+        .memory_key = "mixture_flow.components"};
   }
 
   void start() override {
     Matrix normals(count_ / 2, context_.start->dimension());
     if (count_ > 1) RandomStream(seed_, RandomStream::Use::start).normals(0, 0, normals);
-    const Matrix curvature = ExpectationSolver(*context_.dynamics, context_.ranks)(
-                                 *context_.start, 0, {.residual = false})
-                                 .slope;
-    components_ = split_gaussian(*context_.start, curvature, count_, normals, spread_);
-    flow_.emplace(*context_.dynamics, components_, context_.schedule.end(), tolerance_,
+    const Expectations field = ExpectationSolver(*context_.dynamics, context_.ranks)(
+        *context_.start, 0, {.residual = false});
+    target_is_sampled_ = field.statistical;
+    components_ = first_components_ =
+        split_gaussian(*context_.start, field.slope, count_, normals, spread_);
+    flow_.emplace(*context_.dynamics, components_, context_.schedule.end(), options_,
                   context_.ranks);
   }
 
@@ -212,18 +230,28 @@ class MixtureFlowMethod final : public Method {
                    {time_axis, "component", coordinate_axis});
     output_.append("component_covariances", covariances, {count_, dimension, dimension},
                    {time_axis, "component", coordinate_axis, second_coordinate_axis});
+    if (records_errors_) record_errors(instant.time, moments);
   }
 
   void finish() override {
-    if (count_ == 1 || context_.dynamics->dimension() <= most_adaptive_mixture_dimensions) return;
-    output_.note(
-        "The mixture's components push each other by sampled integrals, whose error `tolerance` "
-        "does not control.");
+    if (!flow_->sampled() && !target_is_sampled_) return;
+    const std::string errors = fmt::format(
+        " At the end its moments are within {} in W2, and each component within {} (statistical).",
+        format_upper(error_, 2), format_upper(component_error_, 2));
+    output_.note("The mixture's flow rests on sampled integrals." +
+                 (records_errors_ ? errors : ""));
   }
 
   void persist(State& state) override {
     flow_->persist(state);
     for (Gaussian& component : components_) component.persist(state);
+    if (state.format() == 1) return;
+    bool replicated = !replicas_.empty();
+    state.keep(replicated);
+    if (replicated) make_replicas();
+    for (MixtureFlow& replica : replicas_) replica.persist(state);
+    state.keep(error_);
+    state.keep(component_error_);
   }
 
   std::optional<Law> law() const override {
@@ -231,14 +259,55 @@ class MixtureFlowMethod final : public Method {
   }
 
  private:
+  /// Even where one number makes the whole error, it is beyond this multiple of the largest
+  /// difference from so many replicas in under 1 % of runs.
+  static constexpr Index replica_count = 3;
+  static constexpr double error_margin = 2;
+
+  void make_replicas() {
+    for (Index k = std::ssize(replicas_); k < replica_count; ++k) {
+      MixtureOptions other = options_;
+      other.tolerance =
+          std::min(10 * options_.tolerance, 1e-2);  // still far below sampling's error
+      other.sample.replica = k + 1;
+      // Twice the default or more, so that one replica sees the target by other points too.
+      if (k == 0) other.target_samples = 1 << 15;
+      replicas_.emplace_back(*context_.dynamics, first_components_, context_.schedule.end(), other,
+                             context_.ranks);
+    }
+  }
+
+  void record_errors(double time, const Moments& moments) {
+    if (flow_->sampled() || target_is_sampled_) make_replicas();
+    double whole = 0;
+    double parts = 0;
+    for (MixtureFlow& replica : replicas_) {
+      const std::vector<Gaussian> others = replica.advance_to(time);
+      whole = std::max(whole, bures_distance(moments, mixture_moments(others)));
+      for (Index k = 0; k < count_; ++k) {
+        parts = std::max(parts, bures_distance(components_[k].moments(), others[k].moments()));
+      }
+    }
+    const double allowed = options_.tolerance * std::sqrt(moments.covariance.trace());
+    output_.append("error", error_ = allowed + error_margin * whole);
+    output_.append("component_error", component_error_ = allowed + error_margin * parts);
+  }
+
   Context& context_;
   Group output_;
   Index count_;
   std::uint64_t seed_;
   double spread_;
-  double tolerance_ = 0;
+  bool records_errors_;
+  MixtureOptions options_;
+  bool target_is_sampled_ = false;
+  std::vector<Gaussian> first_components_;
   std::vector<Gaussian> components_;
   std::optional<MixtureFlow> flow_;
+  /// The same flow by other points, once anything is sampled.
+  std::deque<MixtureFlow> replicas_;
+  double error_ = 0;
+  double component_error_ = 0;
 };
 
 template <class Adapter>
@@ -250,9 +319,10 @@ const Registration bures_jko(stepped_kind<BuresJkoMethod>("bures_jko"));
 const Registration forward_backward(stepped_kind<ForwardBackwardMethod>("forward_backward"));
 const Registration gradient_descent(stepped_kind<EuclideanMethod<false>>("gradient_descent"));
 const Registration proximal_point(stepped_kind<EuclideanMethod<true>>("proximal_point"));
-const Registration mixture_flow(MethodKind{.name = "mixture_flow",
-                                           .keys = {"components", "seed", "spread", "tolerance"},
-                                           .make = make_adapter<MixtureFlowMethod>});
+const Registration mixture_flow(MethodKind{
+    .name = "mixture_flow",
+    .keys = {"components", "seed", "spread", "tolerance", "samples"},
+    .make = make_adapter<MixtureFlowMethod>});
 
 }  // namespace
 }  // namespace gaussgap::schemes_adapter

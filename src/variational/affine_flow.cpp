@@ -42,7 +42,9 @@ AffineFlow::AffineFlow(const Dynamics& dynamics, const Gaussian& start)
 
 Moments AffineFlow::at(double time) const {
   if (time == 0) return start_;
-  return modes_ ? by_modes(time, *modes_) : by_doubling(time);
+  if (modes_) return by_modes(time, *modes_);
+  const auto [propagator, shift, added] = transition(time);
+  return {start_.mean + shift, propagator * start_.covariance * propagator.transpose() + added};
 }
 
 Moments AffineFlow::velocity_at(double time) const {
@@ -67,7 +69,7 @@ Moments AffineFlow::by_modes(double time, const Modes& modes) const {
   return {start_.mean + axes * shift, axes * covariance * axes.transpose()};
 }
 
-Moments AffineFlow::by_doubling(double time) const {
+AffineFlow::Transition AffineFlow::transition(double time) const {
   const Index size = drift_.size();
   const int doublings = std::max(0, std::ilogb(jacobian_.norm() * time) + 4);
   const double step = std::ldexp(time, -doublings);
@@ -98,7 +100,7 @@ Moments AffineFlow::by_doubling(double time) const {
       propagator = Matrix::Identity(size, size) + growth;
     }
   }
-  return {start_.mean + shift, propagator * start_.covariance * propagator.transpose() + added};
+  return {propagator, shift, added};
 }
 
 }  // namespace gaussgap

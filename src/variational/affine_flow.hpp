@@ -18,6 +18,14 @@ class AffineFlow {
   Moments at(double time) const;
   Moments velocity_at(double time) const;
 
+  /// Over some time, the start's mean + u goes to mean + shift + propagator u + N(0, added).
+  struct Transition {
+    Matrix propagator;
+    Vector shift;
+    Matrix added;
+  };
+  Transition transition(double time) const;
+
  private:
   /// The problem in the eigenvectors of a symmetric Jacobian.
   struct Modes {
@@ -28,7 +36,6 @@ class AffineFlow {
   };
 
   Moments by_modes(double time, const Modes& modes) const;
-  Moments by_doubling(double time) const;
 
   Moments start_;
   Vector drift_;  ///< at the starting mean

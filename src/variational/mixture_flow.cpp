@@ -3,10 +3,9 @@
 #include <deque>
 
 #include "gaussian/quadrature_rules.hpp"
-#include "target/mixture_potential.hpp"
+#include "parallel/errors.hpp"
 #include "variational/dense_linearisation.hpp"
 #include "variational/lambert_system.hpp"
-#include "variational/rule_fit.hpp"
 
 namespace gaussgap {
 // Named, since a member of MixtureFlow has one of these types.
@@ -35,17 +34,22 @@ class ComponentBlocks final : public Linearisation {
 /// Each component's own Gaussian flow, plus the push of the others, on packed moments end to end.
 class MixtureSystem final : public OdeSystem {
  public:
-  MixtureSystem(const Dynamics& dynamics, Index count, double tolerance, const Communicator& ranks)
+  MixtureSystem(const Dynamics& dynamics, Index count, const MixtureOptions& options,
+                const Communicator& ranks)
       : ranks_(ranks),
         dimension_(dynamics.dimension()),
         size_(dimension_ * (dimension_ + 3) / 2),
         beta_(dynamics.beta()),
-        tolerance_(tolerance),
+        options_(options),
         own_rates_(count, Vector(size_)) {
     for (Index k = 0; k < count; ++k) {
-      own_flows_.emplace_back(dynamics, LambertOptions{.tolerance = tolerance}, ranks);
+      own_flows_.emplace_back(
+          dynamics,
+          LambertOptions{.tolerance = options.tolerance, .samples = options.target_samples}, ranks);
     }
   }
+
+  bool& sampled() { return sampled_; }
 
   std::vector<Gaussian> components(const Vector& state) const {
     std::vector<Gaussian> laws;
@@ -57,11 +61,24 @@ class MixtureSystem final : public OdeSystem {
   }
 
   void rate(double time, const Vector& state, Vector& rate) override {
-    rate = pushes(components(state));
+    const MixturePushes pushes =
+        mixture_pushes(components(state), options_.tolerance, options_.sample, ranks_);
+    sampled_ = sampled_ || pushes.sampled;
+    rate.resize(state.size());
     for (Index k = 0; k < count(); ++k) {
       own_flows_[k].rate(time, part(state, k), own_rates_[k]);
-      rate.segment(k * size_, size_) += own_rates_[k];
+      rate.segment(k * size_, size_) = own_rates_[k] + pack_moments(pushes.rates[k]) / beta_;
     }
+  }
+
+  double trusted_share(double time, double size,
+                       const std::function<Vector(double)>& path) const override {
+    double share = 1;
+    for (Index k = 0; k < count(); ++k) {
+      const auto own_path = [&](double along) { return part(path(along), k); };
+      share = std::min(share, own_flows_[k].trusted_share(time, size, own_path));
+    }
+    return share;
   }
 
   void begin_step(const Vector& state) override {
@@ -92,37 +109,12 @@ class MixtureSystem final : public OdeSystem {
   Index count() const { return std::ssize(own_rates_); }
   Vector part(const Vector& state, Index k) const { return state.segment(k * size_, size_); }
 
-  /// The rates due to grad log p / beta, less those due to a component's own density.
-  Vector pushes(const std::vector<Gaussian>& laws) const {
-    Vector rates = Vector::Zero(count() * size_);
-    if (count() == 1) return rates;
-    const MixturePotential mixture(Vector::Ones(count()), laws);
-    const VectorField minus_score{
-        [&](const PointsIn& points, const MatrixOut& values) { mixture.gradient(points, values); },
-        {},
-        true};
-    const Range mine = ranks_.share(count());
-    ranks_.agree([&] {
-      for (Index k = mine.begin; k < mine.end; ++k) {
-        const Matrix factor = smooth_factor(laws[k]);
-        const FieldFit fit = dimension_ <= most_adaptive_mixture_dimensions
-                                 ? fit_field(minus_score, laws[k].mean(), factor, {tolerance_ / 20})
-                                 : fit_by_rule(minus_score, laws[k].mean(), factor,
-                                               sobol_replicates(dimension_).front(), {});
-        const Matrix excess = symmetric_part(fit.slope * factor.transpose()) -
-                              Matrix::Identity(dimension_, dimension_);
-        rates.segment(k * size_, size_) = pack_moments({fit.mean / beta_, 2 * excess / beta_});
-      }
-    });
-    ranks_.sum_in_place(as_span(rates));
-    return rates;
-  }
-
   Communicator ranks_;
   Index dimension_;
   Index size_;  ///< of one component's packed moments
   double beta_;
-  double tolerance_;
+  MixtureOptions options_;
+  bool sampled_ = false;
   std::deque<LambertSystem> own_flows_;
   std::vector<Vector> own_rates_;  ///< at the last state
 };
@@ -140,8 +132,8 @@ Vector pack_components(const std::vector<Gaussian>& components) {
 
 struct MixtureFlow::Path {
   Path(const Dynamics& dynamics, const std::vector<Gaussian>& start, double duration,
-       double tolerance, const Communicator& ranks)
-      : system(dynamics, std::ssize(start), tolerance, ranks),
+       const MixtureOptions& options, const Communicator& ranks)
+      : system(dynamics, std::ssize(start), options, ranks),
         integrator(system, 0, mixture_ode::pack_components(start), duration) {}
 
   mixture_ode::MixtureSystem system;
@@ -149,8 +141,8 @@ struct MixtureFlow::Path {
 };
 
 MixtureFlow::MixtureFlow(const Dynamics& dynamics, const std::vector<Gaussian>& start,
-                         double duration, double tolerance, const Communicator& ranks)
-    : path_(std::make_unique<Path>(dynamics, start, duration, tolerance, ranks)) {}
+                         double duration, const MixtureOptions& options, const Communicator& ranks)
+    : path_(std::make_unique<Path>(dynamics, start, duration, options, ranks)) {}
 
 MixtureFlow::~MixtureFlow() = default;
 
@@ -163,7 +155,12 @@ std::vector<Gaussian> MixtureFlow::advance_to(double time) {
   }
 }
 
-void MixtureFlow::persist(State& state) { path_->integrator.persist(state); }
+bool MixtureFlow::sampled() const { return path_->system.sampled(); }
+
+void MixtureFlow::persist(State& state) {
+  path_->integrator.persist(state);
+  if (state.format() > 1) state.keep(path_->system.sampled());
+}
 
 std::vector<Gaussian> split_gaussian(const Gaussian& law, const Matrix& curvature, Index count,
                                      Matrix normals, double spread) {
@@ -188,18 +185,6 @@ std::vector<Gaussian> split_gaussian(const Gaussian& law, const Matrix& curvatur
   }
   if (count % 2 == 1) components.emplace_back(law.mean(), covariance);
   return components;
-}
-
-Moments mixture_moments(const std::vector<Gaussian>& components) {
-  const Index dimension = components.front().dimension();
-  const auto count = static_cast<double>(components.size());
-  Moments total{Vector::Zero(dimension), Matrix::Zero(dimension, dimension)};
-  for (const Gaussian& component : components) total.mean += component.mean() / count;
-  for (const Gaussian& component : components) {
-    const Vector offset = component.mean() - total.mean;
-    total.covariance += (component.covariance() + offset * offset.transpose()) / count;
-  }
-  return total;
 }
 
 }  // namespace gaussgap

@@ -4,11 +4,15 @@
 #include <vector>
 
 #include "variational/lambert_flow.hpp"
+#include "variational/mixture_pushes.hpp"
 
 namespace gaussgap {
 
-/// Above this, the components' pushes on each other come from fixed quasi-random points.
-inline constexpr Index most_adaptive_mixture_dimensions = 3;
+struct MixtureOptions {
+  double tolerance = 0;
+  MixtureSample sample;      ///< for the components' pushes on each other
+  Index target_samples = 0;  ///< as in ExpectationRequest
+};
 
 /// The flow of an equally weighted mixture p of Gaussians: each component follows the Gaussian
 /// flow's equation with grad V + grad log p / beta as its whole field. With one component it is the
@@ -16,11 +20,13 @@ inline constexpr Index most_adaptive_mixture_dimensions = 3;
 class MixtureFlow {
  public:
   MixtureFlow(const Dynamics& dynamics, const std::vector<Gaussian>& start, double duration,
-              double tolerance, const Communicator& ranks);
+              const MixtureOptions& options, const Communicator& ranks);
   ~MixtureFlow();
 
   /// The components at `time`, which must not fall. Throws ComputeError with the time.
   std::vector<Gaussian> advance_to(double time);
+  /// Whether any push so far was sampled.
+  bool sampled() const;
   void persist(State& state);
 
  private:
@@ -34,8 +40,5 @@ class MixtureFlow {
 /// direction in which `curvature` is least, since a pair that lies across it is slow to part.
 std::vector<Gaussian> split_gaussian(const Gaussian& law, const Matrix& curvature, Index count,
                                      Matrix normals, double spread);
-
-/// Of an equally weighted mixture.
-Moments mixture_moments(const std::vector<Gaussian>& components);
 
 }  // namespace gaussgap

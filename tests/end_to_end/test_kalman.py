@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import assert_same_datasets
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, linalg, stats
 
@@ -144,3 +145,136 @@ def test_the_example_tracks_its_pendulum(gaussgap):
     assert np.all(np.isfinite(result["predicted_upper"]))
     # A consistent filter's innovations are of the size of the noise, and far below the signal.
     assert 0.05 < np.std(result["innovation"][5:]) < 0.25
+
+
+def tracker(gaussgap, data, keys, drift=("x1", "0"), prior=1.0, diffusion=0, end=4):
+    (gaussgap.folder / "seen.csv").write_text(data)
+    return f"""
+        target = {{ kind = "drift", dimension = 2, drift = {list(drift)}, diffusion = {diffusion} }}
+        start = {{ mean = [0, 0], covariance = {prior} }}
+        time = {{ end = {end}, record_every = 0.5 }}
+        [kalman]
+        data = "seen.csv"
+        {keys}"""
+
+
+LINE = "time,y\n1,1.00\n2,2.02\n3,2.98\n4,4.01\n"
+
+
+@pytest.mark.parametrize(("prior", "force"), [(1e12, 0), (1e24, 0), (1e12, 3), (1e18, 3)])
+def test_a_wide_prior_gives_the_line_of_least_squares(gaussgap, prior, force):
+    drift = ("x1", f"{force}*sin(t)" if force else "0")
+    case = tracker(gaussgap, LINE, 'observation = "x0"\nnoise = 1e-4', drift, prior)
+    result = gaussgap.run(case)["kalman"]
+    times = np.arange(1, 5)
+    seen = np.array([1, 2.02, 2.98, 4.01]) + force * np.sin(times)
+    slope, last = np.polyfit(times - 4, seen, 1)
+    assert_allclose(result["mean"][-1], [last - force * np.sin(4), slope - force * np.cos(4)], 1e-6)
+    assert_allclose(result["covariance"][-1], [[7e-5, 3e-5], [3e-5, 2e-5]], 1e-6)
+    assert np.isfinite(result["upper"]).all()
+
+
+def test_a_prediction_in_square_root_form_resumes_unchanged(gaussgap):
+    data = LINE.replace("1,1.00", "0,1.00")
+    case = tracker(gaussgap, data, 'observation = "x0"\nnoise = 1e-4', ("x1", "sin(t)"), 1e12)
+    resumed = gaussgap.run_interrupted(case, ranks=(1, 1, 1))
+    assert_same_datasets(resumed["kalman"], gaussgap.run(case)["kalman"])
+
+
+def test_a_nonlinear_prediction_is_the_same_in_both_forms(gaussgap):
+    """An exact reading leaves a singular covariance, and a nearly exact one does not."""
+    exact, nearly = (
+        gaussgap.run(
+            tracker(
+                gaussgap, LINE, f'observation = "x0"\nnoise = {noise}', ("x1", "-sin(x0)"), 1, 0.1
+            )
+        )["kalman"]
+        for noise in (0, 1e-7)
+    )
+    assert_allclose(exact["updated_mean"][:, 0], [1, 2.02, 2.98, 4.01], 1e-14)
+    assert_array_equal(exact["updated_covariance"][:, 0], 0)
+    for name in ("mean", "covariance", "upper"):
+        assert_allclose(exact[name], nearly[name], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("keys", "rows", "mean", "variance"),
+    [
+        ('observation = "x0 + x1"\nnoise = 0', "1,3\n2,3", 1.5, 0.5),
+        ('observation = ["x0", "2*x0"]\nnoise = 0', "1,0.3,0.6\n2,0.3,0.6", 0.3, 0),
+        # Both readings have the same noise, so their difference is exact.
+        ('observation = ["x0", "-x0"]\nnoise = [[1, 1], [1, 1]]', "1,5,1", 2, 0),
+    ],
+)
+def test_exact_readings_may_repeat_what_is_known(gaussgap, keys, rows, mean, variance):
+    result = gaussgap.run(tracker(gaussgap, rows, keys, ("0", "0")))["kalman"]
+    assert result["mean"][-1, 0] == pytest.approx(mean, abs=1e-12)
+    assert result["covariance"][-1, 0, 0] == pytest.approx(variance, abs=1e-12)
+    assert result["covariance"][-1, 1, 1] == pytest.approx(variance or 1)
+
+
+def test_exact_readings_may_not_contradict_it(gaussgap):
+    case = tracker(gaussgap, LINE, 'observation = "x0"\nnoise = 0')
+    assert "t = 3: observed value 0 has no noise, but is -0.06" in gaussgap.refusal(case, status=1)
+
+
+def test_each_row_updates_with_the_values_that_it_has(gaussgap):
+    data = "time,a,b\n1,1.0,2.0\n2,,2.2\n3,1.2,NA\n3.5,NaN,\n"
+    case = tracker(gaussgap, data, 'observation = ["x0", "x1"]\nnoise = 0.1', ("0", "0"))
+    result = gaussgap.run(case)["kalman"]
+    assert_allclose(result["mean"][-1], [2.2 / 2.1, 4.2 / 2.1], 1e-12)
+    assert_array_equal(np.isnan(result["innovation"]), [[0, 0], [1, 0], [0, 1], [1, 1]])
+    pair = stats.multivariate_normal([0, 0], 1 + 0.1 * np.eye(2))
+    assert result["log_likelihood"][0] == pytest.approx(pair.logpdf([[1, 1.2], [2, 2.2]]).sum())
+
+
+@pytest.mark.parametrize(
+    ("data", "keys"),
+    [
+        ("position,Time\n0.9,1\n2.1,2\n", ""),
+        ("t,position\n1,0.9\n2,2.1\n", ""),
+        ("t,site,y,clock\n20,a,0.9,1\n21,b,2.1,2\n", 'time = "clock"\ncolumns = ["y"]'),
+    ],
+)
+def test_columns_are_found_by_name(gaussgap, data, keys):
+    case = tracker(gaussgap, data, f'observation = "x0"\nnoise = 1\n{keys}', ("0", "0"))
+    result = gaussgap.run(case)["kalman"]
+    assert_array_equal(result["update_time"], [1, 2])
+    assert result["mean"][-1, 0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("data", "keys", "fragment"),
+    [
+        ("y,t\n0.9,1\n", "", "`kalman.time` must name the column of times"),
+        ("time,y\n1,2\n", 'columns = ["z"]', "`kalman.columns`"),
+        ("1,2\n", 'time = "t"', "has no header"),
+        ("time,y\n1,2\n,3\n", "", "line 3"),
+        ("time,y\n1,2\n", "angles = [1]", "`kalman.angles`"),
+    ],
+)
+def test_doubtful_columns_are_refused(gaussgap, data, keys, fragment):
+    case = tracker(gaussgap, data, f'observation = "x0"\nnoise = 1\n{keys}')
+    assert fragment in gaussgap.refusal(case)
+
+
+def test_wrapped_readings_of_an_angle_act_as_unwrapped_ones(gaussgap):
+    """The prior's points lie more than half a turn apart, which is no jump."""
+    times = np.arange(1, 41) / 10
+    angles = 4 * times + 0.1 * np.cos(7 * times)
+    results = []
+    for seen, key in ((angles, ""), (np.angle(np.exp(1j * angles)), "angles = [0]")):
+        data = "\n".join(f"{time},{angle}" for time, angle in zip(times, seen, strict=True))
+        case = tracker(gaussgap, data, f'observation = "x0"\nnoise = 0.01\n{key}', prior=30)
+        results.append(gaussgap.run(case)["kalman"])
+    for name in ("mean", "covariance", "innovation"):
+        assert_allclose(results[1][name], results[0][name], atol=1e-10)
+
+
+def test_a_bearing_across_its_cut_is_the_mirror_of_one_that_is_not(gaussgap):
+    bearing = 'observation = "2*atan(x1/(hypot(x0, x1) + x0))"\nnoise = 1e-3\nangles = [0]'
+    results = []
+    for side, seen in ((1, -0.05), (-1, -np.pi + 0.05)):
+        case = tracker(gaussgap, f"1,{seen}", bearing, ("0", "0"))
+        results.append(gaussgap.run(case, "--set", f"start.mean=[{10 * side}, 0.3]")["kalman"])
+    assert_allclose(results[1]["mean"][-1], [-1, 1] * results[0]["mean"][-1], 1e-9)

@@ -1,5 +1,8 @@
 """[ula], [mala], [svgd] and [coupling]."""
 
+import re
+
+import h5py
 import numpy as np
 import pytest
 
@@ -145,3 +148,89 @@ def test_coupling_brackets_the_banana(gaussgap):
     truth = result["w2/continuum"][-1]
     assert result["coupling/lower"][-1] < truth < result["coupling/upper"][-1] < 3 * truth
     assert result["coupling/step_bias"][-1] < 0.05 * truth
+
+
+def test_the_summary_rounds_the_bound_up_and_says_what_it_rests_on(gaussgap):
+    case = """
+target = { kind = "formula", dimension = 1, potential = "x0^2/2+log(1+exp(2*x0))" }
+start = { mean = [1.0], covariance = 1.0 }
+time = { end = 2.0 }
+ula = { step = 0.02, particles = 100 }
+"""
+    summary = gaussgap("run", gaussgap.case(case), "-o", "out.h5").stdout
+    (line,) = [line for line in summary.splitlines() if line.startswith("ULA")]
+    with h5py.File(gaussgap.folder / "out.h5") as result:
+        upper = result["ula/upper"]
+        assert upper[-1] <= float(re.search(r"<= (\S+)", line)[1]) < upper[-1] + 1e-4
+        assert ("proved" in line) == (upper.attrs["integrals"] == "enclosed")
+
+
+def gaussian_case(dimension, variance, start, end):
+    return f"""
+target = {{ kind = "gaussian", mean = {[0] * dimension}, covariance = {variance} }}
+start = {{ mean = {[start[0]] * dimension}, covariance = {start[1]} }}
+time = {{ end = {end} }}
+"""
+
+
+def test_svgd_keeps_its_variance_in_thirty_dimensions_unless_its_kernel_is_plain(gaussgap):
+    case = gaussian_case(30, 0.02, (0, 0.02), 3) + "[svgd]\nstep = 0.01\nparticles = 100\n"
+    variances = np.linalg.eigvalsh(gaussgap.run(case)["svgd/covariance"][-1])
+    np.testing.assert_allclose(variances, 0.02 * 100 / 99, 1e-3)
+    assert np.trace(gaussgap.run(case + 'kernel = "plain"')["svgd/covariance"][-1]) < 0.3
+    assert "`svgd.particles`" in gaussgap.refusal(case, "--set", "svgd.particles=30")
+
+
+def test_svgd_follows_the_exact_moments_from_a_point(gaussgap):
+    result = gaussgap.run(gaussian_case(1, 1, (3, 1e-8), 1) + "[svgd]\nparticles = 100")
+    decay = np.exp(-result["time"][1:])
+    np.testing.assert_allclose(result["svgd/mean"][1:, 0], 3 * decay, 1e-3)
+    np.testing.assert_allclose(result["svgd/covariance"][1:, 0, 0], 1 - decay**2, 0.03)
+
+
+def test_svgd_finds_the_shape_of_two_modes(gaussgap):
+    case = """
+target = { kind = "mixture", weights = [1, 1], means = [[-3], [3]], covariances = [1, 1] }
+start = { mean = [0], covariance = 1 }
+time = { end = 20 }
+svgd = { particles = 100, step = 0.1 }
+"""
+    distances = np.abs(gaussgap.run(case)["svgd/particles"])
+    assert (distances.mean(), distances.std()) == pytest.approx((3, 1), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("start", "mean", "variance"),
+    [
+        ("{ mean = [-1], covariance = 4 }", -1, 4),
+        ('{ potential = "(x0 + 1)^2/8" }', -1, 4),
+        ("{ lower = [-4], upper = [2] }", -1, 3),
+        ("{ point = [-2] }", -2, 0),
+    ],
+)
+def test_samplers_start_where_the_exact_flow_does(gaussgap, start, mean, variance):
+    case = f"""{STANDARD}
+[time]
+end = 0.5
+record_every = 0.5
+[fokker_planck]
+lower = [-14]
+upper = [14]
+cells = [280]
+start = {start}
+[ula]
+[mala]
+[svgd]
+particles = 200
+"""
+    result = gaussgap.run(case, ranks=2 if variance == 3 else 1)
+    decay = np.exp(-result["time"][:])
+    variances = 1 + (variance - 1) * decay**2
+    for name, noise in (("ula", 0.06), ("mala", 0.06), ("svgd", 0.4)):
+        np.testing.assert_allclose(result[name]["mean"][:, 0], mean * decay, atol=noise)
+        np.testing.assert_allclose(result[name]["covariance"][:, 0, 0], variances, noise, 0.01)
+    upper = result["ula/upper"]
+    if "mean" in start:
+        assert upper[0] == pytest.approx(np.sqrt(2)) and upper.attrs["integrals"] == "enclosed"
+    else:
+        assert np.isinf(upper).all()

@@ -152,3 +152,36 @@ def test_a_restart_on_other_ranks_changes_nothing_and_a_grid_measures_the_laws(g
         np.testing.assert_allclose(resumed[name]["mean"], whole[name]["mean"], 1e-12)
     distances = {name: whole[name]["w2_to_flow"][-1] for name in ("mixture_flow", "bures_jko")}
     assert distances["mixture_flow"] < distances["bures_jko"] / 2
+
+
+def mixture_on_a_quadratic(rates, keys=""):
+    potential = " + ".join(f"{rate}*x{k}^2/2" for k, rate in enumerate(rates))
+    return case(potential, [1.0] * len(rates), 4.0, 1.0, None, []) + f"[mixture_flow]\n{keys}"
+
+
+@pytest.mark.parametrize("rates", [[1] * 20, [1, 2, 3, 4, 5]])
+def test_the_moments_are_exact_in_many_dimensions_too(gaussgap, rates):
+    flow = gaussgap.run(mixture_on_a_quadratic(rates))["mixture_flow"]
+    rates = np.array(rates)
+    variances = 1 / rates + (4 - 1 / rates) * np.exp(-2 * rates)
+    np.testing.assert_allclose(flow["mean"][-1], np.exp(-rates), atol=1e-6)
+    np.testing.assert_allclose(flow["covariance"][-1], np.diag(variances), atol=1e-6)
+    assert flow["error"][-1] < 1e-4
+
+
+def test_components_that_differ_along_one_direction_move_as_on_a_line(gaussgap):
+    line, space = (
+        gaussgap.run(mixture_on_a_quadratic(rates, "components = 2"))["mixture_flow"]
+        for rates in ([1], [1] * 8)
+    )
+    gaps = [np.linalg.norm(np.diff(x["component_means"], axis=1), axis=2) for x in (line, space)]
+    np.testing.assert_allclose(*gaps, 1e-5)
+
+
+def test_the_error_of_sampled_pushes_holds_and_survives_a_restart(gaussgap):
+    text = mixture_on_a_quadratic([1, 1.5, 2, 2.5])
+    rough = gaussgap.run_interrupted(text)["mixture_flow"]
+    fine = gaussgap.run(text + "samples = 8192")["mixture_flow"]
+    gaps = np.linalg.norm(rough["component_means"][1:] - fine["component_means"][1:], axis=2)
+    assert (gaps.max(axis=1) < rough["component_error"][1:]).all()
+    assert gaps.max() > 1e-5 and fine["component_error"][-1] < rough["component_error"][-1] < 0.02

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "gaussian/gaussian_integral.hpp"
+#include "target/whitened.hpp"
+
+namespace gaussgap {
+
+/// g(mean + factor z) = mean + slope z + remainder w, for independent standard normals z and w.
+struct UnscentedFit {
+  Vector mean;
+  Matrix slope;
+  Matrix remainder;
+};
+
+/// Fits g, which has `outputs` values, at the 2d points mean +- sqrt(d) factor e_i. An affine g
+/// keeps the digits of its mean however wide the law. The outputs in `angles` are followed through
+/// their jumps of 2 pi.
+UnscentedFit unscented_fit(const FactoredGaussian& law, Index outputs, const Integrand& function,
+                           const std::vector<Index>& angles = {});
+
+}  // namespace gaussgap
