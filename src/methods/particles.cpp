@@ -133,7 +133,8 @@ class UlaMethod final : public ParticleMethod<Ula> {
                        certify(dynamics, optimum, context_.ranks), context_.ranks);
     bound_ = {*constants.alpha, *constants.smoothness, dynamics.beta(), dynamics.dimension(),
               of_start.upper.euclidean};
-    enclosed_ = dynamics.regularity().degree.value_or(2) <= 1;
+    // A quadratic's integrals are exact.
+    enclosed_ = of_start.enclosed || dynamics.regularity().degree.value_or(2) <= 1;
   }
 
   void observe(const Instant& instant) override {
