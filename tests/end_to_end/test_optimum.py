@@ -1,5 +1,6 @@
 """The Gaussian that [posterior] reports, where it is far away or one of several."""
 
+import h5py
 import numpy as np
 import pytest
 
@@ -35,3 +36,12 @@ def test_a_group_with_no_events_is_fitted(gaussgap, ranks):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_the_heavier_mode_is_chosen(gaussgap, ranks):
     assert gaussgap.run(TWO_MODES, ranks=ranks)["posterior/mean"][0] == pytest.approx(20)
+
+
+def test_a_local_optimum_is_not_called_optimal(gaussgap):
+    start = "[start]\nmean = [1.0]\ncovariance = 1.0\n[time]\nend = 0.1"
+    summary = gaussgap("run", gaussgap.case(TWO_MODES + start), "-o", "out.h5").stdout
+    assert "only a local optimum" in summary and "optimal" not in summary
+    with h5py.File(gaussgap.folder / "out.h5") as result:
+        assert result["posterior"].attrs["optimum"] == "local"
+        assert result["posterior/mean"][0] == pytest.approx(0, abs=1e-6)

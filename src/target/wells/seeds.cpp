@@ -31,7 +31,7 @@ Vector least_affine_arguments(const formula::Expressions& written) {
   const Index size = written.variables;
   const std::vector<formula::NodeId> arguments = arguments_of_degree(written, 1);
   const Vector origin = Vector::Zero(size);
-  if (arguments.empty() || std::ssize(arguments) * size > most_entries) return origin;
+  if (arguments.empty() || std::ssize(arguments) * size > most_entries) return Vector::Zero(size);
   const Formula forms(formula::Expressions{written.graph, arguments, written.variables});
   const Matrix slopes =
       proof::values_at(forms.jacobian(size), origin).reshaped(size, forms.outputs());
