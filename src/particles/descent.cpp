@@ -6,6 +6,7 @@
 #include "variational/expectations.hpp"
 #include "variational/ode_integrator.hpp"
 #include "variational/proximal_solver.hpp"
+#include "variational/stride_check.hpp"
 #include "variational/vector_field.hpp"
 
 namespace gaussgap {
@@ -45,6 +46,7 @@ class EuclideanDescent::Landscape final : public OdeSystem {
   Landscape(const Dynamics& dynamics, double length)
       : potential(*dynamics.potential()), length(length) {
     if (potential.regularity().kinks) smoother_.emplace(dynamics, Communicator::self());
+    if (potential.formula() != nullptr) stride_check_.emplace(dynamics, Communicator::self());
   }
 
   struct Height {
@@ -81,6 +83,16 @@ class EuclideanDescent::Landscape final : public OdeSystem {
     rate = -(smoother_ ? derivatives(state).mean : height(state).gradient);
   }
 
+  double trusted_share(double time, double size,
+                       const std::function<Vector(double)>& path) const override {
+    if (!stride_check_) return 1;
+    return stride_check_->trusted_share(time, size, [&](double share) {
+      const Vector point = path(share);
+      return Moments{point,
+                     std::pow(blur(point), 2) * Matrix::Identity(point.size(), point.size())};
+    });
+  }
+
   void in_tolerances(const Vector& state, VectorOut change) const override {
     change.array() /= (smoother_ ? 1e-8 : 1e-9) * length + 1e-11 * state.array().abs();
   }
@@ -109,6 +121,7 @@ class EuclideanDescent::Landscape final : public OdeSystem {
   }
 
   std::optional<ExpectationSolver> smoother_;
+  std::optional<StrideCheck> stride_check_;
 };
 
 struct EuclideanDescent::Path {

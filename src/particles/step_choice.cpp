@@ -8,6 +8,7 @@
 #include "particles/noise.hpp"
 #include "particles/stability.hpp"
 #include "target/time_features.hpp"
+#include "variational/stride_check.hpp"
 
 namespace gaussgap {
 namespace {
@@ -45,6 +46,14 @@ Eigen::ArrayXd finite_norms(const Matrix& rows) {
 
 double root_mean_square(const Eigen::ArrayXd& values) { return std::sqrt(values.square().mean()); }
 
+/// Whether a formula could show a narrow well or barrier, at a cost that suits the pilot.
+bool may_hide_traps(const Dynamics& dynamics) {
+  constexpr Index most_dimensions = 50;
+  if (dynamics.regularity().degree || dynamics.dimension() > most_dimensions) return false;
+  const Potential* potential = dynamics.potential();
+  return (potential != nullptr ? potential->formula() : dynamics.drift_formula()) != nullptr;
+}
+
 /// A few paths, moved by Euler's steps about ten times longer than those being chosen.
 class Pilot {
  public:
@@ -63,20 +72,18 @@ class Pilot {
         drifts_(drifts_at(points_, 0)),
         reach_(reach()) {
     const Vector box = 4 * start.covariance().diagonal().cwiseSqrt();
+    if (may_hide_traps(dynamics)) stride_check_.emplace(dynamics, Communicator::self());
     features_.watch(start.mean() - box, start.mean() + box, request.end);
   }
 
   double run() {
     if (is(Scheme::euler_maruyama) || is(Scheme::metropolis)) allow_for_tails();
     if (is(Scheme::explicit_law) || is(Scheme::implicit_law)) allow_for_spreading();
-    // The rates of an affine drift are the same everywhere.
-    const bool uniform = dynamics_.regularity().degree.value_or(2) <= 1 &&
-                         !dynamics_.depends_on_time() && !is(Scheme::metropolis);
     for (; time_ < request_.end && step_ >= request_.shortest && steps_ < most_pilot_steps;
          ++steps_) {
       if (time_ >= stretch_end_) enter_stretch();
       measure_rates();
-      pass(uniform ? request_.end : move());
+      pass(has_seen_all() ? request_.end : move());
     }
     return step_;
   }
@@ -86,6 +93,15 @@ class Pilot {
   bool follows_a_point() const { return is(Scheme::explicit_point) || is(Scheme::implicit_point); }
   bool is_implicit() const { return is(Scheme::implicit_law) || is(Scheme::implicit_point); }
   void limit_step(double step) { step_ = std::min(step_, step); }
+
+  /// Whether the rates will stay as they are: the drift is affine, or the paths have settled and no
+  /// narrow well may lie in wait.
+  bool has_seen_all() const {
+    if (dynamics_.depends_on_time()) return false;
+    if (dynamics_.regularity().degree.value_or(2) <= 1 && !is(Scheme::metropolis)) return true;
+    return !stride_check_ && static_cast<double>(steps_) >= fewest_pilot_steps &&
+           relaxations_ > spent;
+  }
 
   Matrix drifts_at(const Matrix& points, double time) const {
     Matrix drifts(points.rows(), points.cols());
@@ -204,10 +220,12 @@ class Pilot {
     surveyed_rate_ = rates_.mean();
     surveyed_time_ = time_;
     if (is(Scheme::metropolis)) limit_rejections();
-    demand_ = 0;
+    demand_ = slowest_rate_ = 0;
     const MeanJacobian jacobian = mean_jacobian(dynamics_, points_, time_, reach_);
     if (jacobian.projected.size() == 0) return;
-    for (const std::complex<double> mode : eigenvalues(jacobian.projected)) {
+    const Eigen::VectorXcd modes = eigenvalues(jacobian.projected);
+    slowest_rate_ = -modes.real().maxCoeff();
+    for (const std::complex<double> mode : modes) {
       // A mode that rings gathers its error over all the turns that it lasts.
       const double lifetime = std::min(request_.end / 1.5, 1 / std::abs(mode.real()));
       const bool is_spent = !is(Scheme::euler_maruyama) && jacobian.complete &&
@@ -230,11 +248,32 @@ class Pilot {
     }
   }
 
+  /// Paths that keep close together could all step over a well that would have held them.
+  void keep_from_leaping() {
+    // The check lets a quarter of a step cross about the whole of a well.
+    constexpr double strides_checked = 16;
+    const Vector centre = points_.colwise().mean();
+    const Vector move = strides_checked * stride_ * drifts_.colwise().mean();
+    if (!move.allFinite()) return;
+    const Matrix offsets = points_.rowwise() - centre.transpose();
+    Matrix covariance = offsets.transpose() * offsets / static_cast<double>(points_.rows());
+    covariance.diagonal().array() += reach_ * reach_;
+    const double share =
+        stride_check_->trusted_share(time_, strides_checked * stride_, [&](double along) {
+          return Moments{centre + along * move, covariance};
+        });
+    if (share == 1) return;
+    stride_ *= share;
+    // A convex potential has one well only.
+    if (dynamics_.constants().alpha.value_or(-1) < 0) limit_step(stride_);
+  }
+
   /// Moves the paths, and returns the time by which the clock goes on.
   double move() {
     constexpr int most_trials = 4;
     stride_ = std::min({2 * stride_, request_.end / fewest_pilot_steps, stretch_length_ / 4,
                         1 / rates_.maxCoeff(), 10 / demand_});
+    if (stride_check_) keep_from_leaping();
     Matrix moves = Matrix::Zero(points_.rows(), points_.cols());
     Matrix drifts;
     Eigen::ArrayXd changes;
@@ -256,6 +295,7 @@ class Pilot {
       points_.row(i) += moves.row(i);
       drifts_.row(i) = drifts.row(i);
     }
+    relaxations_ = slowest_rate_ > 0 ? relaxations_ + slowest_rate_ * stride_ : 0;
     if (2 * steps_ < usual_pilot_steps) return stride_;
     const auto left = static_cast<double>(std::max<Index>(usual_pilot_steps - steps_, 1));
     return std::max(stride_, std::min((request_.end - time_) / left, stretch_length_ / 4));
@@ -282,6 +322,7 @@ class Pilot {
   StepRequest request_;
   Noise noise_;
   TimeFeatures features_;
+  std::optional<StrideCheck> stride_check_;
   double step_;    ///< the answer so far
   double stride_;  ///< the pilot's own step
   Index steps_ = 0;
@@ -294,7 +335,9 @@ class Pilot {
   Eigen::ArrayXd crossing_rates_;  ///< along the last moves
   double surveyed_rate_ = 0;
   double surveyed_time_ = 0;
-  double demand_ = 0;  ///< in steps a unit of time
+  double slowest_rate_ = 0;
+  double relaxations_ = 0;  ///< how many times the slowest mode has relaxed
+  double demand_ = 0;       ///< in steps a unit of time
   double lasting_demand_ = 0;
   double stretch_end_ = 0;
   double stretch_length_ = 0;

@@ -66,6 +66,7 @@ def run(
             f"[time]\nend = {steps * STEP}\nrecord_every = {steps * STEP}\n"
             f"[gaussian_flow]\nenabled = false\n"
             f"[{method}]\nparticles = {particles}\nstep = {STEP}\nsave_every = {steps * STEP}\n"
+            + ('kernel = "plain"' if method == "svgd" else "")
         )
         measured = harness.gaussgap("run", case, "-o", case.with_suffix(".h5"))
         with h5py.File(case.with_suffix(".h5")) as result:

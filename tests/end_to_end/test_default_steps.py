@@ -71,6 +71,14 @@ def test_stiffness_that_is_met_only_later(gaussgap):
         assert_allclose(result[name]["mean"][:, 0], (0.5 - result["time"][:]).clip(0), atol=0.01)
 
 
+def test_a_narrow_well_on_a_slope_holds_every_method(gaussgap):
+    case = "beta = 1e9" + problem("x0 - 0.01*exp(-((x0 - 0.4567)/0.001)^2)", [1], 1e-10, 1)
+    result = gaussgap.run(case + DESCENTS + "[forward_backward]\n[ula]\nparticles = 32")
+    for name in steps_of(result):
+        assert result[name]["mean"][-1, 0] == pytest.approx(0.4567, abs=1e-3)
+    assert result["gradient_descent/gradient_flow"][-1, 0] == pytest.approx(0.4567, abs=1e-3)
+
+
 def test_gaussian_schemes_spread_from_a_point(gaussgap):
     result = gaussgap.run(problem("x0^2/2", [1], 1e-8, 1) + SCHEMES)
     for name in steps_of(result):
