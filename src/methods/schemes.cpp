@@ -180,7 +180,8 @@ class MixtureFlowMethod final : public Method {
         seed_(table.integer("seed", 0, 0, Index{1} << 53)),
         spread_(table.real("spread", 0.5, Reals::positive)),
         // Work of format 1 has no errors for the times that it has passed.
-        records_errors_(table.resumed_format() > 1) {
+        records_errors_(context.dynamics->dimension() > most_adaptive_directions &&
+                        table.resumed_format() > 1) {
     context.potential_for(table);
     if (table.has("samples")) options_.sample.points = table.integer("samples", 1, 1 << 20);
     if (!table.has("tolerance")) table.fill("tolerance", {1e-5});

@@ -6,8 +6,6 @@
 namespace gaussgap {
 namespace {
 
-/// Above this, adaptive quadrature is too slow for every stage of every step.
-constexpr Index most_adaptive_directions = 3;
 /// sobol_replicates() shares its points among so many sets.
 constexpr Index sets_of_points = 8;
 

@@ -6,6 +6,9 @@
 
 namespace gaussgap {
 
+/// Above this, adaptive quadrature is too slow for every stage of every step.
+inline constexpr Index most_adaptive_directions = 3;
+
 /// Which of the sets of quasi-random points to use, where adaptive quadrature is out of reach.
 struct MixtureSample {
   Index replica = 0;  ///< those after 0 only measure its error, and have a quarter of its points
