@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "fokker_planck/automatic_grid.hpp"
 #include "fokker_planck/domain.hpp"
@@ -22,6 +23,8 @@ constexpr ForEachDimension first_cells{256, 32, 16, 10};
 constexpr ForEachDimension refinement{2, 1.5, 1.3, 1.25};
 /// The most cells of any of these grids, each of which is factorised or run to rest.
 constexpr ForEachDimension most_cells{1e6, 3e5, 2e5, 1.3e5};
+/// Likewise for those that only look for the box, which need not resolve the wells.
+constexpr ForEachDimension boxing_cells{16384, 40000, 20000, 20000};
 /// Refinement goes on beyond the tolerance, to this error, while the grids are small.
 constexpr ForEachDimension aims{1e-6, 1e-3, 1e-2, 3e-2};
 constexpr double tail = 1e-8;
@@ -33,6 +36,17 @@ Solver solver_on(const Grid& grid, const StationaryRequest& request, const Commu
   options.most_outside = 1;
   const Extent box = Extent::of(grid);
   return {request.dynamics, grid, UniformStart{box.lower, box.upper}, options, ranks};
+}
+
+/// Along an axis without noise the scheme is upwind.
+double scheme_order(const Dynamics& dynamics) {
+  const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
+  return diffusion && diffusion->diagonal().minCoeff() == 0 ? 1 : 2;
+}
+
+/// Whether the modes may turn. Finding them then takes work that grows as the square of the cells.
+bool spirals(const StationaryRequest& request) {
+  return request.dynamics->potential() == nullptr && request.grid.dimension() > 1;
 }
 
 bool movable(const StationaryRequest& request, Index axis) {
@@ -52,7 +66,8 @@ Grid first_grid(Extent box, const StationaryRequest& request) {
   Grid grid = request.grid;
   for (Index k = 0; k < grid.dimension(); ++k) {
     if (movable(request, k)) grid.axes[k] = {box.lower[k], box.upper[k]};
-    grid.axes[k].cells = static_cast<Index>(first_cells[grid.dimension() - 1]);
+    const bool upwind = grid.dimension() == 2 && scheme_order(*request.dynamics) == 1;
+    grid.axes[k].cells = static_cast<Index>(first_cells[grid.dimension() - 1]) * (upwind ? 2 : 1);
   }
   return with_spacings(grid, well_widths(request.wells, grid.dimension()));
 }
@@ -98,6 +113,7 @@ struct SteadySample {
   Matrix outside;
   Extent held;
   Vector log_shares;  ///< of the mass at each well and cycle
+  Start masses;
 };
 
 SteadySample sample_steady(const Grid& grid, const StationaryRequest& request,
@@ -119,12 +135,17 @@ SteadySample sample_steady(const Grid& grid, const StationaryRequest& request,
     }
   }
   ranks.sum_in_place(as_span(shares));
+  const auto read = [whole = ranks.concatenate(mass.values()),
+                     plane = mass.plane_size()](Range planes) {
+    return std::vector(whole.begin() + planes.begin * plane, whole.begin() + planes.end * plane);
+  };
   return {grid,
           moments(mass),
           coarseness(mass),
           solver.domain().outside(layers),
           extent_of_marginals(padded, layers, tail),
-          shares.cwiseMax(1e-300).array().log()};
+          shares.cwiseMax(1e-300).array().log(),
+          MassStart{padded, read}};
 }
 
 /// The steady state on a box that holds it and is not much larger than that needs.
@@ -132,10 +153,11 @@ std::optional<SteadySample> boxed_steady(const StationaryRequest& request,
                                          const Communicator& ranks) {
   Extent box = Extent::of(request.grid);
   for (int attempt = 0; attempt < 24; ++attempt) {
-    Grid grid = first_grid(box, request);
-    // To find the box, cells may be too large for the wells.
-    while (cell_count(grid) > comfortable_cells(grid.dimension())) {
-      std::ranges::max_element(grid.axes, {}, &Axis::cells)->cells /= 2;
+    // Coarse cells smear the mass outward, so that a box which grew with them would never hold it.
+    Grid grid = with_spacings(first_grid(box, request), spacings_of(request.grid));
+    while (cell_count(grid) > boxing_cells[grid.dimension() - 1]) {
+      Index& most = std::ranges::max_element(grid.axes, {}, &Axis::cells)->cells;
+      most -= 2 * (most / 8);
     }
     SteadySample sample = sample_steady(grid, request, ranks);
     if (!request.free) return sample;
@@ -212,7 +234,8 @@ Extent box_for_modes(const StationaryRequest& request, Index count, const Commun
 /// Adds cells until the walls no longer move the rates. Sets `errors` to how far they still may.
 SpectrumSample boxed_spectrum(const Grid& grid, const StationaryRequest& request, Index count,
                               Vector& errors, const Communicator& ranks) {
-  const double aim = std::min(aims[grid.dimension() - 1], request.tolerance) / 2;
+  const double aim =
+      std::min(spirals(request) ? HUGE_VAL : aims[grid.dimension() - 1], request.tolerance / 2) / 2;
   SpectrumSample sample = sample_spectrum(grid, request, count, ranks);
   errors = request.free ? Vector(2 * sample.box_errors) : Vector::Zero(count);
   for (int growths = 0; growths < 6; ++growths) {
@@ -230,22 +253,16 @@ SpectrumSample boxed_spectrum(const Grid& grid, const StationaryRequest& request
     }
     if (!affordable(next_rung(next_rung(wider)))) break;
     try {
-      const SpectrumSample before =
-          std::exchange(sample, sample_spectrum(wider, request, count, ranks));
+      SpectrumSample before = std::exchange(sample, sample_spectrum(wider, request, count, ranks));
       // In a continuous spectrum the walls' effect falls as the inverse square of the width.
       errors = (2 * sample.box_errors).cwiseMin(2 * (sample.rates - before.rates).cwiseAbs());
+      if ((errors.array() <= aim * sample.rates.array()).all()) return before;
     } catch (const InputError&) {
       // The dynamics ends there, so the wall is one of the problem.
       errors.setZero();
     }
   }
   return sample;
-}
-
-/// Along an axis without noise the scheme is upwind.
-double scheme_order(const Dynamics& dynamics) {
-  const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
-  return diffusion && diffusion->diagonal().minCoeff() == 0 ? 1 : 2;
 }
 
 /// Richardson's limit. Rates are taken by their logarithms, since a barrier's is exponential.
@@ -270,7 +287,10 @@ SpectrumSample extrapolated(const SpectrumSample& coarse, SpectrumSample fine, d
     if (coarse.rates[same] > 0)
       fine.rates[i] *= std::pow(fine.rates[i] / coarse.rates[same], share);
   }
-  return fine;
+  std::vector<Index> rising(fine.rates.size());
+  std::iota(rising.begin(), rising.end(), 0);
+  std::ranges::stable_sort(rising, {}, [&](Index i) { return fine.rates[i]; });
+  return {fine.grid, fine.rates(rising), fine.frequencies(rising), fine.box_errors(rising), {}};
 }
 
 SpectrumLimit without_spectrum(std::string why) {
@@ -313,9 +333,7 @@ SteadyGrid steady_grid(const StationaryRequest& request, const Communicator& ran
   if (!coarse)
     return {std::nullopt, "the open box does not hold the target, and no larger one does"};
   const Grid first = first_grid(Extent::of(coarse->grid), request);
-  if (affordable(first) && cell_count(first) > cell_count(coarse->grid)) {
-    coarse = sample_steady(first, request, ranks);
-  }
+  if (affordable(next_rung(first))) coarse = sample_steady(first, request, ranks);
   for (Grid grid = next_rung(first); affordable(grid); grid = next_rung(grid)) {
     const SteadySample fine = sample_steady(grid, request, ranks);
     const double order = std::min(scheme_order(*request.dynamics), 1.5);
@@ -331,7 +349,7 @@ SteadyGrid steady_grid(const StationaryRequest& request, const Communicator& ran
         if (grid.axes[k].boundary != Boundary::open) continue;
         grid.axes[k] = {fine.held.lower[k], fine.held.upper[k], 1};
       }
-      return {with_spacings(grid, spacings_of(enough)), {}};
+      return {with_spacings(grid, spacings_of(enough)), {}, fine.masses};
     }
     coarse = fine;
   }
@@ -354,27 +372,35 @@ SpectrumLimit spectrum_limit(const StationaryRequest& request, Index count,
     return without_spectrum(
         "resolving every well, on a box that holds them all, takes too many cells");
   }
+  // A turning pair converges at its own pace, and may end up ahead of the last mode asked for.
+  const Index sought = count + (spirals(request) ? 2 : 0);
   Vector wall_errors;
-  SpectrumSample coarse = boxed_spectrum(grid, request, count, wall_errors, ranks);
+  SpectrumSample coarse = boxed_spectrum(grid, request, sought, wall_errors, ranks);
   const Grid first = coarse.grid;
   const double order = scheme_order(*request.dynamics);
   std::optional<SpectrumSample> limit;
   Vector errors;
   for (double worst = HUGE_VAL; !good_enough(worst, next_rung(coarse.grid), request);) {
-    SpectrumSample fine = sample_spectrum(next_rung(coarse.grid), request, count, ranks);
+    SpectrumSample fine = sample_spectrum(next_rung(coarse.grid), request, sought, ranks);
     const SpectrumSample next = extrapolated(coarse, fine, order);
     // This covers the first order too, as at a kink or where the noise vanishes.
     const double margin = 1.2 / (ratio_between(coarse.grid, fine.grid) - 1);
     errors = margin * (next.rates - (limit ? limit->rates : fine.rates)).cwiseAbs();
     errors += 1e-9 * next.rates;
-    worst = errors.cwiseQuotient(next.rates.cwiseMax(1e-300)).maxCoeff();
-    limit = next;
+    worst = errors.cwiseQuotient(next.rates.cwiseMax(1e-300)).head(count).maxCoeff();
+    const bool costly = spirals(request) && cell_count(fine.grid) > comfortable_cells(size) / 4;
+    if (std::exchange(limit, next) && costly) worst = 0;
     coarse = std::move(fine);
   }
   if (!limit) return without_spectrum("the modes take too many cells");
 
-  SpectrumLimit result{limit->rates,      limit->frequencies, errors + wall_errors,
-                       limit->box_errors, next_rung(first),   {}};
+  wall_errors = wall_errors.cwiseMin(2 * limit->box_errors);
+  SpectrumLimit result{limit->rates.head(count),
+                       limit->frequencies.head(count),
+                       (errors + wall_errors).head(count),
+                       limit->box_errors.head(count),
+                       next_rung(first),
+                       {}};
   for (Index i = count - 1; i > 0; --i) {
     if (result.errors[i] <= std::max(request.tolerance, 0.01) * result.rates[i]) continue;
     result.rates[i] = result.frequencies[i] = result.errors[i] =

@@ -13,7 +13,7 @@ namespace gaussgap::fokker_planck {
 /// What the search for such a grid starts from.
 struct StationaryRequest {
   std::shared_ptr<const Dynamics> dynamics;
-  /// The boundaries, and a first guess of the box. Its cells do not count.
+  /// The boundaries, and a first guess of the box. Its cells are those of the flow.
   Grid grid;
   bool free = true;  ///< whether the open walls may be moved
   /// What the cells must resolve, and a free box hold, however little mass ends there.
@@ -33,6 +33,7 @@ struct SteadyGrid {
   /// A box that holds the steady state, with about the largest cells that give it.
   std::optional<Grid> grid;
   std::string why_missing;
+  std::optional<Start> masses = {};  ///< as the search found them
 };
 
 /// For a drift, by solving on ever larger boxes and then ever finer cells. Collective.

@@ -1,6 +1,8 @@
 #include "fokker_planck/steady_state.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "fokker_planck/domain.hpp"
 #include "fokker_planck/resolvent.hpp"
@@ -9,6 +11,55 @@
 
 namespace gaussgap::fokker_planck {
 namespace {
+
+/// The logarithms of masses that every face balances, if there are such, as on a line or under a
+/// gradient. They are exact behind any barrier, and cost no factorisation.
+std::optional<Field> steady_by_balance(const Solver& solver) {
+  // A face may be off by the error of the rule that averages a gradient along it.
+  constexpr double most_imbalance = 1e-5;
+  Field logarithms = solver.domain().blank();
+  const Grid& grid = logarithms.grid();
+  if (std::ranges::any_of(grid.axes, &Axis::periodic)) return std::nullopt;
+  const Rates rates = solver.generator().slab_rates(logarithms);
+  const auto rise_from_below = [&](const Cell& cell, Index axis) {
+    const Index offset = rates.patch().offset(cell);
+    return std::log(rates.at(offset, Rates::inward(axis, 0))) -
+           std::log(rates.at(offset - rates.patch().stride(axis), Rates::inward(axis, 1)));
+  };
+  std::vector<double> edge(grid.axes[0].cells);
+  for (Index plane = std::max<Index>(logarithms.planes().begin, 1); plane < logarithms.planes().end;
+       ++plane) {
+    edge[plane] = rise_from_below({plane}, 0);
+  }
+  logarithms.ranks().sum_in_place(edge);
+  std::partial_sum(edge.begin(), edge.end(), edge.begin());
+
+  const Box slab = local_box(logarithms);
+  const std::span<double> values = logarithms.values();
+  const auto below = [&](Cell cell, Index axis) {
+    --cell[axis];
+    return values[slab.offset(cell)];
+  };
+  for_each_cell(slab, [&](const Cell& cell) {
+    Index axis = slab.last_axis();
+    while (axis > 0 && cell[axis] == 0) --axis;
+    values[slab.offset(cell)] =
+        axis == 0 ? edge[cell[0]] : below(cell, axis) + rise_from_below(cell, axis);
+  });
+  const std::vector<double> beside = logarithms.adjacent_planes();
+  bool unbalanced = false;
+  for_each_cell(slab, [&](const Cell& cell) {
+    const Index offset = slab.offset(cell);
+    for (Index k = 0; k < slab.dimension && !unbalanced; ++k) {
+      if (cell[k] == 0) continue;
+      const double lower = cell[k] == slab.start[k] ? beside[offset] : below(cell, k);
+      unbalanced = !(std::abs(values[offset] - lower - rise_from_below(cell, k)) < most_imbalance);
+    }
+  });
+  if (logarithms.ranks().any(unbalanced)) return std::nullopt;
+  normalise_logarithms(logarithms);
+  return logarithms;
+}
 
 /// One implicit step of length 1e150, which keeps the digits of the smallest masses and crosses
 /// barriers of 300 kT. A higher one shows in that an uneven spread ends elsewhere than the start.
@@ -90,18 +141,31 @@ std::string why_not_held(const Solver& solver, const Field& mass,
 
 }  // namespace
 
-Field steady_logarithms(const Solver& solver, double memory_bytes) {
+Field steady_logarithms(const Solver& solver, double memory_bytes, const Start* guess) {
   if (solver.log_equilibrium() != nullptr) return *solver.log_equilibrium();
-  Field logarithms = EliminationCost(solver.domain().padded()).feasible(memory_bytes)
-                         ? steady_by_elimination(solver)
-                         : steady_by_running(solver);
+  const Domain& domain = solver.domain();
+  if (solver_bytes(solver.generator().dynamics(), domain.grid(), Propagator::uniformization) <
+      memory_bytes) {
+    if (std::optional<Field> balanced = steady_by_balance(solver)) return std::move(*balanced);
+  }
+  // Ten seconds, in which a flow that starts near its rest gets there.
+  constexpr double slow_factorisation = 1e10;
+  const EliminationCost cost(domain.padded());
+  const bool direct = cost.feasible(memory_bytes);
+  Field logarithms = domain.blank();
+  if (guess != nullptr && (!direct || cost.factorisation > slow_factorisation)) {
+    place(*guess, domain.grid(), logarithms);
+    logarithms = run_to_rest(solver, logarithms);
+  } else {
+    logarithms = direct ? steady_by_elimination(solver) : steady_by_running(solver);
+  }
   vector_math::log(logarithms.values());
   normalise_logarithms(logarithms);
   return logarithms;
 }
 
 SteadyState steady_state(const Solver& solver, bool required, double memory_bytes,
-                         const std::optional<std::vector<Well>>& wells) {
+                         const std::optional<std::vector<Well>>& wells, const Start* guess) {
   if (solver.generator().dynamics().depends_on_time()) {
     return {std::nullopt, "the drift depends on time, so there is no target"};
   }
@@ -111,7 +175,7 @@ SteadyState steady_state(const Solver& solver, bool required, double memory_byte
     return {std::nullopt,
             "the target of this drift has to be solved for, which `steady_state = true` asks"};
   }
-  Field logarithms = steady_logarithms(solver, memory_bytes);
+  Field logarithms = steady_logarithms(solver, memory_bytes, guess);
   Field mass = logarithms;
   vector_math::exp(mass.values());
   std::string why_missing = why_not_held(solver, mass, wells);

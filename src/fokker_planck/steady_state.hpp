@@ -17,7 +17,8 @@ class NoSteadyState : public ComputeError {
 };
 
 /// The normalised logarithms of its masses on the padded grid; minus infinity where they underflow.
-Field steady_logarithms(const Solver& solver, double memory_bytes);
+/// A large grid is run to rest from the `guess`, whose wells must have their right weights.
+Field steady_logarithms(const Solver& solver, double memory_bytes, const Start* guess = nullptr);
 
 /// Those logarithms, or why the grid has none.
 struct SteadyState {
@@ -29,6 +30,7 @@ struct SteadyState {
 /// empty, and the box hold each heavy one of the `wells` of a potential. Without detailed balance
 /// it has to be solved for, which is done only if `required` or if it takes under a second.
 SteadyState steady_state(const Solver& solver, bool required, double memory_bytes,
-                         const std::optional<std::vector<Well>>& wells = std::nullopt);
+                         const std::optional<std::vector<Well>>& wells = std::nullopt,
+                         const Start* guess = nullptr);
 
 }  // namespace gaussgap::fokker_planck

@@ -172,7 +172,8 @@ std::string GridTarget::why_not_steady(const fokker_planck::Solver& solver,
     }
     if (const auto place = place_outside(grid)) {
       if (grid_given() && required()) grid_for_drift(grid);
-      if (!steady_grid_ || !Extent::of(solver.domain().padded()).holds(Extent::of(*steady_grid_))) {
+      if (!steady_grid_.grid ||
+          !Extent::of(solver.domain().padded()).holds(Extent::of(*steady_grid_.grid))) {
         return fmt::format(
             "the open box may not hold the target: the drift also leads to near {}{}",
             format_point(*place),
@@ -180,7 +181,7 @@ std::string GridTarget::why_not_steady(const fokker_planck::Solver& solver,
       }
     }
   }
-  if (grid_given() || (steady_grid_ && !keys_.cells_given)) return {};
+  if (grid_given() || (steady_grid_.grid && !keys_.cells_given)) return {};
   Field mass = log_steady;
   vector_math::exp(mass.values());
   const bool resolved = coarseness(mass).maxCoeff() < 1.7 && !unresolved_well(wells(), grid);
@@ -229,7 +230,8 @@ void GridTarget::study(const fokker_planck::Solver& solver, const Group& output)
   if (why_missing_.empty()) {
     try {
       steady = steady_state(solver, required(), keys_.options.memory_bytes,
-                            reversible && !discrete ? wells() : std::vector<Well>());
+                            reversible && !discrete ? wells() : std::vector<Well>(),
+                            steady_grid_.masses ? &*steady_grid_.masses : nullptr);
     } catch (const NoSteadyState& error) {
       steady.why_missing = error.what();
     }

@@ -72,7 +72,7 @@ class GridTarget {
   mutable std::optional<std::vector<Well>> wells_;
   mutable std::optional<fokker_planck::Attractors> attractors_;
   mutable std::optional<fokker_planck::GibbsLaw> law_;
-  std::optional<Grid> steady_grid_;
+  fokker_planck::SteadyGrid steady_grid_;
   std::optional<fokker_planck::SpectrumLimit> spectrum_;
   bool shows_modes_ = true;  ///< whether the flow's grid is fit for their shapes
 

@@ -87,20 +87,19 @@ std::optional<Grid> GridTarget::grid_for_drift(const Grid& grid) {
   if (attractors(grid).escape) return std::nullopt;
   fokker_planck::StationaryRequest wanted = request(grid);
   wanted.free = wanted.free || place_outside(grid);
-  fokker_planck::SteadyGrid found;
   try {
     try {
-      found = fokker_planck::steady_grid(wanted, context_.ranks);
+      steady_grid_ = fokker_planck::steady_grid(wanted, context_.ranks);
     } catch (const InputError&) {
       // The dynamics is undefined somewhere beyond the flow's box, whose margins then decide.
       if (!std::exchange(wanted.free, false)) throw;
-      found = fokker_planck::steady_grid(wanted, context_.ranks);
+      steady_grid_ = fokker_planck::steady_grid(wanted, context_.ranks);
     }
   } catch (const fokker_planck::NoSteadyState& error) {
-    found.why_missing = error.what();
+    steady_grid_.why_missing = error.what();
   }
-  why_missing_ = found.why_missing;
-  return steady_grid_ = found.grid;
+  why_missing_ = steady_grid_.why_missing;
+  return steady_grid_.grid;
 }
 
 void GridTarget::find_spectrum(const Grid& holding) {
