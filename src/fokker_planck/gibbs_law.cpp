@@ -35,12 +35,14 @@ double integral_of(const PanelMesh& mesh) {
   return sum;
 }
 
-double share_outside(const PanelMesh& mesh, const Extent& box) {
+double share_outside(const PanelMesh& mesh, const Matrix& basis, const Extent& box) {
   double outside = 0;
   mesh.for_each_node([&](const Cell& node, Index offset, double weight) {
     bool beyond = false;
     for (Index k = 0; k < mesh.dimension(); ++k) {
-      const double position = mesh.axes[k].positions()[node[k]];
+      double position = 0;
+      for (Index l = 0; l < mesh.dimension(); ++l)
+        position += basis(k, l) * mesh.axes[l].positions()[node[l]];
       const double rounding = 1e-9 * (box.upper[k] - box.lower[k]);
       beyond = beyond || position < box.lower[k] - rounding || position > box.upper[k] + rounding;
     }
@@ -409,7 +411,8 @@ GibbsLaw::GibbsLaw(const Potential& potential, double beta, const std::vector<We
   const Index size = walls.dimension();
   const Matrix identity = Matrix::Identity(size, size);
   tolerance = std::max(tolerance, usual_tolerance[size - 1]);
-  mesh.axes = seeded_axes(wells, walls, basis ? solve(*basis, identity) : identity);
+  axes = basis.value_or(identity);
+  mesh.axes = seeded_axes(wells, walls, solve(axes, identity));
   log_integral = Refinement(potential, beta, walls, basis, tolerance, mesh, spread_).run();
   moments = mesh.moments();
   mass_error = rule_error(mesh);
@@ -446,11 +449,11 @@ GibbsLaw::GibbsLaw(const Potential& potential, double beta, const std::vector<We
 }
 
 double GibbsLaw::mass_outside(const Extent& box) const {
-  return gibbs_mesh::share_outside(mesh, box);
+  return gibbs_mesh::share_outside(mesh, axes, box);
 }
 
 double GibbsLaw::spread_outside(const Extent& box) const {
-  return gibbs_mesh::share_outside(spread_, box);
+  return gibbs_mesh::share_outside(spread_, axes, box);
 }
 
 Extent GibbsLaw::extent(double tail) const {
@@ -467,7 +470,26 @@ Extent GibbsLaw::extent(double tail) const {
     box.lower[k] = axis.positions()[first];
     box.upper[k] = axis.positions()[last];
   }
-  return box;
+  const Vector middle = axes * (box.lower + box.upper) / 2;
+  const Vector half = axes.cwiseAbs() * box.width() / 2;
+  return {middle - half, middle + half};
+}
+
+GibbsLaw best_gibbs_law(const Potential& potential, double beta, const std::vector<Well>& wells,
+                        const Grid& walls) {
+  GibbsLaw law(potential, beta, wells, walls);
+  const Index size = walls.dimension();
+  const double poor = std::max(1e-4, 4 * gibbs_mesh::usual_tolerance[size - 1]);
+  if (law.error < poor || size == 1 || !walls.open()) return law;
+  std::optional<SymmetricEigen> narrowest;
+  for (const Well& well : wells) {
+    const SymmetricEigen own = symmetric_eigen(well.covariance);
+    if (!narrowest || own.values[0] < narrowest->values[0]) narrowest = own;
+  }
+  if (!narrowest || narrowest->vectors.cwiseAbs().sum() < static_cast<double>(size) + 1e-3)
+    return law;
+  GibbsLaw turned(potential, beta, wells, walls, narrowest->vectors);
+  return turned.error < law.error && turned.tails >= law.tails ? turned : law;
 }
 
 }  // namespace gaussgap::fokker_planck

@@ -24,6 +24,7 @@ struct GibbsLaw {
            double tolerance = 0);
 
   PanelMesh mesh;
+  Matrix axes;  ///< the basis, or the identity
   Tails tails = Tails::finite_variance;
   double log_integral = 0;
   /// Of x, where the variance is finite.
@@ -32,17 +33,22 @@ struct GibbsLaw {
   double mass_error = 0;
   double error = 0;
 
-  // These speak of the mesh's coordinates, and are as rough as the gaps between its nodes.
+  // These are as rough as the gaps between the nodes.
 
   /// The share outside a box of the mass, and of the mean of 1 + |x - mean|^2 / variance.
   double mass_outside(const Extent& box) const;
   double spread_outside(const Extent& box) const;
-  /// The box beyond each wall of which that second share is under `tail`.
+  /// A box beyond each wall of which that second share is under `tail`.
   Extent extent(double tail) const;
 
  private:
   /// The density times 1 + |x - mean|^2 / variance, whose integral is 1.
   PanelMesh spread_;
 };
+
+/// The law on the coordinate axes or, if a thin ridge that runs across them keeps that mesh from
+/// converging, on those of the narrowest well.
+GibbsLaw best_gibbs_law(const Potential& potential, double beta, const std::vector<Well>& wells,
+                        const Grid& walls);
 
 }  // namespace gaussgap::fokker_planck

@@ -91,9 +91,10 @@ double ratio_between(const Grid& coarse, const Grid& fine) {
 bool affordable(const Grid& grid) { return cell_count(grid) <= most_cells[grid.dimension() - 1]; }
 
 /// Whether a ladder that has come to this error should stop short of the next grid.
-bool good_enough(double error, const Grid& next, const StationaryRequest& request) {
+bool good_enough(double error, const Grid& next, Index modes, const StationaryRequest& request) {
   const Index size = next.dimension();
-  const bool small = cell_count(next) <= comfortable_cells(size) / (size > 1 ? 4 : 0.25);
+  const bool small = size == 1 ? cell_count(next) * static_cast<double>(modes) <= most_cells[0] / 2
+                               : cell_count(next) <= comfortable_cells(size) / 4;
   return error <= std::min(request.tolerance, small ? aims[size - 1] : HUGE_VAL) ||
          !affordable(next);
 }
@@ -342,7 +343,7 @@ SteadyGrid steady_grid(const StationaryRequest& request, const Communicator& ran
                          (std::pow(ratio_between(coarse->grid, grid), order) - 1);
     const bool resolved = fine.coarseness.maxCoeff() < 1 && !shares_unsettled(*coarse, fine);
     if (resolved && error < 10 * request.tolerance &&
-        good_enough(error, next_rung(grid), request)) {
+        good_enough(error, next_rung(grid), 1, request)) {
       // Where the mass is not, the wells need neither cells nor room.
       const Grid enough = finer(grid, std::pow(error / request.tolerance, 1 / order));
       for (Index k = 0; k < grid.dimension(); ++k) {
@@ -380,7 +381,7 @@ SpectrumLimit spectrum_limit(const StationaryRequest& request, Index count,
   const double order = scheme_order(*request.dynamics);
   std::optional<SpectrumSample> limit;
   Vector errors;
-  for (double worst = HUGE_VAL; !good_enough(worst, next_rung(coarse.grid), request);) {
+  for (double worst = HUGE_VAL; !good_enough(worst, next_rung(coarse.grid), count, request);) {
     SpectrumSample fine = sample_spectrum(next_rung(coarse.grid), request, sought, ranks);
     const SpectrumSample next = extrapolated(coarse, fine, order);
     // This covers the first order too, as at a kink or where the noise vanishes.

@@ -31,8 +31,9 @@ const fokker_planck::GibbsLaw& GridTarget::law() const {
   if (law_) return *law_;
   const std::vector<Well>& seeds = wells();
   const Dynamics& dynamics = *context_.dynamics;
-  context_.ranks.agree(
-      [&] { law_.emplace(*dynamics.potential(), dynamics.beta(), seeds, keys_.grid); });
+  context_.ranks.agree([&] {
+    law_ = fokker_planck::best_gibbs_law(*dynamics.potential(), dynamics.beta(), seeds, keys_.grid);
+  });
   return *law_;
 }
 

@@ -5,6 +5,7 @@
 #include "methods/w2.hpp"
 #include "methods/w2_laws.hpp"
 #include "methods/w2_target.hpp"
+#include "parallel/number_text.hpp"
 
 namespace gaussgap::w2 {
 namespace {
@@ -68,8 +69,8 @@ class MethodGauge {
       output_.note(
           fmt::format("{}: W2 is NaN at times when the law lay too far outside the box", name_));
     } else if (most_outside_ > 1e-6 && !flow_.open()) {
-      output_.note(fmt::format("{} ignores the walls, and had up to {:.2g} of its mass beyond them",
-                               name_, most_outside_));
+      output_.note(fmt::format("{} ignores the walls, and had up to {} of its mass beyond them",
+                               name_, format_upper(most_outside_, 2)));
     }
   }
 

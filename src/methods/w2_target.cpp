@@ -23,7 +23,7 @@ Queue::Task distance_to_target(const GridTarget& target, const Grid& grid, LazyM
 }
 
 /// Up to three estimates, each made only if the one before leaves a wide error: the bracket along
-/// the coordinate axes, that of equal cells, and the bracket along the Gaussian's own axes.
+/// the axes of the law's mesh, that of equal cells, and the bracket along the Gaussian's own axes.
 class TargetDistance::Estimates {
  public:
   Estimates(const GibbsLaw& law, const std::vector<Well>& wells, const Dynamics& dynamics,
@@ -32,7 +32,7 @@ class TargetDistance::Estimates {
     const Index size = grid.dimension();
     if (law.tails != GibbsLaw::Tails::finite_variance) return;
     if (law.error < most_error) {
-      along_axes_.emplace(law.mesh, Matrix::Identity(size, size), law.moments, law.error);
+      along_axes_.emplace(law.mesh, law.axes, law.moments, law.error);
     }
     if (size > 1) sample_on_equal_cells();
   }
