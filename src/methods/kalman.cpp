@@ -104,15 +104,19 @@ class KalmanMethod final : public Method {
   void finish() override {
     const Dynamics& dynamics = *context_.dynamics;
     output_.attribute("upper", "constants", origin_of_constants(dynamics));
+    const bool enclosed = AffineFlow::fits(dynamics);
+    output_.attribute("upper", "integrals", enclosed ? "enclosed" : "estimated");
     output_.set("log_likelihood", log_likelihood_);
     const Index count = observations_ ? observations_->count() : 0;
     output_.note(fmt::format("Kalman filter: {} of {} observations used, log likelihood {:.6g}.",
                              next_, count, log_likelihood_));
     output_.note(
         std::isfinite(worst_upper_)
-            ? fmt::format("At every observation and recorded time its prediction is "
-                          "within {} of the exact one in W2 ({} constants).",
-                          format_upper(worst_upper_), origin_of_constants(dynamics))
+            ? fmt::format(
+                  "At every observation and recorded time its prediction is "
+                  "within {} of the exact one in W2 ({}).",
+                  format_upper(worst_upper_),
+                  enclosed ? origin_of_constants(dynamics) + " constants" : "estimated integrals")
             : fmt::format("The bound on its predictions is inf: {}.",
                           bound_lost_after_ >= 0
                               ? "the estimate's widths differ too much for the bound to be followed"

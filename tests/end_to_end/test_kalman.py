@@ -69,6 +69,7 @@ def test_on_a_linear_model_it_is_the_kalman_filter(gaussgap):
     assert_allclose(result["covariance"][-1], covariance, atol=1e-12)
     assert result["log_likelihood"][0] == pytest.approx(log_likelihood, rel=1e-12)
     assert_array_equal(result["predicted_upper"], np.zeros(5))
+    assert result["upper"].attrs["integrals"] == "enclosed"
 
 
 def test_dense_observations_tend_to_kalman_bucy_at_first_order(gaussgap):
