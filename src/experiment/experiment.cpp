@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "output/stored_record.hpp"
+
 namespace gaussgap {
 namespace {
 
@@ -125,7 +127,9 @@ void Experiment::begin() {
 }
 
 void Experiment::resume(State& state) {
+  context_.resumed = record_at_end(state);
   for (const NamedMethod& named : context_.methods) named.method->start();
+  context_.resumed.reset();
   persist(state);
   reserve_series();
 }

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "fokker_planck/gibbs.hpp"
+#include "fokker_planck/narrow_features.hpp"
 #include "fokker_planck/solver.hpp"
 
 namespace gaussgap::fokker_planck {
 
-/// Accuracy is judged from this share of the run on; earlier, a start may be too sharp for any
-/// grid.
-inline constexpr double judged_from = 1.0 / 128;
+/// The share of the grid's tolerance by which the tails past an open box may move the spread.
+inline constexpr double most_tail_share = 1.0 / 4;
 
 struct GridRequest {
   /// The box, or what it must hold at least if it is `free`, with each axis's boundary. The cells
@@ -24,8 +24,11 @@ struct GridRequest {
 
 struct GridChoice {
   Grid grid;
-  /// The estimate of what GridRequest::tolerance limits; absent if the cells were given.
+  /// The estimate of what GridRequest::tolerance limits, less the error of `features`; absent if
+  /// the cells were given.
   std::optional<double> error;
+  NarrowFeatures features = {};
+  std::optional<Extent> walls = {};  ///< natural ones, which a chosen box must not cross
 };
 
 /// No grid within the limits of memory and size will do.
@@ -43,6 +46,11 @@ double comfortable_cells(Index dimension);
 
 /// A box that holds a start. Collective.
 Extent start_extent(const Start& start, const Communicator& ranks);
+
+/// The narrow features that the flow meets on a grid that is given, found by one coarse run.
+/// Collective.
+NarrowFeatures scout_features(const std::shared_ptr<const Dynamics>& dynamics, const Start& start,
+                              const Grid& grid, SolverOptions options, const Communicator& ranks);
 
 /// Chooses the box, the cells or both by pilot runs on coarser grids. Collective.
 GridChoice choose_grid(const std::shared_ptr<const Dynamics>& dynamics, const Start& start,

@@ -74,6 +74,36 @@ Matrix Domain::outside(const std::vector<std::vector<double>>& marginals) const 
   return walls;
 }
 
+Matrix Domain::moment_outside(const std::vector<std::vector<double>>& marginals) const {
+  // A tail that falls no faster than the cube has no variance, and counts as this much steeper.
+  constexpr double least_excess = 0.25;
+  Matrix walls = Matrix::Zero(grid_.dimension(), 2);
+  for (Index k = 0; k < grid_.dimension(); ++k) {
+    if (interior_.start[k] == 0) continue;
+    const Axis& axis = padded_.axes[k];
+    const double mean = layer_moments(axis, marginals[k]).first;
+    for (const int side : {0, 1}) {
+      const Index beyond = side == 0 ? interior_.start[k] - 1 : interior_.along(k).end;
+      const double cells = std::abs(axis.centre(beyond) - mean) / axis.spacing();
+      const double back = std::ceil(cells / 4);
+      if (cells <= back || marginals[k][beyond] <= 0) continue;
+      const double nearer = marginals[k][beyond + static_cast<Index>(side == 0 ? back : -back)];
+      const double power =
+          std::log(nearer / marginals[k][beyond]) / std::log(cells / (cells - back));
+      walls(k, side) = marginals[k][beyond] * cells * std::pow(cells * axis.spacing(), 2) /
+                       std::max(power - 3, least_excess);
+    }
+  }
+  return walls;
+}
+
+std::pair<double, double> layer_moments(const Axis& axis, std::span<const double> layers) {
+  const Eigen::Map<const Vector> masses(layers.data(), axis.cells);
+  const Vector centres = Vector::LinSpaced(axis.cells, axis.centre(0), axis.centre(axis.cells - 1));
+  const double mean = masses.dot(centres) / masses.sum();
+  return {mean, masses.dot((centres.array() - mean).square().matrix()) / masses.sum()};
+}
+
 bool within_open_walls(const Grid& grid, const PointsIn& points, Index row) {
   for (Index k = 0; k < grid.dimension(); ++k) {
     const Axis& axis = grid.axes[k];

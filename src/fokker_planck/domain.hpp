@@ -25,6 +25,9 @@ class Domain {
 
   /// The mass below and above the box, one row an axis, from the padded masses' marginals.
   Matrix outside(const std::vector<std::vector<double>>& marginals) const;
+  /// The second moment about the mean that lies there, and beyond the margins if the tail goes on
+  /// as the power that it has at the wall.
+  Matrix moment_outside(const std::vector<std::vector<double>>& marginals) const;
 
  private:
   Grid grid_;
@@ -32,6 +35,9 @@ class Domain {
   Box interior_;
   Communicator ranks_;
 };
+
+/// The mean and the variance of the masses in an axis's layers.
+std::pair<double, double> layer_moments(const Axis& axis, std::span<const double> layers);
 
 /// Whether a point lies within a grid's box along every open axis.
 bool within_open_walls(const Grid& grid, const PointsIn& points, Index row);

@@ -2,10 +2,14 @@
 
 #include <cmath>
 
+#include "fokker_planck/gibbs.hpp"
 #include "parallel/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
+
+/// A step's five nodes then sample a pulse twice in each of its widths.
+constexpr double stretch_coarseness = 4;
 
 /// Returns whether any result is negative.
 GAUSSGAP_VECTORISED bool combine_rates(std::array<const double*, 3> parts,
@@ -43,8 +47,12 @@ void close_negative_rates(Rates& rates) {
 MagnusSteps::MagnusSteps(const Generator& generator, const Communicator& ranks, ErrorBudget budget)
     : generator_(&generator),
       budget_(budget),
+      features_(generator.dynamics(), stretch_coarseness),
       exponentials_(generator.grid(), ranks, {budget.tolerance / 20, budget.horizon}, true),
-      wanted_length_(1.37e-4 * budget.horizon) {}
+      wanted_length_(1.37e-4 * budget.horizon) {
+  const Extent box = Extent::of(generator.grid());
+  features_.watch(box.lower, box.upper, budget.horizon);
+}
 
 void MagnusSteps::persist(State& state, Field& mass) {
   state.keep(wanted_length_);
@@ -76,11 +84,13 @@ void MagnusSteps::blend(const Nodes& times, const Nodes& weights, Rates& rates) 
 }
 
 // The nodes include both ends, so a jump of the drift in time cannot hide between two steps.
-void MagnusSteps::plain_step(Field& mass, const Nodes& times) {
+void MagnusSteps::plain_step(Field& mass, Nodes times, const TimeFeatures::Stretch& stretch) {
   double age = times[0];
+  const double half = (times[2] - times[0]) / 2;
+  for (double& node : times) node = std::min(std::max(node, stretch.first), stretch.last);
   for (const Nodes& weights : {Nodes{3. / 6, 4. / 6, -1. / 6}, Nodes{-1. / 6, 4. / 6, 3. / 6}}) {
     exponentials_.restart([this, times, weights](Rates& rates) { blend(times, weights, rates); });
-    for (double left = (times[2] - times[0]) / 2; left > 0;) {
+    for (double left = half; left > 0;) {
       const double covered = exponentials_.step(mass, age, left);
       left -= covered;
       age += covered;
@@ -91,13 +101,15 @@ void MagnusSteps::plain_step(Field& mass, const Nodes& times) {
 
 double MagnusSteps::step(Field& mass, double time, double duration) {
   for (;;) {
-    const double length = duration / std::ceil(duration / wanted_length_);
+    const double wanted = duration / std::ceil(duration / wanted_length_);
+    const TimeFeatures::Stretch stretch = features_.stretch(time, time + wanted);
+    const double length = stretch.end == time + wanted ? wanted : stretch.end - time;
     const auto at = [&](double share) { return time + share * length; };
     Field halves = mass;
-    plain_step(halves, {time, at(0.25), at(0.5)});
-    plain_step(halves, {at(0.5), at(0.75), at(1)});
+    plain_step(halves, {time, at(0.25), at(0.5)}, stretch);
+    plain_step(halves, {at(0.5), at(0.75), at(1)}, stretch);
     Field whole = mass;
-    plain_step(whole, {time, at(0.5), at(1)});
+    plain_step(whole, {time, at(0.5), at(1)}, stretch);
 
     // A smooth problem's factor is 15. The floor lets a step cross a jump in time.
     const double error = l1_distance(halves, whole) / 8;
@@ -105,7 +117,7 @@ double MagnusSteps::step(Field& mass, double time, double duration) {
     const double change = std::clamp(0.85 * std::pow(allowed / error, 0.25), 0.2, 3.0);
     const bool accepted = error <= allowed || length <= 1e-14 * time;
     if (!accepted || change < 1 || change * length > wanted_length_) {
-      // No pulse longer than a 400th of the run can fall between the nodes.
+      // Pilot runs look at the masses between steps, so these stay short beside the run.
       wanted_length_ = std::clamp(change * length, 5e-15 * time, budget_.horizon / 101.3);
     }
     if (!accepted) continue;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "fokker_planck/uniformization.hpp"
+#include "target/time_features.hpp"
 
 namespace gaussgap::fokker_planck {
 
@@ -21,12 +22,13 @@ class MagnusSteps {
  private:
   using Nodes = std::array<double, 3>;
 
-  void plain_step(Field& mass, const Nodes& times);
+  void plain_step(Field& mass, Nodes times, const TimeFeatures::Stretch& stretch);
   void blend(const Nodes& times, const Nodes& weights, Rates& rates);
   const Rates& rates_at(double time, const Patch& patch);
 
   const Generator* generator_;
   ErrorBudget budget_;
+  TimeFeatures features_;
   Uniformization exponentials_;
   std::deque<std::pair<double, Rates>> cache_;  ///< the latest used is last
   double wanted_length_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "fokker_planck/natural_walls.hpp"
 #include "parallel/errors.hpp"
 #include "parallel/vector_math.hpp"
 
@@ -54,14 +55,6 @@ bool ends_differ(const Dynamics& dynamics, const Grid& grid, const Box& cells, I
     if (std::abs(upper[i] - lower[i]) > rounding) return true;
   }
   return false;
-}
-
-/// The mean of D at a face that makes D p constant where there is no drift.
-double logarithmic_mean(double first, double second) {
-  const double mean = (first + second) / 2;
-  const double gap = std::abs(first - second);
-  const bool degenerate = std::min(first, second) <= 1e-12 * mean;
-  return degenerate || gap <= 1e-6 * mean ? mean : gap / std::abs(std::log(first / second));
 }
 
 /// Turns each face's `push` (drift / dx) and `spread` (D / dx^2) into its rates, upward in `push`
@@ -127,12 +120,13 @@ class Generator::Chunk {
     // Entries whose cell has no next one along the axis are computed too, and never read.
     upward_.resize(points_.rows() - stride);
     downward_.resize(upward_.size());
-    if (potential_.size() > 0) {
-      push_by_potential(axis, stride, faces);
+    if (diffusion_.size() > 0) {
+      rates_by_cell(axis, stride);
     } else {
-      push_by_drift(axis, stride);
+      potential_.size() > 0 ? push_by_potential(axis, stride, faces) : push_by_drift(axis, stride);
+      face_rates(generator_.scheme_, upward_.data(), downward_.data(), work_.data(),
+                 upward_.size());
     }
-    face_rates(generator_.scheme_, upward_.data(), downward_.data(), work_.data(), upward_.size());
 
     const Index last = faces.last_axis();
     for_each_row(faces, [&](Cell cell) {
@@ -182,7 +176,7 @@ class Generator::Chunk {
     }
   }
 
-  /// Ito's flux f p - (D p)' is (f - D') p - D p'. Simpson's rule averages f between the centres.
+  /// For a constant diffusion. Simpson's rule averages f between the centres.
   void push_by_drift(Index axis, Index stride) {
     const double spacing = generator_.grid_.axes[axis].spacing();
     Matrix midpoints = points_.topRows(upward_.size());
@@ -193,18 +187,48 @@ class Generator::Chunk {
       upward_[i] =
           (drift_(i, axis) + 4 * middle(i, axis) + drift_(i + stride, axis)) * (1 / (6 * spacing));
     }
-    const double scale = 1 / (spacing * spacing);
-    if (generator_.diffusion_) {
-      downward_.setConstant((*generator_.diffusion_)(axis, axis) * scale);
-      return;
+    downward_.setConstant((*generator_.diffusion_)(axis, axis) * (1 / (spacing * spacing)));
+  }
+
+  /// For a diffusion that varies, a cell's two rates come from f and D at its own centre. Its mean
+  /// velocity is then exactly f, even where D vanishes and the density has a pole.
+  void rates_by_cell(Index axis, Index stride) {
+    const double spacing = generator_.grid_.axes[axis].spacing();
+    const auto diffusion = diffusion_.col(axis).array();
+    Vector up = drift_.col(axis) / spacing;
+    Vector down = (diffusion >= 0).select(diffusion / (spacing * spacing), NAN);
+    face_rates(generator_.scheme_, up.data(), down.data(), work_.data(), up.size());
+    if (!generator_.grid_.axes[axis].periodic()) {
+      stop_reflection(axis, -1, up);
+      stop_reflection(axis, 1, down);
     }
-    for (Index i = 0; i < upward_.size(); ++i) {
-      const double here = diffusion_(i, axis);
-      const double next = diffusion_(i + stride, axis);
-      upward_[i] -= (next - here) * scale;
-      downward_[i] = logarithmic_mean(here, next) * scale;
-      if (!(here >= 0 && next >= 0)) upward_[i] = NAN;
-    }
+    upward_ = up.head(upward_.size());
+    downward_ = down.segment(stride, upward_.size());
+  }
+
+  /// A wall at which D vanishes does not push mass back, so only the drift leads away from it.
+  /// `outward` is its direction, and `away` holds the rates in the other.
+  void stop_reflection(Index axis, double outward, Vector& away) const {
+    const Range inside = generator_.interior_.along(axis);
+    const Index layer = outward < 0 ? inside.begin : inside.end - 1;
+    const Box beside = covered_.intersection(covered_.with(axis, {layer, layer + 1}));
+    if (beside.size() == 0) return;
+    const Axis& along = generator_.grid_.axes[axis];
+    const auto diffusion_at = [&](double cells) {
+      Matrix points = box_centres(generator_.grid_, beside);
+      points.col(axis).array() += outward * cells * along.spacing();
+      Matrix diagonals(points.rows(), points.cols());
+      generator_.dynamics_->diffusion(points, time_, diagonals);
+      return Vector(diagonals.col(axis));
+    };
+    const Vector at_wall = diffusion_at((1 - wall_probe) / 2);
+    const Vector beyond = diffusion_at(1);
+    for_each_cell(beside, [&](const Cell& cell) {
+      const Index i = covered_.offset(cell);
+      const bool passable = along.boundary == Boundary::open && beyond[beside.offset(cell)] >= 0;
+      if (passable || !vanishes_at_wall(at_wall[beside.offset(cell)], diffusion_(i, axis))) return;
+      away[i] = std::max(-outward * drift_(i, axis), 0.0) / along.spacing();
+    });
   }
 
   /// Explains why a face has no rates, unless it lies in the margin.

@@ -108,6 +108,7 @@ class Solver::Implementation {
   std::optional<Field> cropped;
   std::optional<Field> log_equilibrium;
   std::vector<std::vector<double>> visited;
+  double tail_error = 0;
   double time = 0;
 
  private:
@@ -131,6 +132,7 @@ class Solver::Implementation {
       // Mass must not be able to cross an open box and come back between two looks.
       if (axis.boundary == Boundary::open)
         most_jumps_ = std::min(most_jumps_, std::max(2 * cells, 64.0));
+      if (options_.observer) most_jumps_ = std::min(most_jumps_, std::max(cells / 2, 16.0));
     }
   }
 
@@ -173,8 +175,9 @@ class Solver::Implementation {
   }
 
   void watch() {
+    if (domain.has_margins() || options_.observer) flush();
+    if (options_.observer) options_.observer(padded, domain.interior());
     if (!domain.has_margins()) return;
-    flush();
     const std::vector<std::vector<double>> layers = marginals(padded);
     if (visited.empty()) visited = layers;
     for (std::size_t k = 0; k < layers.size(); ++k) {
@@ -184,7 +187,22 @@ class Solver::Implementation {
     }
     const Matrix walls = domain.outside(layers);
     const double outside = std::min(walls.sum(), 1.0);
-    if (outside > options_.most_outside) throw Spill(time, outside, walls);
+    if (outside > options_.most_outside) {
+      throw Spill(time, "mass", outside, options_.most_outside, walls);
+    }
+    if (time >= judged_from * options_.horizon) watch_tails(layers);
+  }
+
+  void watch_tails(const std::vector<std::vector<double>>& layers) {
+    double variance = 0;
+    for (std::size_t k = 0; k < layers.size(); ++k) {
+      const Axis& axis = domain.padded().axes[k];
+      variance += layer_moments(axis, layers[k]).second + axis.spacing() * axis.spacing() / 12;
+    }
+    const Matrix walls = domain.moment_outside(layers) / variance;
+    tail_error = std::max(tail_error, walls.sum() / 2);
+    if (tail_error <= options_.most_tail_error || options_.most_outside >= 1) return;
+    throw Spill(time, "variance", std::min(walls.sum(), 1.0), 2 * options_.most_tail_error, walls);
   }
 
   /// Stops the flow once the rest of the run cannot move it. Both tests rest on the contraction of
@@ -246,6 +264,8 @@ const Domain& Solver::domain() const { return implementation_->domain; }
 const Generator& Solver::generator() const { return implementation_->generator; }
 const Field& Solver::padded_mass() const { return implementation_->padded; }
 const std::vector<std::vector<double>>& Solver::visited() const { return implementation_->visited; }
+
+double Solver::tail_error() const { return implementation_->tail_error; }
 
 const Field& Solver::mass() const {
   return implementation_->cropped ? *implementation_->cropped : implementation_->padded;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cmath>
+#include <functional>
 #include <memory>
 
 #include "fokker_planck/start.hpp"
-#include "grid/field.hpp"
+#include "grid/rows.hpp"
 #include "parallel/errors.hpp"
 #include "target/dynamics.hpp"
 
@@ -20,26 +22,37 @@ enum class RateScheme {
 
 enum class Propagator { automatic, uniformization, krylov, expokit, shift_invert };
 
+/// Accuracy is judged from this share of the run on; earlier, a start may be too sharp for any
+/// grid.
+inline constexpr double judged_from = 1.0 / 128;
+
 struct SolverOptions {
   RateScheme rates = RateScheme::scharfetter_gummel;
   Propagator propagator = Propagator::automatic;
   double tolerance = 1e-9;     ///< in L1, over [0, horizon]
   double horizon = 1;          ///< the last time that will be asked for
-  double most_outside = 1e-6;  ///< the mass that may lie past the open walls
+  double most_outside = 1e-6;  ///< the mass that may lie past the open walls; 1 allows any tail
   double memory_bytes = 4e9;   ///< on all ranks; implicit steps are taken only if they fit
+  /// How far the second moment past the open walls may move the spread, as a share of it.
+  double most_tail_error = HUGE_VAL;
+  /// If set, it sees the padded masses and the grid's cells among them after every step, and steps
+  /// are too short for the flow to pass a place unseen. Collective.
+  std::function<void(const Field&, const Box&)> observer = {};
 };
 
-/// More mass than is allowed lies outside an open box.
+/// More mass, or more of the variance, than is allowed lies outside an open box.
 class Spill : public InputError {
  public:
-  Spill(double when, double mass, Matrix by_wall)
-      : InputError("about {:.2g} of the exact flow's mass is outside the box at t = {:.6g}", mass,
-                   when),
+  Spill(double when, const char* of_what, double share, double limit, Matrix by_wall)
+      : InputError(
+            "about {:.2g} of the exact flow's {} is outside the box at t = {:.6g}, and the "
+            "limit is {:.2g}",
+            share, of_what, when, limit),
         time(when),
         walls(std::move(by_wall)) {}
 
   double time;
-  Matrix walls;  ///< the mass below and above the box, one row an axis
+  Matrix walls;  ///< what lies below and above the box, one row an axis
 };
 
 /// The memory that a Solver takes on all ranks together, apart from optional implicit steps.
@@ -72,6 +85,8 @@ class Solver {
   const Field* log_equilibrium() const;
   /// For each axis, the most mass that each layer has held. Empty if no axis is open.
   const std::vector<std::vector<double>>& visited() const;
+  /// The most that the tails past the open walls have moved the spread, as a share of it.
+  double tail_error() const;
 
  private:
   class Implementation;

@@ -5,17 +5,22 @@
 #include "fokker_planck/curvature.hpp"
 #include "fokker_planck/domain.hpp"
 #include "fokker_planck/faces.hpp"
+#include "fokker_planck/natural_walls.hpp"
 #include "methods/case_basics.hpp"
 #include "methods/fokker_planck_box.hpp"
 #include "methods/fokker_planck_target.hpp"
 #include "methods/gaussian_flow.hpp"
 #include "parallel/memory.hpp"
+#include "parallel/number_text.hpp"
 
 namespace gaussgap {
 namespace fokker_planck_adapter {
 namespace {
 
 using namespace fokker_planck;
+
+/// A grid of twice the spacing may err this many times more, as it does at second order.
+constexpr double coarse_allowance = 4;
 
 class Adapter final : public FokkerPlanckMethod {
  public:
@@ -44,6 +49,9 @@ class Adapter final : public FokkerPlanckMethod {
   const Field& mass() const override { return solver_->mass(); }
   const Field* log_target() const override { return target_.logarithms(); }
   const GridTarget& target() const override { return target_; }
+
+  double subcell_error() const override { return subcell_error_; }
+  const std::string& why_unresolved() const override { return why_unresolved_; }
 
   const Moments& moments() override {
     if (!moments_) moments_ = gaussgap::moments(mass());
@@ -100,10 +108,7 @@ class Adapter final : public FokkerPlanckMethod {
   void start() override {
     keys_.options.memory_bytes = memory_per_rank(context_.ranks) * context_.ranks.size();
     blaming_keys([&] {
-      const GridChoice choice = complete_grid(keys_, context_);
-      keys_.grid = target_.fitted(choice.grid);
-      describe(choice.error);
-      require_memory();
+      context_.resumed ? recall_grid() : settle_grid();
       solver_.emplace(context_.dynamics, grid(), keys_.start, keys_.options, context_.ranks);
       require_density_inside();
       target_.study(*solver_, output_);
@@ -154,6 +159,51 @@ class Adapter final : public FokkerPlanckMethod {
   }
 
  private:
+  /// Pilot runs need not choose the same grid again, least of all in another version.
+  void recall_grid() {
+    const auto& attributes = context_.resumed->attributes;
+    for (Index k = 0; k < grid().dimension(); ++k) {
+      const std::string path = fmt::format("/fokker_planck/x{}", k);
+      Axis& axis = keys_.grid.axes[k];
+      axis.lower = std::get<double>(attributes.at(path).at("lower"));
+      axis.upper = std::get<double>(attributes.at(path).at("upper"));
+      axis.cells = context_.resumed->datasets.at(path).shape.at(0);
+    }
+    require_memory();
+    if (!attributes.contains("/fokker_planck")) return;
+    for (const auto& [name, value] : attributes.at("/fokker_planck")) {
+      if (name == "subcell_error") subcell_error_ = std::get<double>(value);
+      if (name == "unresolved") why_unresolved_ = std::get<std::string>(value);
+    }
+  }
+
+  void settle_grid() {
+    GridChoice choice = complete_grid(keys_, context_);
+    keys_.grid = target_.fitted(choice.grid);
+    if (choice.walls) keys_.grid = confined(grid(), *choice.walls);
+    // The target's grid has other centres, which may fall on a feature.
+    if (choice.error) *choice.error += choice.features.error(grid());
+    describe(choice.error);
+    require_memory();
+    judge_narrow_features(keys_.cells_given ? scout_features(context_.dynamics, keys_.start, grid(),
+                                                             keys_.options, context_.ranks)
+                                            : choice.features);
+  }
+
+  void judge_narrow_features(const NarrowFeatures& features) {
+    subcell_error_ = std::min(features.error(grid()), 1.0);
+    if (subcell_error_ > 0) output_.attribute("subcell_error", subcell_error_);
+    Grid halved = grid();
+    for (Axis& axis : halved.axes) axis.cells = (axis.cells + 1) / 2;
+    const bool missed = subcell_error_ > keys_.grid_tolerance;
+    if (!missed && features.error(halved) <= coarse_allowance * keys_.grid_tolerance) return;
+    why_unresolved_ = features.describe(missed ? grid() : halved);
+    output_.attribute("unresolved", why_unresolved_);
+    if (!missed) return;
+    output_.note(
+        fmt::format("The cells may be too long to follow the equation: {}.", why_unresolved_));
+  }
+
   /// Turns the solver's complaints into ones that name a key and its line.
   void blaming_keys(const std::function<void()>& work) const {
     try {
@@ -184,7 +234,8 @@ class Adapter final : public FokkerPlanckMethod {
                       const Communicator& ranks) const {
     if (outside <= keys_.options.most_outside) return;
     refuse_box(
-        fmt::format("{:.2g} of {} mass is outside the box at t = {:.6g}", outside, whose, time),
+        fmt::format("{:.2g} of {} mass is outside the box at t = {:.6g}, and the limit is {:g}",
+                    outside, whose, time, keys_.options.most_outside),
         grid(), keys_, context_, ranks);
   }
 
@@ -228,7 +279,8 @@ class Adapter final : public FokkerPlanckMethod {
     std::string line = (given_grid() ? "Grid: " : "Grid chosen: ") + describe_grid(grid());
     if (error) {
       output_.attribute("grid_error", *error);
-      line += fmt::format("; its moments are off by about {:.1g} of the spread", *error);
+      line += fmt::format("; its moments are off by at most about {} of the spread",
+                          format_upper(*error, 1));
     }
     output_.note(line);
   }
@@ -246,6 +298,8 @@ class Adapter final : public FokkerPlanckMethod {
   Group output_;
   const GaussianFlowMethod* gaussian_flow_;
 
+  double subcell_error_ = 0;
+  std::string why_unresolved_;
   std::optional<Solver> solver_;
   GridTarget target_{keys_, context_};
   std::optional<Moments> moments_;

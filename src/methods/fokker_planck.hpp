@@ -32,6 +32,12 @@ class FokkerPlanckMethod : public Method {
   virtual const Field& mass() const = 0;
   /// The logarithms of the target's masses, which sum to 1; null if the grid has no target.
   virtual const Field* log_target() const = 0;
+  /// How far features narrower than a cell may move the flow, as a share of its spread. Comparing
+  /// grids does not show this error.
+  virtual double subcell_error() const = 0;
+  /// A clause for the user, if this grid or one of twice its spacing misses so much that no error
+  /// can be estimated from them; otherwise empty.
+  virtual const std::string& why_unresolved() const = 0;
   virtual const GridTarget& target() const = 0;
 
   // These are collective, and computed on first use. The first two speak of the current instant,

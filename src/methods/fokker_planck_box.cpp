@@ -132,10 +132,12 @@ void refuse_box(const std::string& loss, const Grid& grid, const FokkerPlanckCas
   } catch (const std::runtime_error& error) {
     advice = fmt::format("The search for a box that would do failed: {}", error.what());
   }
-  throw context.root.table("fokker_planck")
-      .error("lower",
-             fmt::format("and `upper` make too small an open box: {}, and the limit is 1e-06. {}",
-                         loss, advice));
+  const Table table = context.root.table("fokker_planck");
+  if (!keys.box_given) {
+    throw table.error("", fmt::format("chose too small a box: {}. {}", loss, advice));
+  }
+  throw table.error("lower",
+                    fmt::format("and `upper` make too small an open box: {}. {}", loss, advice));
 }
 
 std::string describe_grid(const Grid& grid, bool with_box) {

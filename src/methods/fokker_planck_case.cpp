@@ -188,11 +188,14 @@ FokkerPlanckCase::FokkerPlanckCase(const Table& table, Context& context)
       currents(table.flag("currents", false)) {
   box_given = table.has("lower");
   cells_given = table.has("cells");
+  grid_tolerance = fokker_planck::default_grid_tolerance(grid.dimension());
   if (!cells_given) {
-    const double usual = fokker_planck::default_grid_tolerance(grid.dimension());
-    grid_tolerance = table.real("grid_tolerance", usual, Reals::positive);
+    grid_tolerance = table.real("grid_tolerance", grid_tolerance, Reals::positive);
   } else if (table.has("grid_tolerance")) {
     throw table.error("grid_tolerance", "chooses the cells, so it cannot go with `cells`");
+  }
+  if (table.resumed_format() != 1) {
+    options.most_tail_error = fokker_planck::most_tail_share * grid_tolerance;
   }
   eigenvalues = table.integer("eigenvalues", 0, 0, fokker_planck_keys::most_eigenvalues);
   if (cells_given && eigenvalues > grid.size()) {

@@ -87,6 +87,8 @@ struct Context {
   Schedule schedule;
   /// Those made so far; all of them from start() on.
   std::vector<NamedMethod> methods;
+  /// During the start() of a resume, what had been written before the checkpoint.
+  std::optional<Record> resumed = {};
 
   template <class Adapter>
   Adapter* find() const {
