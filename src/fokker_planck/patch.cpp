@@ -15,14 +15,18 @@ void AlignedArray::assign_zeros(Index size, Index lines) {
     const std::size_t page = wanted > huge_page / 8 ? huge_page : 4096;
     const std::size_t bytes = (wanted + page - 1) / page * page;
     storage_.reset();
-    storage_.reset(static_cast<double*>(std::aligned_alloc(page, bytes)));
+    // glibc does not reuse a freed block of aligned_alloc for another of its size.
+    std::size_t room = bytes + page;
+    storage_.reset(static_cast<double*>(std::malloc(room)));
     if (!storage_) throw std::bad_alloc();
+    void* start = storage_.get();
+    aligned_ = static_cast<double*>(std::align(page, bytes, start, room));
     capacity_ = static_cast<Index>(bytes / sizeof(double));
 #ifdef MADV_HUGEPAGE
-    if (page == huge_page) madvise(storage_.get(), bytes, MADV_HUGEPAGE);
+    if (page == huge_page) madvise(aligned_, bytes, MADV_HUGEPAGE);
 #endif
   }
-  first_ = storage_.get() + lines * lanes;
+  first_ = aligned_ + lines * lanes;
   size_ = size;
   std::fill_n(first_, size, 0.0);
 }

@@ -86,6 +86,7 @@ class AlignedArray {
   };
 
   std::unique_ptr<double, Free> storage_;
+  double* aligned_ = nullptr;
   Index capacity_ = 0;
   double* first_ = nullptr;
   Index size_ = 0;

@@ -120,13 +120,13 @@ class Generator::Chunk {
     // Entries whose cell has no next one along the axis are computed too, and never read.
     upward_.resize(points_.rows() - stride);
     downward_.resize(upward_.size());
-    if (diffusion_.size() > 0) {
-      rates_by_cell(axis, stride);
+    if (potential_.size() > 0) {
+      push_by_potential(axis, stride, faces);
     } else {
-      potential_.size() > 0 ? push_by_potential(axis, stride, faces) : push_by_drift(axis, stride);
-      face_rates(generator_.scheme_, upward_.data(), downward_.data(), work_.data(),
-                 upward_.size());
+      push_by_drift(axis, stride);
     }
+    face_rates(generator_.scheme_, upward_.data(), downward_.data(), work_.data(), upward_.size());
+    if (diffusion_.size() > 0) rates_by_cell(axis, stride);
 
     const Index last = faces.last_axis();
     for_each_row(faces, [&](Cell cell) {
@@ -176,7 +176,7 @@ class Generator::Chunk {
     }
   }
 
-  /// For a constant diffusion. Simpson's rule averages f between the centres.
+  /// Where D is the same on both sides of a face. Simpson's rule averages f between the centres.
   void push_by_drift(Index axis, Index stride) {
     const double spacing = generator_.grid_.axes[axis].spacing();
     Matrix midpoints = points_.topRows(upward_.size());
@@ -187,10 +187,15 @@ class Generator::Chunk {
       upward_[i] =
           (drift_(i, axis) + 4 * middle(i, axis) + drift_(i + stride, axis)) * (1 / (6 * spacing));
     }
-    downward_.setConstant((*generator_.diffusion_)(axis, axis) * (1 / (spacing * spacing)));
+    const double scale = 1 / (spacing * spacing);
+    if (generator_.diffusion_) {
+      downward_.setConstant((*generator_.diffusion_)(axis, axis) * scale);
+    } else {
+      downward_ = diffusion_.col(axis).head(downward_.size()) * scale;
+    }
   }
 
-  /// For a diffusion that varies, a cell's two rates come from f and D at its own centre. Its mean
+  /// Where it differs, a cell's rates come from f and D at its own centre. Its mean
   /// velocity is then exactly f, even where D vanishes and the density has a pole.
   void rates_by_cell(Index axis, Index stride) {
     const double spacing = generator_.grid_.axes[axis].spacing();
@@ -202,8 +207,11 @@ class Generator::Chunk {
       stop_reflection(axis, -1, up);
       stop_reflection(axis, 1, down);
     }
-    upward_ = up.head(upward_.size());
-    downward_ = down.segment(stride, upward_.size());
+    for (Index i = 0; i < upward_.size(); ++i) {
+      if (diffusion[i] == diffusion[i + stride] && diffusion[i] >= 0) continue;
+      upward_[i] = up[i];
+      downward_[i] = down[i + stride];
+    }
   }
 
   /// A wall at which D vanishes does not push mass back, so only the drift leads away from it.

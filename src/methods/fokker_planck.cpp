@@ -6,6 +6,8 @@
 #include "fokker_planck/domain.hpp"
 #include "fokker_planck/faces.hpp"
 #include "fokker_planck/natural_walls.hpp"
+#include "fokker_planck/resolvent.hpp"
+#include "fokker_planck/rough_terms.hpp"
 #include "methods/case_basics.hpp"
 #include "methods/fokker_planck_box.hpp"
 #include "methods/fokker_planck_target.hpp"
@@ -100,9 +102,13 @@ class Adapter final : public FokkerPlanckMethod {
                           static_cast<double>(context_.schedule.records().count());
     const std::string cells = keys_.cells_given ? describe_grid(likely, keys_.box_given) : "cells";
     const char* rest = keys_.cells_given ? ", box" : keys_.box_given ? "" : " and box";
-    return {memory_needed(likely),
-            series + field * (snapshot_fields + modes + (keys_.steady_state ? 2 : 1)),
-            given_grid() ? cells : cells + rest + " chosen by pilot runs"};
+    const double fields = field * (snapshot_fields + modes + (keys_.steady_state ? 2 : 1));
+    return {.memory_bytes = memory_needed(likely) + likely_factor_bytes(likely),
+            .output_bytes = series + fields,
+            .description = given_grid() ? cells : cells + rest + " chosen by pilot runs",
+            .field_bytes = fields,
+            .memory_key = "fokker_planck.cells",
+            .divided = true};
   }
 
   void start() override {
@@ -257,6 +263,23 @@ class Adapter final : public FokkerPlanckMethod {
     const double fields = modes > 0 ? 7 * modes + 45 : 0;
     return solver_bytes(*context_.dynamics, cells, keys_.options.propagator) +
            sizeof(double) * fields * cell_count(Domain::with_margins(cells));
+  }
+
+  /// The factors of elimination, if a spectrum or implicit steps are likely to make them.
+  double likely_factor_bytes(const Grid& cells) const {
+    constexpr double solves_in_a_run = 100;
+    const Dynamics& dynamics = *context_.dynamics;
+    const EliminationCost cost(Domain::with_margins(cells));
+    if (!cost.feasible(SolverOptions{}.memory_bytes) || dynamics.depends_on_time()) return 0;
+    const Vector diffusion = typical_diffusion(dynamics, context_.start->mean(), 0);
+    double rate = 0;
+    for (Index k = 0; k < cells.dimension(); ++k) {
+      rate += 2 * diffusion[k] / std::pow(cells.axes[k].spacing(), 2);
+    }
+    const bool implicit = keys_.options.propagator == Propagator::automatic &&
+                          keys_.options.horizon * rate * cell_count(cells) >
+                              cost.factorisation + solves_in_a_run * cost.solve;
+    return implicit || keys_.eigenvalues > 0 ? cost.bytes : 0;
   }
 
   void require_memory() const {

@@ -30,8 +30,11 @@ class JkoMethod final : public Method {
   Footprint footprint() const override {
     const auto grid = flow_->given_grid();
     const double bytes = grid ? 8 * static_cast<double>(grid->size()) : 0;
+    const double fields = bytes * static_cast<double>(snapshots_.count());
     return {.memory_bytes = 13 * bytes * context_.ranks.size(),
-            .output_bytes = bytes * static_cast<double>(snapshots_.count())};
+            .output_bytes = fields,
+            .field_bytes = fields,
+            .memory_key = "fokker_planck.cells"};
   }
 
   void start() override {
