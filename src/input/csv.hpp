@@ -75,11 +75,4 @@ class CsvTable {
   std::vector<Row> rows_;
 };
 
-inline Matrix read_csv_matrix(const std::filesystem::path& path) {
-  const CsvTable table = CsvTable::read(path, {}, CsvTable::Header::optional);
-  std::vector<Index> columns;
-  for (Index i = 0; i < std::ssize(table.names()); ++i) columns.push_back(i);
-  return table.numbers(columns);
-}
-
 }  // namespace gaussgap
