@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bounds/step_cover.hpp"
+
 namespace gaussgap {
 
 BoundedFlow::BoundedFlow(LambertFlow flow, const Hypotheses& hypotheses, const ExactStart& exact)
-    : flow_(std::move(flow)), hypotheses_(hypotheses) {
+    : flow_(std::move(flow)), hypotheses_(hypotheses), enclosed_(exact.enclosed) {
   BoundState& start = at_step_begin_;
   start.restarted = start.statistical = exact.distance;
   if (hypotheses.gronwall()) start.gronwall = exact.distance;
@@ -21,9 +23,11 @@ BoundedFlow::BoundedFlow(LambertFlow flow, const Hypotheses& hypotheses, const E
   bound_last_step();
 }
 
+double BoundedFlow::step_length() const { return flow_.step_end() - flow_.step_begin(); }
+
 void BoundedFlow::reach(double time) {
   while (flow_.step_end() < std::min(time, flow_.duration())) {
-    const BoundState at_end = panels_.back().at(panels_.back().panel().length);
+    const BoundState at_end = curves_->at(step_length());
     flow_.step();
     at_step_begin_ = at_end;
     bound_last_step();
@@ -31,31 +35,43 @@ void BoundedFlow::reach(double time) {
 }
 
 void BoundedFlow::bound_last_step() {
-  panels_.clear();
-  BoundState state = at_step_begin_;
-  for (ForcingPanel& panel : sample_last_step(flow_, hypotheses_)) {
+  panels_ = sample_last_step(flow_, hypotheses_);
+  for (const ForcingPanel& panel : panels_) {
     sampled_ = sampled_ || panel.statistical;
     shortfall_ = std::max(shortfall_, panel.shortfall);
-    const double length = panel.length;
-    state = panels_.emplace_back(std::move(panel), state, flow_, hypotheses_).at(length);
   }
+  // An exact flow has no forcing, and the moment bound needs no integrals.
+  if (flow_.is_exact() || !hypotheses_.profile()) {
+    curves_.emplace(at_step_begin_, step_length(), GaussianPath{}, hypotheses_);
+    curves_->extend(step_length(), {.misfit = flow_.is_exact() ? 0 : INFINITY});
+    return;
+  }
+  const GaussianPath path = last_step_path(flow_);
+  curves_.emplace(at_step_begin_, step_length(), path, hypotheses_);
+  const StepCurves unextended = *curves_;
+  can_enclose_ = can_enclose_ && hypotheses_.encloser() != nullptr &&
+                 cover_by_enclosures(flow_, path, panels_, hypotheses_, *curves_);
+  if (can_enclose_) return;
+  curves_ = unextended;
+  cover_by_estimates(flow_, panels_, hypotheses_, *curves_);
+  // Sampled expectations serve only the statistical bound.
+  enclosed_ = enclosed_ && std::ranges::all_of(panels_, &ForcingPanel::statistical);
 }
 
 Bounds BoundedFlow::bounds(double time, const Gaussian& law) const {
-  const PanelBounds& covering = *std::partition_point(
-      panels_.begin(), panels_.end() - 1,
-      [&](const PanelBounds& other) { return other.panel().begin + other.panel().length < time; });
-  const ForcingPanel& panel = covering.panel();
-  const double elapsed = std::clamp(time - panel.begin, 0.0, panel.length);
-  const BoundState state = time == 0 ? at_step_begin_ : covering.at(elapsed);
-
-  // Each is also the one before it with a weaker choice, which matters only beside their errors.
-  const double profile = std::min(state.profile, state.gronwall);
-  const double stein = hypotheses_.stein() ? std::min(state.stein, profile) : INFINITY;
-  const double moment = hypotheses_.moment_bound(state.second_moment, law.moments());
-  const double upper = std::min({profile, stein, moment, state.restarted});
-  return {state.gronwall,         profile, stein, moment, upper, std::min(upper, state.statistical),
-          panel.residual(elapsed)};
+  const BoundState state =
+      time == 0 ? at_step_begin_
+                : curves_->at(std::clamp(time - flow_.step_begin(), 0.0, step_length()));
+  const double moment =
+      hypotheses_.moment_bound(state.second_moment, law.mean(), law.covariance().trace());
+  const ForcingPanel& panel = covering_panel(panels_, time);
+  return {state.gronwall,
+          state.profile,
+          state.stein,
+          moment,
+          std::min(state.restarted, moment),
+          std::min(state.statistical, moment),
+          panel.residual(std::clamp(time - panel.begin, 0.0, panel.length))};
 }
 
 void BoundedFlow::persist(State& state) {
@@ -66,6 +82,12 @@ void BoundedFlow::persist(State& state) {
     state.keep(*value);
   }
   state.keep(sampled_);
+  if (state.format() == 1) {
+    enclosed_ = false;
+  } else {
+    state.keep(enclosed_);
+    state.keep(can_enclose_);
+  }
   if (state.restoring()) bound_last_step();
 }
 

@@ -3,7 +3,8 @@
 #include <vector>
 
 #include "bounds/exact_start.hpp"
-#include "bounds/panel_bounds.hpp"
+#include "bounds/forcing_panel.hpp"
+#include "bounds/step_curves.hpp"
 
 namespace gaussgap {
 
@@ -31,6 +32,8 @@ class BoundedFlow {
   /// At a time just reached, where the flow is at `law`.
   Bounds bounds(double time, const Gaussian& law) const;
 
+  /// Whether `upper` and the bounds before it have so far rested on no estimated integral.
+  bool enclosed() const { return enclosed_; }
   /// Whether any expectation so far was sampled.
   bool sampled() const { return sampled_; }
   /// The largest relative error so far of a quadrature that could not meet the tolerance, or 0.
@@ -39,12 +42,16 @@ class BoundedFlow {
   void persist(State& state);
 
  private:
+  double step_length() const;
   void bound_last_step();
 
   LambertFlow flow_;
   const Hypotheses& hypotheses_;
   BoundState at_step_begin_;
-  std::vector<PanelBounds> panels_;
+  std::vector<ForcingPanel> panels_;
+  std::optional<StepCurves> curves_;
+  bool enclosed_;
+  bool can_enclose_ = true;  ///< until that has failed once
   bool sampled_ = false;
   double shortfall_ = 0;
 };

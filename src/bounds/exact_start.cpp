@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "bounds/stationary_bound.hpp"
+#include "enclosure/field_encloser.hpp"
 #include "variational/expectations.hpp"
 
 namespace gaussgap {
@@ -29,7 +30,10 @@ ExactStart ExactStart::density(std::shared_ptr<const Potential> potential, const
   const Constants& constants = potential->constants();
   if (!constants.alpha && !constants.profile && !constants.moment_profile) return {};
   const Langevin dynamics(std::move(potential), 1);
-  return {stationary_bound(start, ExpectationSolver(dynamics, ranks)(start), dynamics), {}};
+  const Expectations estimate = ExpectationSolver(dynamics, ranks)(start);
+  const std::optional<Expectations> proved =
+      enclosed_expectations(dynamics, start, estimate, ranks);
+  return {stationary_bound(start, proved.value_or(estimate), dynamics), {}, proved.has_value()};
 }
 
 }  // namespace gaussgap

@@ -12,6 +12,7 @@ namespace gaussgap {
 struct ExactStart {
   double distance = INFINITY;  ///< at least the W2 between the two
   std::optional<Moments> moments;
+  bool enclosed = true;  ///< false if the distance rests on estimated integrals
 
   static ExactStart gaussian(const Moments& exact, const Gaussian& start);
   /// The uniform law on a box, which may be a point.

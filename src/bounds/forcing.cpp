@@ -22,25 +22,42 @@ double stein_curvature(const Gaussian& law, const Matrix& slope, double alpha) {
 
 }  // namespace
 
+Forcing residual_forcing(const Vector& variances, const Vector& squares, double stretch,
+                         double skew) {
+  Forcing forcing{.residual_square = squares.sum()};
+  const double widest = variances.maxCoeff();
+  double turned_square = 0;
+  for (Index i = 0; i < variances.size(); ++i) {
+    const double share = (widest - variances[i]) / (widest + variances[i]);
+    forcing.uncancelled += squares[i] * share;
+    forcing.uncancelled_square += squares[i] * share * share;
+    // In units of the least precision.
+    const double gap = widest / variances[i] - 1;
+    const double mode = std::max(2.0, gap);
+    forcing.noise_square += squares[i] * (mode / (mode + gap)) / (mode + gap);
+    turned_square += squares[i] * ((gap + 1) / (gap + 2)) / (gap + 2);
+  }
+  const double shift = 2 * (std::sqrt(skew) - 1) / (std::sqrt(skew) + 1);
+  forcing.uncancelled += shift * forcing.residual_square;
+  forcing.uncancelled_square = std::pow(
+      std::sqrt(forcing.uncancelled_square) + shift * std::sqrt(forcing.residual_square), 2);
+  forcing.noise_square =
+      (1 + stretch) * widest *
+      std::pow(std::sqrt(forcing.noise_square) + (skew - 1) * std::sqrt(skew / 2 * turned_square),
+               2);
+  return forcing;
+}
+
 Forcing forcing_of(const Gaussian& law, const Expectations& field, const Hypotheses& hypotheses) {
-  Forcing forcing;
-  forcing.residual_square = field.residual_squares.sum();
+  Forcing forcing = residual_forcing(law.principal().values, field.residual_squares);
   forcing.misfit = field.fit_error;
   forcing.residual_error = field.residual_error;
-  if (!hypotheses.stein()) return forcing;
+  if (!hypotheses.stein())
+    return {.residual_square = forcing.residual_square,
+            .misfit = forcing.misfit,
+            .residual_error = forcing.residual_error};
 
-  const Vector& variances = law.principal().values;
-  const double widest = variances.maxCoeff();
-  const double least = 1 / widest;
-  for (Index i = 0; i < variances.size(); ++i) {
-    const double square = field.residual_squares[i];
-    const double share = (widest - variances[i]) / (widest + variances[i]);
-    forcing.uncancelled += square * share;
-    forcing.uncancelled_square += square * share * share;
-    const double gap = 1 / variances[i] - least;
-    const double mode = std::max(2 * least, gap);
-    forcing.noise_square += square * (mode / (mode + gap)) / (mode + gap);
-  }
+  const double widest = law.principal().values.maxCoeff();
   // No weight in q^2 exceeds 1 / 2w, and an error in H moves xi by at most this much.
   forcing.noise_square =
       std::pow(std::sqrt(forcing.noise_square) + field.residual_error * std::sqrt(widest / 2), 2);
@@ -49,11 +66,25 @@ Forcing forcing_of(const Gaussian& law, const Expectations& field, const Hypothe
   return forcing;
 }
 
+Forcing greater_of(const Forcing& first, const Forcing& second) {
+  Forcing greater = first;
+  for (const auto member :
+       {&Forcing::residual_square, &Forcing::uncancelled, &Forcing::uncancelled_square,
+        &Forcing::noise_square, &Forcing::curvature, &Forcing::misfit, &Forcing::residual_error}) {
+    greater.*member = std::max(first.*member, second.*member);
+  }
+  return greater;
+}
+
+Push best_push(const Forcing& forcing, const Hypotheses& hypotheses, double distance) {
+  return hypotheses.stein() ? forcing.stein(hypotheses.beta(), distance) : Push{forcing.plain()};
+}
+
 double Forcing::plain() const {
   return std::sqrt(residual_square + misfit * misfit) + residual_error;
 }
 
-double Forcing::stein(double beta, double distance) const {
+Push Forcing::stein(double beta, double distance) const {
   // With theta = t (2 - c t), s^2 is beta q^2 t^2 and the objective is smooth and convex in t.
   // Every t in the range gives a valid bound, so Newton's method need not converge.
   const double c = beta * curvature;
@@ -64,6 +95,7 @@ double Forcing::stein(double beta, double distance) const {
   double low = 0;
   double high = most;
   double t = 0;
+  Push push{plain()};
   double best = std::sqrt(residual_square + misfit * misfit);
   bool tried_most = false;
   for (int iteration = 0; iteration < 40; ++iteration) {
@@ -71,7 +103,10 @@ double Forcing::stein(double beta, double distance) const {
     const double rest = std::max(1 - theta, 0.0);
     const double e = std::sqrt(floor + rest * (rest * residual_square + 2 * theta * uncancelled) +
                                theta * theta * uncancelled_square);
-    best = std::fmin(best, e + cost * t * t);
+    if (e + cost * t * t < best) {
+      best = e + cost * t * t;
+      push = {e + residual_error, beta * noise_square * t * t};
+    }
     const double e_by_theta =
         (theta * (uncancelled_square - uncancelled) - rest * (residual_square - uncancelled)) / e;
     const double theta_by_t = 2 * (1 - c * t);
@@ -90,7 +125,7 @@ double Forcing::stein(double beta, double distance) const {
       t = 0.5 * (low + high);
     }
   }
-  return best + residual_error;
+  return push;
 }
 
 }  // namespace gaussgap

@@ -4,6 +4,14 @@
 
 namespace gaussgap {
 
+/// u' = speed + noise / u, before the drift's contraction.
+struct Push {
+  double speed = 0;
+  double noise = 0;
+
+  double at(double distance) const { return noise > 0 ? speed + noise / distance : speed; }
+};
+
 /// What drives a Gaussian away from the exact flow at one time. Every bound grows with every
 /// member, so any may be overestimated.
 struct Forcing {
@@ -20,9 +28,19 @@ struct Forcing {
 
   /// The b of the Gronwall and profile bounds.
   double plain() const;
-  /// The least e + s^2 / distance over theta.
-  double stein(double beta, double distance) const;
+  /// e and s^2, for the theta that is best at this distance.
+  Push stein(double beta, double distance) const;
 };
+
+/// Member by member.
+Forcing greater_of(const Forcing& first, const Forcing& second);
+/// That of the Stein bound, or of the profile bound where only that applies.
+Push best_push(const Forcing& forcing, const Hypotheses& hypotheses, double distance);
+
+/// The parts that the residual's squares along the principal axes decide. They hold for any
+/// covariance within this `stretch` and `skew` of the one with these variances, as in a Slab.
+Forcing residual_forcing(const Vector& variances, const Vector& squares, double stretch = 0,
+                         double skew = 1);
 
 /// Everything but the part of the misfit that the path itself adds.
 Forcing forcing_of(const Gaussian& law, const Expectations& field, const Hypotheses& hypotheses);

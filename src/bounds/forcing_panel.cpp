@@ -19,7 +19,6 @@ enum Quantity : Index {
   noise_square,
   curvature,
   cubature_misfit_square,
-  offset_square,
   covariance_trace,
   quantity_count
 };
@@ -106,7 +105,7 @@ class PanelSampler {
 
     samples_.row(row) << forcing.residual_square, forcing.uncancelled, forcing.uncancelled_square,
         forcing.noise_square, forcing.curvature, cubature_misfit * cubature_misfit,
-        (law.mean() - hypotheses_.center()).squaredNorm(), law.covariance().trace();
+        law.covariance().trace();
     panel.misfit = std::max(panel.misfit, 1.5 * defect + forcing.misfit);
     panel.residual_error = std::max(panel.residual_error, forcing.residual_error);
     panel.statistical = panel.statistical || field.statistical;
@@ -152,10 +151,10 @@ double ForcingPanel::residual(double elapsed) const {
   return std::sqrt(interpolate(*this, residual_square, elapsed));
 }
 
-double ForcingPanel::rough_moment_bound(double second_moment, double elapsed) const {
-  const double reach =
-      std::sqrt(second_moment) + std::sqrt(interpolate(*this, offset_square, elapsed));
-  return std::sqrt(reach * reach + interpolate(*this, covariance_trace, elapsed));
+const ForcingPanel& covering_panel(const std::vector<ForcingPanel>& panels, double time) {
+  return *std::partition_point(panels.begin(), panels.end() - 1, [&](const ForcingPanel& panel) {
+    return panel.begin + panel.length < time;
+  });
 }
 
 std::vector<ForcingPanel> sample_last_step(const LambertFlow& flow, const Hypotheses& hypotheses) {

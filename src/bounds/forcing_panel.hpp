@@ -7,7 +7,8 @@
 
 namespace gaussgap {
 
-/// The Forcing over part of one step of a flow, as polynomials in the time since `begin`.
+/// An estimate of the Forcing over part of one step of a flow, as polynomials in the time since
+/// `begin`.
 struct ForcingPanel {
   double begin = 0;
   double length = 0;
@@ -23,9 +24,10 @@ struct ForcingPanel {
   Forcing forcing(double elapsed) const;
   /// The best estimate of b.
   double residual(double elapsed) const;
-  /// Nearly Hypotheses::moment_bound for the Gaussian at that time.
-  double rough_moment_bound(double second_moment, double elapsed) const;
 };
+
+/// The one that holds a time of the flow, or the nearest.
+const ForcingPanel& covering_panel(const std::vector<ForcingPanel>& panels, double time);
 
 /// Collective. Covers the flow's last step with as many panels as resolve the forcing.
 std::vector<ForcingPanel> sample_last_step(const LambertFlow& flow, const Hypotheses& hypotheses);

@@ -4,15 +4,18 @@
 #include <optional>
 #include <string>
 
-#include "target/dynamics.hpp"
+#include "bounds/upper_curve.hpp"
+#include "enclosure/field_encloser.hpp"
 
 namespace gaussgap {
 
 /// What the theorems of docs/bounds.md may assume of one Dynamics. Local to a rank.
 class Hypotheses {
  public:
-  /// If no moment profile is known, one is derived at a rest point sought from `guess`.
-  Hypotheses(const Dynamics& dynamics, const Vector& guess);
+  /// If no moment profile is known, one is derived at a rest point sought from `guess`. The
+  /// dynamics must outlive it, and `ranks` share the work of its encloser.
+  Hypotheses(const Dynamics& dynamics, const Vector& guess,
+             Communicator ranks = Communicator::self());
 
   /// Which bounds apply.
   bool gronwall() const { return alpha_.has_value(); }
@@ -26,19 +29,28 @@ class Hypotheses {
   double beta() const { return beta_; }
   /// phi(u^2) / u, the least rate at which the drift pulls together laws that are u > 0 apart.
   double contraction(double distance) const;
+  /// A line above the rate -2 phi(z) at every z, and close to it at this one.
+  Line contraction_line(double square) const;
+  /// Encloses the integrals that the bounds rest on; null if nothing can.
+  const FieldEncloser* encloser() const;
 
   /// E|X - center|^2.
   double second_moment(const Moments& law) const;
   /// The most that it can grow at this value.
   double second_moment_rate(double second_moment) const;
-  /// W2 from `law` to any law with at most this second moment.
-  double moment_bound(double second_moment, const Moments& law) const;
+  /// A line above that rate, and close to it at this value.
+  Line second_moment_line(double second_moment) const;
+  /// W2 from a law with this mean and total variance to any with at most this second moment.
+  double moment_bound(double second_moment, const Vector& mean, double variance) const;
   const Vector& center() const { return center_; }
 
  private:
   double phi(double square) const;
   void derive_moment_profile(const Dynamics& dynamics, const Vector& guess);
 
+  const Dynamics* dynamics_;
+  Communicator ranks_;
+  mutable std::optional<std::shared_ptr<const FieldEncloser>> encloser_;  ///< made on first use
   std::optional<double> alpha_;
   std::function<double(double)> profile_;
   std::function<double(double)> moment_profile_;

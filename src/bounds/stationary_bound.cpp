@@ -20,7 +20,7 @@ double last_rest_point(const std::function<double(double)>& rate) {
     const double middle = std::sqrt(low * high);
     (rate(middle) < 0 ? high : low) = middle;
   }
-  return high;
+  return high * (1 + 1e-9);  // for the rounding of the rate
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ double stationary_bound(const Gaussian& law, const Expectations& field, const Dy
   if (hypotheses.moment()) {
     const double second_moment =
         last_rest_point([&](double value) { return hypotheses.second_moment_rate(value); });
-    bound = hypotheses.moment_bound(second_moment, law.moments());
+    bound = hypotheses.moment_bound(second_moment, law.mean(), law.covariance().trace());
   }
   if (!hypotheses.profile() || field.statistical) return bound;
 
@@ -39,11 +39,9 @@ double stationary_bound(const Gaussian& law, const Expectations& field, const Dy
   Forcing forcing = forcing_of(law, field, hypotheses);
   const Matrix change = dynamics.constant_diffusion().value() - field.slope * law.covariance();
   forcing.misfit += bures_speed(law, {field.mean, 2 * symmetric_part(change)});
-  return std::min(
-      bound, last_rest_point([&](double u) {
-        return (hypotheses.stein() ? forcing.stein(hypotheses.beta(), u) : forcing.plain()) -
-               hypotheses.contraction(u);
-      }));
+  return std::min(bound, last_rest_point([&](double u) {
+                    return best_push(forcing, hypotheses, u).at(u) - hypotheses.contraction(u);
+                  }));
 }
 
 }  // namespace gaussgap

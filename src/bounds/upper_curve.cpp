@@ -1,91 +1,75 @@
 #include "bounds/upper_curve.hpp"
 
 #include <algorithm>
-#include <cmath>
-
-#include "gaussian/chebyshev.hpp"
-#include "parallel/errors.hpp"
-#include "variational/ode_integrator.hpp"
 
 namespace gaussgap {
 namespace {
 
-// Profiles take the square of a distance, which must neither overflow nor vanish.
-constexpr double largest_curve_value = 1e150;
-constexpr double smallest_curve_value = 1e-150;
-
-class ScalarSystem final : public OdeSystem {
- public:
-  ScalarSystem(const UpperCurve::Rate& rate, double tolerance, double floor)
-      : rate_(rate), tolerance_(tolerance), floor_(floor) {}
-
-  void rate(double time, const Vector& state, Vector& rate) override {
-    rate[0] = rate_(time, std::max(state[0], smallest_curve_value));
-  }
-  void in_tolerances(const Vector& state, VectorOut change) const override {
-    change[0] /= tolerance_ * (floor_ + std::abs(state[0]));
-  }
-
- private:
-  const UpperCurve::Rate& rate_;
-  double tolerance_;
-  double floor_;
-};
+// Tangents multiply and divide by the value, which must neither overflow nor vanish.
+constexpr double largest_curve_value = 1e300;
+constexpr double smallest_curve_value = 1e-300;
+/// Only a blow-up takes more, in one call.
+constexpr int most_curve_steps = 100'000;
 
 }  // namespace
 
-UpperCurve UpperCurve::solve(const Rate& rate, const Problem& problem) {
-  static const Vector nodes = chebyshev_nodes(degree);
-  static const Matrix transform = chebyshev_transform(degree);
-  UpperCurve curve;
-  if (!(problem.start < largest_curve_value)) return curve;
-  const double floor = (problem.start > 0 ? 0 : problem.scale) + 1e10 * smallest_curve_value;
-  ScalarSystem system(rate, problem.tolerance, floor);
-  // A profile that is negative at 0 makes the rate infinite there.
-  Vector state = Vector::Constant(1, std::max(problem.start, 1e-6 * floor));
-  OdeIntegrator integrator(system, problem.begin, state, problem.end);
-  integrator.propose_step(problem.end - problem.begin);
-  while (integrator.step_end() < problem.end && state[0] < largest_curve_value) {
-    integrator.restart(integrator.step_end(), state, problem.end);
-    try {
-      integrator.step();
-    } catch (const ComputeError&) {
-      break;  // Infinity is always a bound.
-    }
-    const double begin = integrator.step_begin();
-    Piece piece{begin, integrator.step_end(), integrator.step_end() - begin, {}};
-    for (int j = 0; j <= degree; ++j) {
-      state = integrator.state_at(begin + 0.5 * (1 + nodes[j]) * piece.length);
-      // The second term covers the iteration's error and rounding.
-      state[0] =
-          std::max(state[0], 0.0) * (1 + 0.05 * problem.tolerance) + integrator.step_error()[0];
-      for (int n = 0; n <= degree; ++n) piece.coefficients[n] += transform(n, j) * state[0];
-    }
-    curve.pieces_.push_back(piece);
-  }
-  return curve;
+double UpperCurve::Piece::after(double elapsed) const {
+  if (start == 0 && line.intercept <= 0) return 0;
+  const double exponent = line.slope * elapsed;
+  const double gathered = exponent == 0 ? elapsed : std::expm1(exponent) / line.slope;
+  const double value =
+      start * std::exp(exponent) + (line.intercept > 0 ? line.intercept * gathered : 0);
+  const double rounded = value * (1 + 4e-15 * (1 + std::min(std::abs(exponent), 1e3)));
+  return rounded < largest_curve_value ? std::max(rounded, smallest_curve_value) : INFINITY;
 }
 
-UpperCurve UpperCurve::zero(double begin, double end) {
-  UpperCurve curve;
-  curve.pieces_.push_back({begin, end, end - begin, {}});
-  return curve;
+void UpperCurve::extend(double to, Line line) {
+  if (std::isnan(line(1))) last_ = INFINITY;
+  if (std::isfinite(last_) || pieces_.empty() || std::isfinite(pieces_.back().start)) {
+    pieces_.push_back({end_, last_, line});
+  }
+  last_ = pieces_.back().after(to - end_);
+  end_ = to;
+}
+
+void UpperCurve::extend(double to, const Tangent& tangent, double tolerance) {
+  double size = to - end_;
+  for (int steps = 0; end_ < to; ++steps) {
+    if (steps == most_curve_steps) last_ = INFINITY;
+    if (std::isinf(last_)) return extend(to, Line{});
+    const Line first = tangent(last_);
+    Line line = first;
+    size = std::min(size, to - end_);
+    double next_size = size;
+    // Any tangent gives a bound. The one half-way along the step gives the closest.
+    while (end_ + size / 4 > end_ && std::isfinite(first(1))) {
+      const double guess = Piece{0, last_, first}.after(size);
+      line = first;
+      next_size = 4 * size;
+      if (std::pow(guess / last_ - 1, 2) < 10 * tolerance) break;
+      double excess = INFINITY;
+      if (std::isfinite(guess)) {
+        line = tangent((last_ + guess) / 2);
+        const double scale = std::min(Piece{0, last_, line}.after(size), (last_ + guess) / 2);
+        const double lost = (line(last_) - first(last_)) * std::min(size, 1 / std::abs(line.slope));
+        excess = std::abs(lost) / (3 * tolerance * scale);
+      }
+      next_size = size * (excess >= 0 ? std::clamp(0.85 / std::cbrt(excess), 0.1, 4.0) : 0.1);
+      if (excess <= 1) break;
+      size = next_size;
+      line = first;
+    }
+    extend(size < to - end_ ? end_ + size : to, line);
+    size = next_size;
+  }
 }
 
 double UpperCurve::operator()(double time) const {
-  const auto piece = std::partition_point(pieces_.begin(), pieces_.end(),
-                                          [&](const Piece& other) { return other.end < time; });
-  if (piece == pieces_.end() || time < piece->begin) return INFINITY;
-  const double x = 2 * (time - piece->begin) / piece->length - 1;
-  return std::max(chebyshev_sum(piece->coefficients, x), 0.0);
-}
-
-void UpperCurve::extend(const UpperCurve& later, double end) {
-  for (Piece piece : later.pieces_) {
-    if (piece.begin >= end) break;
-    piece.end = std::min(piece.end, end);
-    pieces_.push_back(piece);
-  }
+  if (pieces_.empty()) return last_;
+  const auto piece = std::partition_point(pieces_.begin() + 1, pieces_.end(),
+                                          [&](const Piece& other) { return other.begin < time; }) -
+                     1;
+  return piece->after(time - piece->begin);
 }
 
 }  // namespace gaussgap

@@ -1,46 +1,54 @@
 #pragma once
 
-#include <array>
+#include <cmath>
 #include <functional>
 #include <vector>
 
 namespace gaussgap {
 
-/// A piecewise polynomial that lies above some function of time. It is infinite where it has no
-/// piece, as an empty one is everywhere.
+/// intercept + slope z.
+struct Line {
+  double intercept = 0;
+  double slope = 0;
+
+  double operator()(double z) const { return intercept + slope * z; }
+};
+
+/// A function of time that lies above the solution of z' = rate(z), for z >= 0. It solves linear
+/// equations in closed form and rounds up, so no error of integration is estimated.
 class UpperCurve {
  public:
-  /// u' = rate(time, u), for u > 0.
-  using Rate = std::function<double(double time, double value)>;
+  /// A line that lies above the rate everywhere, and close to it at this z > 0.
+  using Tangent = std::function<Line(double z)>;
 
-  struct Problem {
-    double begin;
-    double end;
-    double start;      ///< may be infinite
-    double tolerance;  ///< relative, for each step
-    double scale;      ///< stands in for the solution's size when it starts from 0
-  };
+  /// From time 0. Once it is infinite it stays so, unless it is set.
+  explicit UpperCurve(double start = INFINITY) : last_(start) {}
 
-  /// Each step's estimated error is added before the next, so the curve lies above the solution. It
-  /// ends early, without failing, if the solution overflows or the rate is undefined.
-  static UpperCurve solve(const Rate& rate, const Problem& problem);
-  static UpperCurve zero(double begin, double end);
+  /// At the end so far.
+  double last() const { return last_; }
+  /// Goes on from another value.
+  void set(double value) { last_ = value; }
+  /// To the time `to`, under the rate `line`.
+  void extend(double to, Line line);
+  /// The same under a concave rate, in steps that each lose at most `tolerance` of the value, which
+  /// must be positive.
+  void extend(double to, const Tangent& tangent, double tolerance);
 
+  /// At a time from 0 to the end.
   double operator()(double time) const;
-  /// Goes on with the part of `later` before `end`.
-  void extend(const UpperCurve& later, double end);
 
  private:
-  static constexpr int degree = 7;
-
   struct Piece {
     double begin;
-    double end;
-    double length;  ///< of the polynomial's own interval
-    std::array<double, degree + 1> coefficients;
+    double start;
+    Line line;
+
+    double after(double elapsed) const;
   };
 
   std::vector<Piece> pieces_;
+  double end_ = 0;
+  double last_;
 };
 
 }  // namespace gaussgap

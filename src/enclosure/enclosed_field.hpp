@@ -24,6 +24,8 @@ struct Slab {
   double to = 0;
   Gaussian middle;
   double stretch = 0;
+  /// At least the ratio of the greatest such multiple to the least, at any one s.
+  double skew = 1;
 };
 
 /// Polynomials in s near a(s) and H(s) of the fit g = a + H (x - m) + r.
@@ -32,6 +34,8 @@ struct AffineFit {
   std::vector<Matrix> slope;
   /// At least sqrt(|a - mean|^2 + tr((H - slope) Sigma (H - slope)')) at every s; may be infinite.
   double error = 0;
+  /// False if a limit on work set the error, which a shorter path would not lower.
+  bool shorter_helps = true;
 };
 
 /// What is proved of the field g (grad V, or minus the drift) along one path.
@@ -54,6 +58,8 @@ class FieldEncloser {
   /// path is too long for that it returns quickly with a larger error, and the caller halves the
   /// path. The path must outlive the result. Collective.
   virtual std::unique_ptr<EnclosedField> along(const GaussianPath& path, double slack) const = 0;
+  /// About how fast the bounds on the residual loosen, relatively, with a slab's stretch.
+  virtual double stretch_cost() const { return 0; }
 };
 
 }  // namespace gaussgap

@@ -10,10 +10,12 @@ std::string origin_of_constants(const Dynamics& dynamics) {
   return dynamics.constants().declared ? "declared" : "proved";
 }
 
-std::string format_bound(double bound) {
-  if (!(bound > 1e-300) || std::isinf(bound)) return fmt::format("{:g}", bound);
-  const double unit = std::pow(10.0, std::floor(std::log10(bound)) - 5);
-  return fmt::format("{:.6g}", std::ceil(bound / unit) * unit);
+std::string origin_of_integrals(bool enclosed) { return enclosed ? "enclosed" : "estimated"; }
+
+std::string grounds_of_bound(const Dynamics& dynamics, bool enclosed) {
+  if (!dynamics.constants().declared) return enclosed ? "proved" : "from estimated integrals";
+  return enclosed ? "given the declared constants"
+                  : "given the declared constants, and from estimated integrals";
 }
 
 std::string why_unbounded(const Dynamics& dynamics, const Hypotheses& hypotheses,

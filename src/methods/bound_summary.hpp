@@ -11,8 +11,11 @@ namespace gaussgap {
 /// "proved" or "declared".
 std::string origin_of_constants(const Dynamics& dynamics);
 
-/// A bound to six digits, rounded up.
-std::string format_bound(double bound);
+/// "enclosed" or "estimated".
+std::string origin_of_integrals(bool enclosed);
+
+/// What a bound rests on, as a phrase. It says "proved" only if nothing is declared or estimated.
+std::string grounds_of_bound(const Dynamics& dynamics, bool enclosed);
 
 /// Why no bound is finite, and what would give one.
 std::string why_unbounded(const Dynamics& dynamics, const Hypotheses& hypotheses,

@@ -6,6 +6,7 @@
 #include "methods/bound_summary.hpp"
 #include "methods/case_basics.hpp"
 #include "methods/fokker_planck.hpp"
+#include "parallel/number_text.hpp"
 #include "variational/vector_field.hpp"
 
 namespace gaussgap {
@@ -88,7 +89,7 @@ Footprint GaussianFlowMethod::footprint() const {
 void GaussianFlowMethod::start() {
   const Dynamics& dynamics = *context_.dynamics;
   exact_start_ = exact_start_for_bounds(context_);
-  hypotheses_.emplace(dynamics, gaussian_.mean());
+  hypotheses_.emplace(dynamics, gaussian_.mean(), context_.ranks);
   try {
     flow_.emplace(
         LambertFlow(dynamics, gaussian_, context_.schedule.end(), options_, context_.ranks),
@@ -120,7 +121,7 @@ Moments GaussianFlowMethod::velocity() const { return flow_->flow().velocity_at(
 std::optional<std::string> GaussianFlowMethod::stop_reason() {
   if (largest_bound_ && upper() > *largest_bound_) {
     return fmt::format("the bound on W2 is {}, above gaussian_flow.stop_above_bound = {:g}",
-                       format_bound(upper()), *largest_bound_);
+                       format_upper(upper()), *largest_bound_);
   }
   if (!least_speed_) return std::nullopt;
   const double speed = bures_speed(gaussian_, velocity());
@@ -143,6 +144,9 @@ void GaussianFlowMethod::observe(const Instant& instant) {
   bound_output_.append("stein", now.stein);
   bound_output_.append("moment", now.moment);
   if (gaussian_.dimension() > most_integral_dimensions) record_statistical_bound(now.statistical);
+  const std::string integrals = origin_of_integrals(flow_->enclosed());
+  bound_output_.attribute("integrals", integrals);
+  bound_output_.attribute("upper", "integrals", integrals);
   if (instant.time > 0) return;
   const std::string origin = origin_of_constants(*context_.dynamics);
   bound_output_.attribute("constants", origin);
@@ -171,16 +175,16 @@ void GaussianFlowMethod::finish() {
   if (flow_->sampled()) {
     bound_output_.attribute("statistical", "standard_errors", 3.0);
     bound_output_.note(fmt::format("Statistical bound on W2, not proved: {} (/bound/statistical).",
-                                   format_bound(last.statistical)));
+                                   format_upper(last.statistical)));
   }
   if (std::isfinite(last.upper)) {
     const auto* exact_flow = context_.find<FokkerPlanckMethod>();
     const bool walled = exact_flow != nullptr && !exact_flow->open();
     bound_output_.headline(
         fmt::format("W2 between the Gaussian flow and the exact flow{} is at most {} at t = {:g} "
-                    "({} constants).",
-                    walled ? " on all of R^d, without the walls," : "", format_bound(last.upper),
-                    time_, origin_of_constants(dynamics)));
+                    "({}).",
+                    walled ? " on all of R^d, without the walls," : "", format_upper(last.upper),
+                    time_, grounds_of_bound(dynamics, flow_->enclosed())));
     return;
   }
   const std::string reason = why_unbounded(dynamics, *hypotheses_, exact_start_, flow_->sampled());

@@ -37,7 +37,8 @@ TEST(Forcing, FindsTheBestThetaOfTheSteinBound) {
       const double third = (high - low) / 3;
       objective(low + third) < objective(high - third) ? high -= third : low += third;
     }
-    EXPECT_NEAR(forcing.stein(beta, distance), objective(low), 1e-7 * objective(low) + 1e-10)
+    EXPECT_NEAR(forcing.stein(beta, distance).at(distance), objective(low),
+                1e-7 * objective(low) + 1e-10)
         << trial;
   }
 }

@@ -53,9 +53,13 @@ def test_the_reference_values_are_met(gaussgap, target, start):
     assert_allclose(found("gaussian_flow/mean"), expected["m"], rtol=1e-6, atol=1e-8)
     assert_allclose(found("gaussian_flow/covariance"), expected["Sigma"], rtol=1e-6)
     assert_allclose(found("gaussian_flow/residual"), expected["b"], rtol=1e-6)
-    for name, tolerance in zip(BOUNDS, (1e-5, 1e-5, 1e-3, 1e-5), strict=False):
-        assert_allclose(found(f"bound/{name}"), expected[name], rtol=tolerance, err_msg=name)
-    assert_allclose(found("bound/upper"), expected["restarted"], rtol=5e-3)
+    assert_allclose(found("bound/moment"), expected["moment"], rtol=1e-5)
+    # The reference solves the equations themselves, and an enclosure lies above their solutions.
+    expected["upper"] = expected["restarted"]
+    for name, accuracy in {"gronwall": 1e-5, "profile": 1e-5, "stein": 1e-3, "upper": 5e-3}.items():
+        assert np.all(found(f"bound/{name}") >= (1 - accuracy) * expected[name]), name
+        assert np.all(found(f"bound/{name}") <= 1.04 * expected[name]), name
+    assert result["bound/upper"].attrs["integrals"] == "enclosed"
     assert np.all(found("bound/upper") > expected["W2"])
 
 

@@ -165,21 +165,20 @@ Enclosure::Enclosure(const Graph& graph, const std::vector<NodeId>& roots) : gra
   values_.resize(ids.size());
 }
 
-void Enclosure::evaluate(std::span<const Interval> box) {
-  for (std::size_t k = 0; k < steps_.size(); ++k) {
-    const auto& [node, operands] = steps_[k];
-    if (node->op == Op::variable) {
-      values_[k] = box[static_cast<std::size_t>(node->number)];
-    } else if (node->op == Op::constant || node->op == Op::sum) {
-      values_[k] = Interval::point(node->number);
-      for (const Operand& term : operands) {
-        values_[k] = values_[k] + term.weight * values_[term.node];
-      }
-    } else {
-      values_[k] =
-          enclose(graph_, *node, values_[operands.front().node], values_[operands.back().node]);
-    }
+Interval Enclosure::step_range(std::size_t step, std::span<const Interval> box,
+                               std::span<const Interval> earlier) const {
+  const auto& [node, operands] = steps_[step];
+  if (node->op == Op::variable) return box[static_cast<std::size_t>(node->number)];
+  if (node->op != Op::constant && node->op != Op::sum) {
+    return enclose(graph_, *node, earlier[operands.front().node], earlier[operands.back().node]);
   }
+  Interval sum = Interval::point(node->number);
+  for (const Operand& term : operands) sum = sum + term.weight * earlier[term.node];
+  return sum;
+}
+
+void Enclosure::evaluate(std::span<const Interval> box) {
+  for (std::size_t k = 0; k < steps_.size(); ++k) values_[k] = step_range(k, box, values_);
 }
 
 }  // namespace gaussgap::proof

@@ -78,6 +78,11 @@ class Enclosure {
   }
 
   const std::vector<Step>& steps() const { return steps_; }
+  /// The step of each root.
+  const std::vector<int>& roots() const { return roots_; }
+  /// Encloses one step over a box, given enclosures of the steps before it.
+  Interval step_range(std::size_t step, std::span<const Interval> box,
+                      std::span<const Interval> earlier) const;
 
  private:
   const Graph& graph_;

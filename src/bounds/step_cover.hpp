@@ -1,0 +1,24 @@
+#pragma once
+
+#include "bounds/forcing_panel.hpp"
+#include "bounds/step_curves.hpp"
+
+namespace gaussgap {
+
+/// The flow's last step as a polynomial, which differs from it by rounding.
+GaussianPath last_step_path(const LambertFlow& flow);
+
+/// At least the W2 that rounding puts between a part of that path and the flow itself.
+double path_rounding(const LambertFlow& flow, const GaussianPath& path);
+
+/// Extends the curves over the flow's last step under enclosed integrals; the panels only set their
+/// accuracy. Returns false, part of the way, if some integral has no finite enclosure. Collective.
+bool cover_by_enclosures(const LambertFlow& flow, const GaussianPath& path,
+                         const std::vector<ForcingPanel>& panels, const Hypotheses& hypotheses,
+                         StepCurves& curves);
+
+/// The same under the panels' estimates.
+void cover_by_estimates(const LambertFlow& flow, const std::vector<ForcingPanel>& panels,
+                        const Hypotheses& hypotheses, StepCurves& curves);
+
+}  // namespace gaussgap

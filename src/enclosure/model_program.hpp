@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+
+#include "enclosure/taylor_model.hpp"
+
+namespace gaussgap {
+
+/// |f| <= factor rho^degree exp(rate rho^rate_degree), for all rho >= 1.
+struct Growth {
+  double factor = proof::infinity;
+  double degree = 0;
+  double rate = 0;
+  double rate_degree = 0;
+};
+
+/// Evaluates some expressions in Taylor models. Their last variable is the time.
+class ModelProgram {
+ public:
+  ModelProgram(formula::Expressions expressions, const Monomials& monomials);
+
+  /// One model a variable.
+  void evaluate(std::span<const TaylorModel> inputs);
+  const TaylorModel& operator[](std::size_t root) const { return models_[plan_.roots()[root]]; }
+
+  /// Bounds all the expressions on `box`, stretched rho times about its middle in all but the time.
+  Growth growth(std::span<const proof::Interval> box);
+
+ private:
+  /// From those of its operands.
+  proof::Interval range_of(std::size_t step, std::span<const proof::Interval> box) const;
+  void model_function(std::size_t step);
+  void model_join(std::size_t step);
+
+  std::unique_ptr<formula::Expressions> expressions_;
+  std::map<formula::NodeId, double> known_caps_;
+  proof::Enclosure plan_;
+  std::vector<double> caps_;  ///< on each step's size
+  std::vector<TaylorModel> models_;
+  std::vector<proof::Interval> ranges_;
+  TaylorModel lead_;
+};
+
+}  // namespace gaussgap
