@@ -109,28 +109,48 @@ void ModelProgram::model_function(std::size_t step) {
   model.set_interval(range, cause);
 }
 
+void ModelProgram::model_step(std::size_t step) {
+  const auto& [node, operands] = plan_.steps()[step];
+  TaylorModel& model = models_[step];
+  ranges_[step] = range_of(step, {});
+  if (node->op == Op::constant || node->op == Op::sum) {
+    model.set_constant(node->number);
+    for (const Operand& term : operands) model.add(term.weight, models_[term.node]);
+  } else {
+    model_function(step);
+  }
+  if (const Interval own = model.range(); own.finite()) {
+    ranges_[step] = meet(ranges_[step], own);
+  } else {
+    // An overflow may have left coefficients that are not numbers.
+    const TaylorModel::Shares cause = model.blame();
+    model.set_interval(ranges_[step], cause);
+  }
+}
+
 void ModelProgram::evaluate(std::span<const TaylorModel> inputs) {
-  std::array<Interval, most_model_variables> box;
-  std::ranges::transform(inputs, box.begin(), &TaylorModel::range);
+  jumps_.clear();
   for (std::size_t step = 0; step < models_.size(); ++step) {
-    const auto& [node, operands] = plan_.steps()[step];
-    TaylorModel& model = models_[step];
-    ranges_[step] = range_of(step, box);
-    if (node->op == Op::variable) {
-      model = inputs[static_cast<std::size_t>(node->number)];
-    } else if (node->op == Op::constant || node->op == Op::sum) {
-      model.set_constant(node->number);
-      for (const Operand& term : operands) model.add(term.weight, models_[term.node]);
+    const Node& node = *plan_.steps()[step].node;
+    if (node.op == Op::variable) {
+      models_[step] = inputs[static_cast<std::size_t>(node.number)];
+      ranges_[step] = models_[step].range();
     } else {
-      model_function(step);
+      model_step(step);
     }
-    if (const Interval own = model.range(); own.finite()) {
-      ranges_[step] = meet(ranges_[step], own);
-    } else {
-      // An overflow may have left coefficients that are not numbers.
-      const TaylorModel::Shares cause = model.blame();
-      model.set_interval(ranges_[step], cause);
-    }
+    if (node.op == Op::sign && ranges_[step].holds(0)) jumps_.push_back(step);
+  }
+}
+
+const TaylorModel* ModelProgram::only_jump() const {
+  return jumps_.size() == 1 ? &models_[plan_.steps()[jumps_[0]].operands[0].node] : nullptr;
+}
+
+void ModelProgram::evaluate_side(double sign) {
+  models_[jumps_[0]].set_constant(sign);
+  ranges_[jumps_[0]] = Interval::point(sign);
+  for (std::size_t step = jumps_[0] + 1; step < models_.size(); ++step) {
+    if (plan_.steps()[step].node->op != Op::variable) model_step(step);
   }
 }
 

@@ -23,6 +23,10 @@ class ModelProgram {
 
   /// One model a variable.
   void evaluate(std::span<const TaylorModel> inputs);
+  /// If just one sign() may have jumped in the last evaluation, the model of its argument.
+  const TaylorModel* only_jump() const;
+  /// Repeats that evaluation with this value for the sign.
+  void evaluate_side(double sign);
   const TaylorModel& operator[](std::size_t root) const { return models_[plan_.roots()[root]]; }
 
   /// Bounds all the expressions on `box`, stretched rho times about its middle in all but the time.
@@ -31,6 +35,7 @@ class ModelProgram {
  private:
   /// From those of its operands.
   proof::Interval range_of(std::size_t step, std::span<const proof::Interval> box) const;
+  void model_step(std::size_t step);
   void model_function(std::size_t step);
   void model_join(std::size_t step);
 
@@ -41,6 +46,7 @@ class ModelProgram {
   std::vector<TaylorModel> models_;
   std::vector<proof::Interval> ranges_;
   TaylorModel lead_;
+  std::vector<std::size_t> jumps_;
 };
 
 }  // namespace gaussgap

@@ -47,8 +47,9 @@ class TermEncloser final : public FieldEncloser {
       double square = 0;
       std::vector<ModelledGroup> correlated;
       for (std::size_t k = 0; k < groups.size(); ++k) {
-        const TermModel& model =
-            models_.emplace_back(groups[k], owner.integrators_[k], path, share);
+        // The products between groups magnify their errors, and smooth ones are cheap to refine.
+        const double own = groups.size() > 1 && !groups[k].regularity.kinks ? share / 4 : share;
+        const TermModel& model = models_.emplace_back(groups[k], owner.integrators_[k], path, own);
         square += model.fit_error() * model.fit_error();
         fit_.shorter_helps = fit_.shorter_helps && model.shorter_helps();
         if (model.failed()) break;

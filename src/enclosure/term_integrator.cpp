@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "enclosure/cut_cell.hpp"
 #include "enclosure/path.hpp"
 
 namespace gaussgap {
@@ -9,8 +10,8 @@ namespace {
 
 /// By the number of coordinates. The orders are those that took the least time on smooth terms; at
 /// a kink the cells are small anyway.
-constexpr std::array smooth_orders{7, 6, 4, 3};
-constexpr std::array kinked_orders{7, 3, 2, 2};
+constexpr std::array smooth_orders{7, 6, 4, 4};
+constexpr std::array kinked_orders{7, 3, 3, 2};
 constexpr std::array<Index, 4> most_cells{1, 2000, 20'000, 60'000};
 /// Stands for the mass of a cell so far out that it underflows.
 constexpr double least_cell_mass = 1e-280;
@@ -79,6 +80,10 @@ class TermIntegrator::Pass {
     double radius = 0;
     double fit_error = 0;
     int split = -1;  ///< the axis to bisect, or none if only a shorter piece would help
+    /// If it is cut, G is the polynomials plus w times a jump, give or take the radii.
+    std::optional<Cut> cut = {};
+    double jump = 0;
+    double cut_error = 0;  ///< the part of fit_error that is w's
   };
 
   /// Adds a polynomial in s times a monomial of degree 0 or 1.
@@ -137,56 +142,107 @@ class TermIntegrator::Pass {
     return reach;
   }
 
-  /// Each output's coefficients, and then its radius.
+  /// Each output's coefficients, and then its radius and its jump.
   Eigen::Map<Matrix> stored(const Cell& cell) {
-    const Index rows = owner_.monomials_.size() + 1;
+    const Index rows = owner_.monomials_.size() + 2;
     const Index size = rows * owner_.outputs_;
     store_.resize(std::max<Index>(std::ssize(store_), std::ssize(cells_) * size));
     return {store_.data() + (&cell - cells_.data()) * size, rows, owner_.outputs_};
+  }
+
+  void store(const TaylorModel& model, Index output, double jump, Cell& cell) {
+    const int terms = owner_.monomials_.size();
+    auto column = stored(cell).col(output);
+    for (int n = 0; n < terms; ++n) column[n] = model[n];
+    column[terms] = model.radius() + AxisCell::table_rounding * model.range().magnitude();
+    column[terms + 1] = jump;
+    cell.radius = output == 0 ? column[terms] : std::hypot(cell.radius, column[terms]);
+  }
+
+  /// Within a cell that a jump crosses, a polynomial errs by the whole jump. Its two sides, weighed
+  /// by their shares of the cell, have nearly the right integrals.
+  void store_cut(const Cut& cut, Cell& cell) {
+    ModelProgram& program = owner_.program_;
+    program.evaluate_side(-1);
+    std::vector<TaylorModel>& below = owner_.scratch_;
+    below.clear();
+    for (Index i = 0; i < owner_.outputs_; ++i) below.push_back(program[i]);
+    program.evaluate_side(1);
+    piece_.evaluations += 2;
+    TaylorModel share(owner_.monomials_);
+    share[0] = cut.share;
+    share[Monomials::of_variable(0)] = cut.share_slope;
+    for (Index i = 0; i < owner_.outputs_; ++i) {
+      TaylorModel jump = program[i];
+      jump.add(-1, below[i]);
+      TaylorModel mean(owner_.monomials_);
+      mean.set_product(share, jump);
+      mean.add(1, below[i]);
+      mean.widen(cut.largest * jump.range().width() / 2, 1);
+      store(mean, i, jump[0], cell);
+      cell.jump = std::hypot(cell.jump, jump[0]);
+    }
+    cell.cut = cut;
   }
 
   void evaluate(const Axes& axes, Cell& cell) {
     ++piece_.evaluations;
     set_inputs(axes);
     owner_.program_.evaluate(inputs_);
-    Eigen::Map<Matrix> models = stored(cell);
+    cell = {axes};
     TaylorModel::Shares blame{};
-    const int terms = owner_.monomials_.size();
-    for (Index i = 0; i < models.cols(); ++i) {
-      const TaylorModel& model = owner_.program_[i];
-      for (int n = 0; n < terms; ++n) models(n, i) = model[n];
-      models(terms, i) = model.radius() + AxisCell::table_rounding * model.range().magnitude();
-      for (int v = 0; v <= count_; ++v) blame[v] += model.blame()[v];
+    for (Index i = 0; i < owner_.outputs_; ++i) {
+      store(owner_.program_[i], i, 0, cell);
+      for (int v = 0; v <= count_; ++v) blame[v] += owner_.program_[i].blame()[v];
     }
-    cell = {axes, 1, models.row(terms).norm()};
     double spread = 1;
-    double spatial_blame = 0;
+    double diagonal = 0;
     for (int j = 0; j < count_; ++j) {
       const AxisCell& axis = *axes[j];
       cell.mass *= axis.moments[0];
       spread += axis.moments[0] > least_cell_mass ? axis.second_moment / axis.moments[0] : 48 * 48;
-      if (axis.half < least_half_width) continue;
-      spatial_blame += blame[j + 1];
-      if (cell.split < 0 || std::pair(blame[j + 1], axis.half) >
-                                std::pair(blame[cell.split + 1], axes[cell.split]->half)) {
-        cell.split = j;
-      }
+      diagonal += axis.half * axis.half;
     }
     cell.mass = std::max(cell.mass, least_cell_mass);
-    cell.fit_error = cell.radius * cell.mass * std::sqrt(spread);
-    // A wide cell's mass lies at its near edge, so it is worth halving whatever takes the blame.
-    const auto widest = std::max_element(axes.begin(), axes.begin() + count_,
-                                         [](auto* a, auto* b) { return a->half < b->half; });
-    if (blame[0] > 1.5 * spatial_blame || spatial_blame == 0) {
-      const bool wide = count_ > 0 && (*widest)->half > 0.5;
-      cell.split = wide ? static_cast<int>(widest - axes.begin()) : -1;
+    spread = std::sqrt(spread);
+    diagonal = std::sqrt(diagonal);
+
+    // On a line, bisection finds a jump quickly enough.
+    const TaylorModel* side = count_ > 1 ? owner_.program_.only_jump() : nullptr;
+    if (const auto cut = side ? cut_cell(*side, std::span(axes).first(count_)) : std::nullopt) {
+      store_cut(*cut, cell);
+      const double error =
+          cell.jump * (cut->mean_error * (spread + diagonal) + cut->spread * diagonal);
+      cell.cut_error = cell.mass * error;
+      blame[0] = cell.jump * cut->error_of_length * spread;
+      for (int j = 0; j < count_; ++j) {
+        blame[j + 1] =
+            (error + cell.radius * spread - blame[0]) * std::pow(axes[j]->half / diagonal, 2);
+      }
     }
+    cell.fit_error = cell.radius * cell.mass * spread;
+    cell.split = axis_to_split(axes, blame);
+  }
+
+  int axis_to_split(const Axes& axes, const TaylorModel::Shares& blame) const {
+    int guilty = -1;
+    int widest = -1;
+    double spatial = 0;
+    for (int j = 0; j < count_; ++j) {
+      if (axes[j]->half < least_half_width) continue;
+      spatial += blame[j + 1];
+      if (guilty < 0 || blame[j + 1] > blame[guilty + 1]) guilty = j;
+      if (widest < 0 || axes[j]->half > axes[widest]->half) widest = j;
+    }
+    if (spatial > 0 && blame[0] <= 1.5 * spatial) return guilty;
+    // A wide cell's mass lies at its near edge, so it is worth halving whatever takes the blame.
+    return widest >= 0 && axes[widest]->half > 0.5 ? widest : -1;
   }
 
   double error_of(const Cell& cell) const {
     constexpr double beyond_any_slack = 1e200;
     const double of_square = cell.radius * cell.mass * cell.radius / (2 * residual_size_);
-    return std::fmin(cell.fit_error + of_square, beyond_any_slack);
+    return std::fmin(cell.fit_error + cell.cut_error + of_square, beyond_any_slack);
   }
 
   void refine() {
@@ -273,6 +329,33 @@ class TermIntegrator::Pass {
     return sums;
   }
 
+  /// Adds to a cut cell's products at least what w times the jump does, which thus counts as part
+  /// of p.
+  void add_jump(const Cell& cell, const Matrix& polynomials, Matrix& products, Vector& sizes) {
+    const Cut& cut = *cell.cut;
+    const Index powers = order_ + 1;
+    const Vector jumps = stored(cell).bottomRows(1).transpose();
+    // E w^2 is at most this, plus its terms in s and s^2.
+    const double square = cut.share * (1 - cut.share) + cut.mean_error * 2 * cut.largest;
+    const double linear = cut.share_slope * (1 - 2 * cut.share);
+    for (Index i = 0; i < jumps.size(); ++i) {
+      const auto own = polynomials.middleCols(powers * i, powers).cwiseAbs();
+      const double level = own.row(0).sum();
+      const double with_w = cut.mean_error * level + cut.spread * (own.sum() - level);
+      for (Index j = 0; j < jumps.size(); ++j) {
+        const double both = cell.mass * jumps(i) * jumps(j);
+        products(powers * i, powers * j) += both * square;
+        products(powers * i + 1, powers * j) += both * linear;
+        products(powers * i + 1, powers * j + 1) -= both * cut.share_slope * cut.share_slope;
+        // 2 a b <= a^2 + b^2 puts the products with the polynomials on the diagonal.
+        const double cross = cell.mass * with_w * std::abs(jumps(j));
+        products(powers * i, powers * i) += cross;
+        products(powers * j, powers * j) += cross;
+      }
+      sizes[i] += std::sqrt(cell.mass * (square + std::abs(linear))) * std::abs(jumps(i));
+    }
+  }
+
   void add_products(const Matrix& affine, Matrix& products) {
     const Monomials& spatial = owner_.spatial_;
     Matrix gram(spatial.size(), spatial.size());
@@ -307,6 +390,7 @@ class TermIntegrator::Pass {
         sizes[i] = own.diagonal().segment(first, order_ + 1).cwiseAbs().cwiseSqrt().sum();
         radii[i] = root * stored(cell)(owner_.monomials_.size(), i);
       }
+      if (cell.cut) add_jump(cell, polynomials, own, sizes);
       products += own;
       piece_.remainders += radii.cwiseAbs2();
       sizes += radii / 2;
@@ -342,14 +426,26 @@ class TermIntegrator::Pass {
     piece_.products_error =
         (piece_.products_error + piece_.products_error.transpose()).array().eval() + tail * tail;
     piece_.fit_error = piece_.coefficient_error = tail;
+    piece_.jump_error = 0;
+    double cut_error = 0;
     for (const Cell& cell : cells_) {
-      double envelope = cell.radius;
-      for (int j = 0; j < count_; ++j) envelope *= cell.axes[j]->envelope;
+      double envelope = 1;
+      double halves = 0;
+      for (int j = 0; j < count_; ++j) {
+        envelope *= cell.axes[j]->envelope;
+        halves += cell.axes[j]->half;
+      }
       piece_.fit_error += cell.fit_error;
-      piece_.coefficient_error += envelope;
+      piece_.coefficient_error += cell.radius * envelope;
+      if (!cell.cut) continue;
+      cut_error += cell.cut_error;
+      // Cramer's bound varies by under exp(1/2) in such a cell, and h_j' is sqrt(j) h_(j-1).
+      piece_.jump_error += 1.65 * envelope * cell.jump *
+                           (cell.cut->mean_error +
+                            cell.cut->spread * std::sqrt(owner_.hermite_basis_.order()) * halves);
     }
     // By Bessel's inequality, which is the sharper where the cells' errors are even.
-    piece_.fit_error = std::min(piece_.fit_error, piece_.remainders.norm());
+    piece_.fit_error = std::min(piece_.fit_error, piece_.remainders.norm()) + cut_error;
   }
 
   TermIntegrator& owner_;

@@ -27,6 +27,7 @@ struct TermPiece {
   Matrix hermite;
   double fit_error = 0;          ///< covers the norm of the errors of orders 0 and 1
   double coefficient_error = 0;  ///< covers that of any one h_a
+  double jump_error = 0;         ///< adds to that, for the part of p that is no polynomial
   /// G, less some affine function, is p + e. These are E p p', by entries; bounds on the root mean
   /// squares of e's components; and entry by entry, on what e adds to E p p'.
   Matrix products;
@@ -61,6 +62,7 @@ class TermIntegrator {
   const Monomials& hermite_basis_;
   std::vector<int> spatial_parts_;  ///< of each of monomials_
   ModelProgram program_;
+  std::vector<TaylorModel> scratch_;
 };
 
 }  // namespace gaussgap

@@ -8,8 +8,8 @@ namespace {
 
 /// A feature that needs shorter pieces than this is left to a shorter path.
 constexpr double shortest_piece = 1.0 / 256;
-/// A few seconds' worth, for one path.
-constexpr Index most_evaluations = 1'000'000;
+/// For one path, by the number of coordinates. Beyond that the slack grows until the work fits.
+constexpr std::array<double, 4> most_evaluations{1e4, 1e5, 2e5, 5e5};
 
 }  // namespace
 
@@ -64,28 +64,34 @@ std::optional<TermFrame> TermModel::find_frame(const GaussianPath& path) {
 void TermModel::cover(TermIntegrator& integrator, const TermFrame& frame, double slack) {
   using Limit = TermPiece::Limit;
   const TermPiece whole = integrator.integrate(frame, -1, 1, slack, true);
-  Index evaluations = 0;
+  const double budget = most_evaluations[group_.basis.rows()];
+  double spent = 0;
   double length = 1;
   for (double from = -1; whole.limit == Limit::length && from < 1;) {
     const double to = from + 1.2 * length < 1 ? from + length : 1;
     TermPiece piece = integrator.integrate(frame, from, to, slack, false);
-    evaluations += piece.evaluations;
-    if (piece.limit == Limit::length) {
-      length *= 0.6;
-    } else {
+    const auto cost = static_cast<double>(piece.evaluations);
+    spent += cost;
+    if (piece.limit != Limit::length) {
       // That error is in proportion to the length at a kink, and falls far faster elsewhere.
       length *= std::clamp(0.55 * slack / piece.error_of_length, 0.9, 1.5);
       pieces_.push_back(std::move(piece));
       from = to;
+    } else {
+      length *= 0.6;
     }
-    if (length < shortest_piece || evaluations > most_evaluations) {
+    if (cost * (1 - from) / length > std::max(budget - spent, budget / 4)) {
+      slack *= 1.5;
+      shorter_helps_ = false;
+    }
+    if (length < shortest_piece) {
       pieces_.clear();
       break;
     }
   }
   if (pieces_.empty()) pieces_ = {whole};
-  shorter_helps_ = std::ranges::none_of(
-      pieces_, [](const TermPiece& piece) { return piece.limit == Limit::work; });
+  for (const TermPiece& piece : pieces_)
+    shorter_helps_ = shorter_helps_ && piece.limit != Limit::work;
 }
 
 Matrix TermModel::coefficients_at(double s) const {
@@ -190,7 +196,10 @@ TermExpansion TermModel::expansion(double from, double to) const {
         }
       }
       const double members = basis_.below(n + 1) - basis_.below(n);
-      const double error = std::min(remainder, std::sqrt(members) * piece.coefficient_error);
+      const double jumps = std::sqrt(members) * piece.jump_error;
+      const double error =
+          std::min(remainder, std::sqrt(members) * piece.coefficient_error) + jumps;
+      if (n > 1) beyond[0] += 2 * jumps * (expansion.norms[n] + std::sqrt(moved));
       if (n > 1) expansion.errors[n] = std::max(expansion.errors[n], std::sqrt(moved) + error);
       double tail = std::sqrt(beyond.cwiseAbs().sum()) + remainder;
       if (n == 1) tail = std::min(tail, std::sqrt(beyond.cwiseAbs().sum() + added));

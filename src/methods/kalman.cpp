@@ -82,7 +82,7 @@ class KalmanMethod final : public Method {
   }
 
   void start() override {
-    hypotheses_.emplace(*context_.dynamics, updated_.moments.mean);
+    hypotheses_.emplace(*context_.dynamics, updated_.moments.mean, context_.ranks);
     advance(0);
   }
 
@@ -104,19 +104,16 @@ class KalmanMethod final : public Method {
   void finish() override {
     const Dynamics& dynamics = *context_.dynamics;
     output_.attribute("upper", "constants", origin_of_constants(dynamics));
-    const bool enclosed = AffineFlow::fits(dynamics);
-    output_.attribute("upper", "integrals", enclosed ? "enclosed" : "estimated");
+    output_.attribute("upper", "integrals", origin_of_integrals(enclosed_));
     output_.set("log_likelihood", log_likelihood_);
     const Index count = observations_ ? observations_->count() : 0;
     output_.note(fmt::format("Kalman filter: {} of {} observations used, log likelihood {:.6g}.",
                              next_, count, log_likelihood_));
     output_.note(
         std::isfinite(worst_upper_)
-            ? fmt::format(
-                  "At every observation and recorded time its prediction is "
-                  "within {} of the exact one in W2 ({}).",
-                  format_upper(worst_upper_),
-                  enclosed ? origin_of_constants(dynamics) + " constants" : "estimated integrals")
+            ? fmt::format("At every observation and recorded time its prediction is "
+                          "within {} of the exact one in W2 ({}).",
+                          format_upper(worst_upper_), grounds_of_bound(dynamics, enclosed_))
             : fmt::format("The bound on its predictions is inf: {}.",
                           bound_lost_after_ >= 0
                               ? "the estimate's widths differ too much for the bound to be followed"
@@ -140,7 +137,12 @@ class KalmanMethod final : public Method {
     if (state.restoring()) bounded_.reset();
     if (predicting && !bounded_) begin_bounded();
     if (predicting) bounded_->persist(state);
-    if (state.format() > 1) state.keep(bound_lost_after_);
+    if (state.format() > 1) {
+      state.keep(bound_lost_after_);
+      state.keep(enclosed_);
+    } else {
+      enclosed_ = AffineFlow::fits(*context_.dynamics);
+    }
     // The factored flow is quickly repeated from the last update.
     if (state.restoring()) factored_.reset();
   }
@@ -184,6 +186,7 @@ class KalmanMethod final : public Method {
     const Gaussian law = bounded_->flow().at(time - updated_time_);
     upper_ = bounded_->bounds(time - updated_time_, law).upper;
     sampled_ = sampled_ || bounded_->sampled();
+    enclosed_ = enclosed_ && bounded_->enclosed();
     shortfall_ = std::max(shortfall_, bounded_->shortfall());
     return FilterEstimate(law);
   }
@@ -264,6 +267,7 @@ class KalmanMethod final : public Method {
   double worst_upper_ = 0;
   double log_likelihood_ = 0;
   bool sampled_ = false;
+  bool enclosed_ = true;
   double shortfall_ = 0;
 };
 

@@ -148,13 +148,12 @@ class UlaMethod final : public ParticleMethod<Ula> {
   void finish() override {
     ParticleMethod::finish();
     if (!bound_) return output_.note("ULA has no bound: it needs " + missing_hypothesis() + ".");
-    const std::string constants = origin_of_constants(*context_.dynamics);
-    output_.attribute("upper", "constants", constants);
-    output_.attribute("upper", "integrals", enclosed_ ? "enclosed" : "estimated");
+    output_.attribute("upper", "constants", origin_of_constants(*context_.dynamics));
+    output_.attribute("upper", "integrals", origin_of_integrals(enclosed_));
     output_.note(std::isfinite(last_upper_)
                      ? fmt::format("ULA's law is within W2 <= {} of the target ({}).",
                                    format_upper(last_upper_, 4),
-                                   enclosed_ ? constants + " constants" : "estimated integrals")
+                                   grounds_of_bound(*context_.dynamics, enclosed_))
                      : fmt::format("ULA has no bound: it needs a step of at most 1 / L = {}.",
                                    format_lower(1 / bound_->smoothness, 4)));
     if (!accuracy_) return;

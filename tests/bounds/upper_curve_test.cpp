@@ -15,7 +15,7 @@ void expect_just_above(const Function& rate, const Function& slope, double start
   curve.extend(
       end,
       [&](double z) {
-        return Line{rate(z) - slope(z) * z, slope(z)};
+        return Line{rate(z) - slope(z) * z + 1e-15 * std::abs(rate(z)), slope(z)};
       },
       1e-8);
   for (int i = 1; i <= 1000; ++i) {

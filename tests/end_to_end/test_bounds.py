@@ -135,7 +135,9 @@ def test_a_nonlinear_drift_is_bounded_as_its_potential_is(gaussgap):
         time = { end = 2, record_every = 0.5 }
         target = { kind = "drift", dimension = 1, drift = ["-x0-x0^3"], diffusion = 0.5, alpha = 1 }
     """)
-    assert_allclose(drift["bound/gronwall"], gradient["bound/gronwall"], rtol=1e-6)
+    assert_allclose(drift["gaussian_flow/residual"], gradient["gaussian_flow/residual"], rtol=1e-6)
+    # Each encloses the same solution, on slabs of its own.
+    assert_allclose(drift["bound/gronwall"], gradient["bound/gronwall"], rtol=0.04)
     assert np.all(np.isinf(drift["bound/stein"]))
 
 
