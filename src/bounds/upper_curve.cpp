@@ -50,8 +50,10 @@ void UpperCurve::extend(double to, const Tangent& tangent, double tolerance) {
       double excess = INFINITY;
       if (std::isfinite(guess)) {
         line = tangent((last_ + guess) / 2);
-        const double scale = std::min(Piece{0, last_, line}.after(size), (last_ + guess) / 2);
-        const double lost = (line(last_) - first(last_)) * std::min(size, 1 / std::abs(line.slope));
+        const double memory = std::min(size, 1 / std::abs(line.slope));
+        const double scale =
+            std::min(Piece{0, last_, line}.after(size), last_ + std::abs(first(last_)) * memory);
+        const double lost = (line(last_) - first(last_)) * memory;
         excess = std::abs(lost) / (3 * tolerance * scale);
       }
       next_size = size * (excess >= 0 ? std::clamp(0.85 / std::cbrt(excess), 0.1, 4.0) : 0.1);
