@@ -45,8 +45,9 @@ def test_the_estimate_is_near_the_peak(gaussgap, text):
     [
         (case(100, "time = { end = 1.0, record_every = 0.0001 }"), "raise `time.record_every`"),
         (PARTICLES.replace("1e6", "1e7"), "lower `mala.particles`"),
+        (case(2, "time.end = 1.0\nfokker_planck.cells = 5000"), "lower `fokker_planck.cells`"),
     ],
-    ids=["series", "particles"],
+    ids=["series", "particles", "cells"],
 )
 def test_a_refusal_comes_first_and_names_the_key(gaussgap, limit, text, key):
     done = run_after(gaussgap, f"ulimit {limit} 1270000;", gaussgap.case(text))
