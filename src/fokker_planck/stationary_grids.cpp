@@ -28,6 +28,8 @@ constexpr ForEachDimension boxing_cells{16384, 40000, 20000, 20000};
 /// Refinement goes on beyond the tolerance, to this error, while the grids are small.
 constexpr ForEachDimension aims{1e-6, 1e-3, 1e-2, 3e-2};
 constexpr double tail = 1e-8;
+/// The search for modes gives up a little below this, and what it then returns is rounding.
+constexpr double least_rate = 1e-190;
 
 Solver solver_on(const Grid& grid, const StationaryRequest& request, const Communicator& ranks) {
   SolverOptions options = request.options;
@@ -90,10 +92,12 @@ double ratio_between(const Grid& coarse, const Grid& fine) {
 
 bool affordable(const Grid& grid) { return cell_count(grid) <= most_cells[grid.dimension() - 1]; }
 
-/// Whether a ladder that has come to this error should stop short of the next grid.
-bool good_enough(double error, const Grid& next, Index modes, const StationaryRequest& request) {
+/// Whether a ladder that has come to this error should stop short of the next grid, on which
+/// it would seek so many vectors.
+bool good_enough(double error, const Grid& next, double searches,
+                 const StationaryRequest& request) {
   const Index size = next.dimension();
-  const bool small = size == 1 ? cell_count(next) * static_cast<double>(modes) <= most_cells[0] / 2
+  const bool small = size == 1 ? cell_count(next) * searches <= most_cells[0] / 2
                                : cell_count(next) <= comfortable_cells(size) / 4;
   return error <= std::min(request.tolerance, small ? aims[size - 1] : HUGE_VAL) ||
          !affordable(next);
@@ -201,9 +205,9 @@ SpectrumSample sample_spectrum(const Grid& grid, const StationaryRequest& reques
                         Matrix::Zero(grid.dimension(), 2)};
   for (Index i = 0; i < count; ++i) {
     const Matrix outside = share_outside(solver.domain(), modes[i], log_steady);
-    sample.rates[i] = modes[i].rate;
+    sample.rates[i] = modes[i].rate < least_rate ? 0 : modes[i].rate;
     sample.frequencies[i] = modes[i].frequency;
-    sample.box_errors[i] = modes[i].rate * std::min(outside.sum(), 1.0);
+    sample.box_errors[i] = sample.rates[i] * std::min(outside.sum(), 1.0);
     sample.outside = sample.outside.cwiseMax(outside);
   }
   return sample;
@@ -381,7 +385,12 @@ SpectrumLimit spectrum_limit(const StationaryRequest& request, Index count,
   const double order = scheme_order(*request.dynamics);
   std::optional<SpectrumSample> limit;
   Vector errors;
-  for (double worst = HUGE_VAL; !good_enough(worst, next_rung(coarse.grid), count, request);) {
+  // Every factor of a million between the rates takes another search.
+  const double decades =
+      std::log10((1 + coarse.rates[sought - 1]) /
+                 std::max(coarse.rates[std::min<Index>(1, sought - 1)], least_rate));
+  const double searches = static_cast<double>(count) * (1 + decades / 6);
+  for (double worst = HUGE_VAL; !good_enough(worst, next_rung(coarse.grid), searches, request);) {
     SpectrumSample fine = sample_spectrum(next_rung(coarse.grid), request, sought, ranks);
     const SpectrumSample next = extrapolated(coarse, fine, order);
     // This covers the first order too, as at a kink or where the noise vanishes.
