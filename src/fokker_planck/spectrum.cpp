@@ -27,6 +27,15 @@ class ModeSearch {
       value =
           dropped ? 0 : std::exp(std::max(value, generator.reversible() ? -1000.0 : -600.0) / 2);
     }
+    if (generator.reversible()) return;
+    // Beyond a natural wall, each cell is cut off and would be a steady state of its own.
+    const Rates rates = generator.slab_rates(roots_);
+    const Box slab = local_box(roots_);
+    for_each_cell(slab, [&](const Cell& cell) {
+      const bool empty = std::isinf(log_steady.values()[slab.offset(cell)]);
+      if (empty && rates.at(rates.patch().offset(cell), Rates::exit) == 0)
+        roots_.values()[slab.offset(cell)] = 0;
+    });
   }
 
   /// The modes nearest to -shift.
@@ -153,9 +162,11 @@ std::vector<Mode> slowest_modes(const Generator& generator, const Field& log_ste
   const bool factorable = cost.feasible(memory_bytes);
   const bool cheap = generator.grid().dimension() <= 2 || cost.factorisation < 3e8;
   double scale = crossing_rate(generator);
-  std::vector<Mode> modes = generator.reversible() && factorable && cheap
-                                ? search.by_resolvent(count, scale)
-                                : search.by_exponential(count, scale);
+  // Where no mode turns, the slowest are those nearest to zero.
+  const Grid& grid = generator.grid();
+  const bool real = generator.reversible() || (grid.dimension() == 1 && !grid.axes[0].periodic());
+  std::vector<Mode> modes = real && factorable && cheap ? search.by_resolvent(count, scale)
+                                                        : search.by_exponential(count, scale);
   // Rates lost in a search's rounding are sought again on a finer scale.
   for (;;) {
     scale *= resolved_share;

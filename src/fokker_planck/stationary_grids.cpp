@@ -8,6 +8,8 @@
 #include "fokker_planck/automatic_grid.hpp"
 #include "fokker_planck/domain.hpp"
 #include "fokker_planck/faces.hpp"
+#include "fokker_planck/narrow_features.hpp"
+#include "fokker_planck/natural_walls.hpp"
 #include "fokker_planck/spectrum.hpp"
 #include "fokker_planck/steady_state.hpp"
 #include "parallel/vector_math.hpp"
@@ -48,11 +50,16 @@ double scheme_order(const Dynamics& dynamics) {
 
 /// Whether the modes may turn. Finding them then takes work that grows as the square of the cells.
 bool spirals(const StationaryRequest& request) {
-  return request.dynamics->potential() == nullptr && request.grid.dimension() > 1;
+  return request.dynamics->potential() == nullptr &&
+         (request.grid.dimension() > 1 || request.grid.axes[0].periodic());
 }
 
 bool movable(const StationaryRequest& request, Index axis) {
   return request.free && request.grid.axes[axis].boundary == Boundary::open;
+}
+
+Grid within_walls(const Grid& grid, const StationaryRequest& request) {
+  return request.natural_walls ? confined(grid, *request.natural_walls) : grid;
 }
 
 /// The wells and the cycles, each with the room that its own mass takes.
@@ -71,7 +78,7 @@ Grid first_grid(Extent box, const StationaryRequest& request) {
     const bool upwind = grid.dimension() == 2 && scheme_order(*request.dynamics) == 1;
     grid.axes[k].cells = static_cast<Index>(first_cells[grid.dimension() - 1]) * (upwind ? 2 : 1);
   }
-  return with_spacings(grid, well_widths(request.wells, grid.dimension()));
+  return with_spacings(within_walls(grid, request), well_widths(request.wells, grid.dimension()));
 }
 
 Vector spacings_of(const Grid& grid) {
@@ -108,6 +115,30 @@ Extent grown(const Grid& grid, const Matrix& shares) {
   const Extent box = Extent::of(grid);
   return {box.lower - shares.col(0).cwiseProduct(box.width()),
           box.upper + shares.col(1).cwiseProduct(box.width())};
+}
+
+/// The grid with cells enough for the barriers and steps that every rung might otherwise miss
+/// alike. They count where the steady state is thin too, since the slow rates are decided there.
+Grid resolving_features(const Grid& grid, const StationaryRequest& request,
+                        const Communicator& ranks) {
+  constexpr double heating = 4;
+  const Solver solver = solver_on(grid, request, ranks);
+  Field mass = solver.domain().crop(steady_logarithms(solver, request.options.memory_bytes));
+  for (double& value : mass.values()) value /= heating;
+  normalise_logarithms(mass);
+  vector_math::exp(mass.values());
+  const Presence presence = Presence::of(mass);
+  const Moments spread = presence.moments();
+  Grid resolving = grid;
+  ranks.agree([&] {
+    Matrix diffusion(1, grid.dimension());
+    request.dynamics->diffusion(Matrix(spread.mean.transpose()), 0, diffusion);
+    const double crossing = spread.covariance.trace() / diffusion.sum();
+    resolving =
+        NarrowFeatures(*request.dynamics, nullptr, presence, std::isfinite(crossing) ? crossing : 1)
+            .resolving(grid, request.tolerance / 3);
+  });
+  return resolving;
 }
 
 /// The steady state on one grid.
@@ -258,10 +289,12 @@ SpectrumSample boxed_spectrum(const Grid& grid, const StationaryRequest& request
     }
     if (!affordable(next_rung(next_rung(wider)))) break;
     try {
-      SpectrumSample before = std::exchange(sample, sample_spectrum(wider, request, count, ranks));
+      SpectrumSample before = std::exchange(
+          sample, sample_spectrum(within_walls(wider, request), request, count, ranks));
       // In a continuous spectrum the walls' effect falls as the inverse square of the width.
-      errors = (2 * sample.box_errors).cwiseMin(2 * (sample.rates - before.rates).cwiseAbs());
+      errors = 2 * (sample.rates - before.rates).cwiseAbs();
       if ((errors.array() <= aim * sample.rates.array()).all()) return before;
+      errors = errors.cwiseMin(2 * sample.box_errors);
     } catch (const InputError&) {
       // The dynamics ends there, so the wall is one of the problem.
       errors.setZero();
@@ -337,7 +370,8 @@ SteadyGrid steady_grid(const StationaryRequest& request, const Communicator& ran
   std::optional<SteadySample> coarse = boxed_steady(request, ranks);
   if (!coarse)
     return {std::nullopt, "the open box does not hold the target, and no larger one does"};
-  const Grid first = first_grid(Extent::of(coarse->grid), request);
+  Grid first = first_grid(Extent::of(coarse->grid), request);
+  if (affordable(next_rung(first))) first = resolving_features(first, request, ranks);
   if (affordable(next_rung(first))) coarse = sample_steady(first, request, ranks);
   for (Grid grid = next_rung(first); affordable(grid); grid = next_rung(grid)) {
     const SteadySample fine = sample_steady(grid, request, ranks);
@@ -373,9 +407,10 @@ SpectrumLimit spectrum_limit(const StationaryRequest& request, Index count,
     axis.cells =
         std::max(axis.cells, static_cast<Index>(mode_order(count, size) * (size > 1 ? 3 : 12)));
   }
+  if (affordable(next_rung(grid))) grid = resolving_features(grid, request, ranks);
   if (!affordable(next_rung(grid))) {
     return without_spectrum(
-        "resolving every well, on a box that holds them all, takes too many cells");
+        "resolving every well and barrier, on a box that holds them all, takes too many cells");
   }
   // A turning pair converges at its own pace, and may end up ahead of the last mode asked for.
   const Index sought = count + (spirals(request) ? 2 : 0);
@@ -398,7 +433,8 @@ SpectrumLimit spectrum_limit(const StationaryRequest& request, Index count,
     errors = margin * (next.rates - (limit ? limit->rates : fine.rates)).cwiseAbs();
     errors += 1e-9 * next.rates;
     worst = errors.cwiseQuotient(next.rates.cwiseMax(1e-300)).head(count).maxCoeff();
-    const bool costly = spirals(request) && cell_count(fine.grid) > comfortable_cells(size) / 4;
+    const bool costly =
+        spirals(request) && cell_count(fine.grid) > comfortable_cells(size) / (size == 1 ? 16 : 4);
     if (std::exchange(limit, next) && costly) worst = 0;
     coarse = std::move(fine);
   }

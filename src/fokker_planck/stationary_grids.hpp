@@ -15,7 +15,8 @@ struct StationaryRequest {
   std::shared_ptr<const Dynamics> dynamics;
   /// The boundaries, and a first guess of the box. Its cells are those of the flow.
   Grid grid;
-  bool free = true;  ///< whether the open walls may be moved
+  bool free = true;                     ///< whether the open walls may be moved
+  std::optional<Extent> natural_walls;  ///< past which they may not
   /// What the cells must resolve, and a free box hold, however little mass ends there.
   std::vector<Well> wells;
   std::vector<Extent> cycles;

@@ -185,7 +185,7 @@ class Adapter final : public FokkerPlanckMethod {
 
   void settle_grid() {
     GridChoice choice = complete_grid(keys_, context_);
-    keys_.grid = target_.fitted(choice.grid);
+    keys_.grid = target_.fitted(choice.grid, choice.walls);
     if (choice.walls) keys_.grid = confined(grid(), *choice.walls);
     // The target's grid has other centres, which may fall on a feature.
     if (choice.error) *choice.error += choice.features.error(grid());

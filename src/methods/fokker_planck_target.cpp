@@ -220,39 +220,67 @@ void GridTarget::write_spectrum(const fokker_planck::Solver& solver, const Field
                           spectrum_->why_missing));
 }
 
-void GridTarget::study(const fokker_planck::Solver& solver, const Group& output) {
+std::optional<Field> GridTarget::find(const fokker_planck::Solver& solver) {
   using namespace fokker_planck_target;
-  const Domain& domain = solver.domain();
+  if (!why_missing_.empty()) return std::nullopt;
   const bool reversible = solver.generator().reversible();
   // With walls all round and given cells, the problem is the discrete one.
-  const bool discrete = grid_given() && !domain.has_margins();
+  const bool discrete = grid_given() && !solver.domain().has_margins();
+  const double memory = keys_.options.memory_bytes;
+  const Start* guess = steady_grid_.masses ? &*steady_grid_.masses : nullptr;
   SteadyState steady;
-  if (why_missing_.empty()) {
-    try {
-      steady = steady_state(solver, required(), keys_.options.memory_bytes,
-                            reversible && !discrete ? wells() : std::vector<Well>(),
-                            steady_grid_.masses ? &*steady_grid_.masses : nullptr);
-    } catch (const NoSteadyState& error) {
-      steady.why_missing = error.what();
-    }
-    // An automatic box need not hold a Gibbs law, whose normalising constant is found apart.
-    if (reversible && !keys_.box_given) steady.logarithms = *solver.log_equilibrium();
-    if (!steady.logarithms) why_missing_ = steady.why_missing;
+  try {
+    steady = steady_state(solver, required(), memory,
+                          reversible && !discrete ? wells() : std::vector<Well>(), guess);
+  } catch (const NoSteadyState& error) {
+    steady.why_missing = error.what();
   }
-  if (steady.logarithms) {
-    logarithms_ = domain.crop(*steady.logarithms);
-    normalise_logarithms(*logarithms_);
-    if (!reversible) why_missing_ = why_not_steady(solver, *steady.logarithms);
-    if (reversible && !discrete) weigh_gibbs(solver, steady.why_missing);
-    if (required() && why_missing_.empty()) why_missing_ = why_no_masses_;
+  // An automatic box need not hold a Gibbs law, whose normalising constant is found apart.
+  if (!steady.logarithms && ((reversible && !keys_.box_given) || context_.resumed)) {
+    steady.logarithms = steady_logarithms(solver, memory, guess);
   }
+  if (!steady.logarithms) {
+    why_missing_ = steady.why_missing;
+    return std::nullopt;
+  }
+  logarithms_ = solver.domain().crop(*steady.logarithms);
+  normalise_logarithms(*logarithms_);
+  if (!reversible && !context_.resumed) why_missing_ = why_not_steady(solver, *steady.logarithms);
+  if (reversible && !discrete) weigh_gibbs(solver, steady.why_missing);
+  if (required() && why_missing_.empty()) why_missing_ = why_no_masses_;
+  return why_missing_.empty() ? steady.logarithms : std::nullopt;
+}
 
-  const bool held = why_missing_.empty();
-  if (held && keys_.steady_state) write_steady_state(solver, *steady.logarithms, output);
-  if (keys_.eigenvalues > 0 && (held || !keys_.box_given)) {
-    write_spectrum(solver, held ? &*steady.logarithms : nullptr, output);
+void GridTarget::recall(const fokker_planck::Solver& solver) {
+  const auto stored = [&](const std::string& name) {
+    const auto& groups = context_.resumed->attributes;
+    const bool there =
+        groups.contains("/fokker_planck") && groups.at("/fokker_planck").contains(name);
+    return there ? std::get<std::string>(groups.at("/fokker_planck").at(name)) : std::string();
+  };
+  why_missing_ = stored("target_left_out");
+  if (!why_missing_.empty()) return;
+  // The flow's grid may be too large to solve on without a guess.
+  if (context_.dynamics->potential() == nullptr && required() && !grid_given() &&
+      keys_.grid.dimension() > 2) {
+    grid_for_drift(keys_.grid);
+    why_missing_.clear();
   }
-  if (held && raise_underflows(*logarithms_, solver.mass()) > 1e-14) {
+  find(solver);
+  fokker_planck_target::raise_underflows(logarithms_.value(), solver.mass());
+  why_missing_.clear();
+  why_no_masses_ = stored("target_masses_left_out");
+}
+
+void GridTarget::study(const fokker_planck::Solver& solver, const Group& output) {
+  using namespace fokker_planck_target;
+  if (context_.resumed) return recall(solver);
+  const std::optional<Field> log_steady = find(solver);
+  if (log_steady && keys_.steady_state) write_steady_state(solver, *log_steady, output);
+  if (keys_.eigenvalues > 0 && (log_steady || !keys_.box_given)) {
+    write_spectrum(solver, log_steady ? &*log_steady : nullptr, output);
+  }
+  if (log_steady && raise_underflows(logarithms_.value(), solver.mass()) > 1e-14) {
     why_missing_ = "the flow starts where the steady state is zero in double precision";
   }
   if (!why_missing_.empty()) {

@@ -20,7 +20,7 @@ class GridTarget {
 
   /// The flow's grid, widened and refined for the target where the case leaves that open, if it is
   /// asked for or costs little. Finds the spectrum too. A resumed run leaves this out. Collective.
-  Grid fitted(const Grid& grid);
+  Grid fitted(const Grid& grid, const std::optional<fokker_planck::Extent>& natural_walls);
   /// Puts the target on the grid of a solver at time 0, and writes the steady state and the
   /// spectrum if the case asks for them. Collective.
   void study(const fokker_planck::Solver& solver, const Group& output);
@@ -62,6 +62,10 @@ class GridTarget {
   /// the usual cells.
   std::optional<Grid> merged(Grid grid, const Grid& needed, double growth) const;
 
+  /// Sets all that study() does, and returns the steady state on the padded grid if there is one.
+  std::optional<Field> find(const fokker_planck::Solver& solver);
+  /// The same for a resumed run, whose series go on as they began.
+  void recall(const fokker_planck::Solver& solver);
   void weigh_gibbs(const fokker_planck::Solver& solver, const std::string& why_not_held);
   std::string why_not_steady(const fokker_planck::Solver& solver, const Field& log_steady);
   void write_spectrum(const fokker_planck::Solver& solver, const Field* log_steady,
@@ -72,6 +76,7 @@ class GridTarget {
   mutable std::optional<std::vector<Well>> wells_;
   mutable std::optional<fokker_planck::Attractors> attractors_;
   mutable std::optional<fokker_planck::GibbsLaw> law_;
+  std::optional<fokker_planck::Extent> natural_walls_;
   fokker_planck::SteadyGrid steady_grid_;
   std::optional<fokker_planck::SpectrumLimit> spectrum_;
   bool shows_modes_ = true;  ///< whether the flow's grid is fit for their shapes

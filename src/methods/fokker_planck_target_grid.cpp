@@ -64,9 +64,10 @@ fokker_planck::StationaryRequest GridTarget::request(const Grid& grid) const {
   return {context_.dynamics,
           grid,
           !keys_.box_given,
+          natural_walls_,
           wells(),
           attractors_ ? attractors_->cycles : std::vector<Extent>(),
-          keys_.cells_given ? usual : keys_.grid_tolerance,
+          keys_.grid_tolerance > 0 ? keys_.grid_tolerance : usual,
           keys_.options};
 }
 
@@ -147,7 +148,8 @@ std::optional<Grid> GridTarget::merged(Grid grid, const Grid& needed, double gro
   return fokker_planck::cell_count(grid) <= growth * room ? std::optional(grid) : std::nullopt;
 }
 
-Grid GridTarget::fitted(const Grid& grid) {
+Grid GridTarget::fitted(const Grid& grid, const std::optional<Extent>& natural_walls) {
+  natural_walls_ = natural_walls;
   const Dynamics& dynamics = *context_.dynamics;
   if (grid_given() || dynamics.depends_on_time()) return grid;
   if (dynamics.potential() == nullptr && !required()) return grid;

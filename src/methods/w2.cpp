@@ -108,17 +108,16 @@ class W2Method final : public Method {
     grid_.emplace(context_, cells, true, Keys{"grid", "gap"});
     if (target) gaussian_to_target_.emplace(context_, cells, true, Keys{"gaussian_to_target"});
     if (!wants_continuum_ || !flow_->open()) return;
-    continuum_.emplace(context_, *flow_, gaussian_->options().tolerance);
-    estimate_.emplace(
-        context_, cells, false, Keys{"continuum", "continuum_error"}, 2,
-        [this](std::span<const double> row) { check_bound(row[0], row[1], row[2], row[3]); });
-    if (to_target_)
-      target_distance_.emplace(flow_->target(), *context_.dynamics, flow_->grid(), context_.ranks);
-    if (to_target_ && target_distance_->why_missing().empty()) {
-      target_estimate_.emplace(
-          context_, cells, false,
-          Keys{"gaussian_to_target_continuum", "gaussian_to_target_continuum_error"});
+    if (flow_->why_unresolved().empty()) {
+      continuum_.emplace(context_, *flow_, gaussian_->options().tolerance);
+      estimate_.emplace(
+          context_, cells, false, Keys{"continuum", "continuum_error"}, 2,
+          [this](std::span<const double> row) { check_bound(row[0], row[1], row[2], row[3]); });
+    } else {
+      output_.note("W2 between the flows on R^d is left out, for want of cells: " +
+                   flow_->why_unresolved());
     }
+    if (to_target_) start_target_estimate(cells);
   }
 
   double next_stop(double now) const override { return cadence().next_after(now); }
@@ -179,9 +178,6 @@ class W2Method final : public Method {
       output_.note("W2 from the Gaussian to the target: " +
                    described(target_estimate_, gaussian_to_target_));
     }
-    if (target_distance_ && !target_estimate_) {
-      output_.note("W2 to the target on R^d is left out: " + target_distance_->why_missing());
-    }
   }
 
   void persist(State& state) override {
@@ -192,6 +188,18 @@ class W2Method final : public Method {
 
  private:
   Cadence cadence() const { return cadence_.value_or(context_.schedule.records()); }
+
+  void start_target_estimate(Index cells) {
+    const std::string name = "gaussian_to_target_continuum";
+    target_distance_.emplace(flow_->target(), *context_.dynamics, flow_->grid(), context_.ranks);
+    // A resumed run has the series that it began with.
+    if (context_.resumed ? context_.resumed->datasets.contains("/w2/" + name)
+                         : target_distance_->why_missing().empty()) {
+      target_estimate_.emplace(context_, cells, false, Keys{name, name + "_error"});
+    } else if (!target_distance_->why_missing().empty()) {
+      output_.note("W2 to the target on R^d is left out: " + target_distance_->why_missing());
+    }
+  }
 
   std::vector<Series*> all_series() {
     std::vector<Series*> present;

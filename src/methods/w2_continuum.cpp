@@ -3,16 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fokker_planck/domain.hpp"
 #include "transport/continuum/distance.hpp"
 
 namespace gaussgap::w2 {
 namespace {
 
-/// `masses` has one array for each of the first grids.
+/// `masses` has one array for each of the first grids. `outside` is the second moment that they
+/// lack.
 Queue::Task continuum_distance(std::vector<Grid> grids, std::vector<std::vector<double>> masses,
-                               const Gaussian& gaussian, double other_errors) {
-  return [grids = std::move(grids), masses = std::move(masses), gaussian,
-          other_errors](const Communicator& /*team*/) {
+                               const Gaussian& gaussian, double other_errors, double outside) {
+  return [grids = std::move(grids), masses = std::move(masses), gaussian, other_errors,
+          outside](const Communicator& /*team*/) {
     std::vector<continuum::Density> solutions;
     for (std::size_t level = 0; level < masses.size(); ++level) {
       solutions.push_back(continuum::Density::from_masses(grids[level], masses[level]));
@@ -20,7 +22,10 @@ Queue::Task continuum_distance(std::vector<Grid> grids, std::vector<std::vector<
     const continuum::Estimate estimate =
         masses.size() == grids.size() ? continuum::extrapolated_distance(solutions, gaussian)
                                       : continuum::distance_to_gaussian(solutions[0], gaussian);
-    return std::vector{estimate.value, estimate.error + other_errors};
+    // It adds to the squared distance. Where that is small the Gaussian has the same light tails,
+    // which the estimate's own error covers.
+    const double tails = outside / (estimate.value + std::sqrt(gaussian.covariance().trace()) / 10);
+    return std::vector{estimate.value, estimate.error + other_errors + tails};
   };
 }
 
@@ -90,12 +95,16 @@ Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queu
   if (smooth_start_ || time > 0) {
     for (const auto& companion : companions_) masses.push_back(queue.collect(companion.mass()));
   }
+  const double spread = std::sqrt(flow_.moments().covariance.trace());
   // Mass that the propagator misplaces goes about as far as the density is wide.
-  const double stepping = context_.root.table("fokker_planck").real("tolerance") * 10 *
-                          std::sqrt(flow_.moments().covariance.trace());
-  return continuum_distance(
-      grids_, std::move(masses), gaussian,
-      start_error(time) + gaussian_error(gaussian, gaussian_tolerance_) + stepping);
+  const double stepping = context_.root.table("fokker_planck").real("tolerance") * 10 * spread;
+  const double errors = start_error(time) + gaussian_error(gaussian, gaussian_tolerance_) +
+                        stepping + flow_.subcell_error() * spread;
+  double outside = 0;
+  if (!companions_.empty()) {
+    outside = companions_[0].domain().moment_outside(marginals(companions_[0].padded_mass())).sum();
+  }
+  return continuum_distance(grids_, std::move(masses), gaussian, errors, outside);
 }
 
 void Continuum::persist(State& state) {

@@ -222,6 +222,25 @@ def test_the_spectrum_has_the_modes_of_light_wells_and_thin_barriers(gaussgap, p
     assert np.all(flow["eigenvalue_error"][1:] < 1e-3 * rates[1:])
 
 
+def test_a_natural_wall_bounds_the_spectrum(gaussgap):
+    # Square-root diffusion has Laguerre's polynomials, and a gamma law at rest.
+    target = 'kind = "drift", dimension = 1, drift = ["2*(1 - x0)"], diffusion = ["x0/2"]'
+    text = case(target, grid="eigenvalues = 3, steady_state = true", variance=0.01)
+    text += "gaussian_flow = { enabled = false }"
+    flow = gaussgap.run(text, "--set", "start.mean=[1]")["fokker_planck"]
+    assert np.all(np.abs(flow["eigenvalues"][()] - [0, 2, 4]) <= flow["eigenvalue_error"][()])
+    assert flow["eigenvalue_error"][-1] < 1e-3
+    assert steady_mean(flow) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_barrier_between_given_cells_leaves_the_continuum_value_out(gaussgap):
+    potential = "(x0 - 3)^2/2 + 12*exp(-((x0 - 1.013)/0.001)^2)"
+    text = case(potential, 1, "lower = -6, upper = 10, cells = 200", 0.05, 2, "w2 = {}")
+    result = gaussgap.run(text)
+    assert "continuum" not in result["w2"]
+    assert "on R^d is left out" in result.attrs["report"]
+
+
 def test_rates_that_no_box_settles_are_left_out(gaussgap):
     flow = gaussgap.run(case("3*log(1 + x0^2/5)", grid="eigenvalues = 2"))["fokker_planck"]
     assert "continuous spectrum" in flow.attrs["spectrum_left_out"]
