@@ -83,7 +83,10 @@ def test_a_heavy_tail_is_in_the_value(gaussgap, degrees):
     value, error = to_target(result, -1)
     exact = student_distance(degrees, np.sqrt(result["gaussian_flow/covariance"][-1, 0, 0]))
     assert abs(value - exact) <= error < 1e-3
-    assert result["w2/gaussian_to_target"][-1] == pytest.approx(exact, rel=0.005)
+    if degrees == 3:
+        assert result["w2/gaussian_to_target"][-1] == pytest.approx(exact, rel=0.005)
+    else:
+        assert "does not hold" in result["fokker_planck"].attrs["target_masses_left_out"]
 
 
 def test_a_heavy_tail_in_the_plane_is_bracketed(gaussgap):

@@ -147,9 +147,9 @@ def test_other_methods_are_measured_without_a_w2_table(gaussgap):
 
 
 def test_particles_outside_the_box_count_where_they_are(gaussgap):
-    text = LINE + "start = { mean = [0.0], covariance = 1.0 }\n[ula]\nparticles = 500\nstep = 0.05"
-    result = gaussgap.run(
-        text, "--set", "start.mean=[30.0]", "--set", "gaussian_flow.enabled=false"
-    )
-    assert result["ula/mass_outside"][0] == 1
-    np.testing.assert_allclose(result["ula/w2_to_flow"], result["ula/mean"][:, 0], atol=0.01)
+    # One step of 10 throws the particles to N(-18, 101), while the flow comes to N(0, 1).
+    text = LINE + "[ula]\nparticles = 4000\nstep = 10"
+    result = gaussgap.run(text, "--set", "time={end=10, record_every=10}")
+    assert result["ula/mass_outside"][-1] == pytest.approx(0.845, abs=0.02)
+    apart = np.hypot(result["ula/mean"][-1, 0], np.sqrt(result["ula/covariance"][-1, 0, 0]) - 1)
+    assert result["ula/w2_to_flow"][-1] == pytest.approx(apart, abs=0.01)
