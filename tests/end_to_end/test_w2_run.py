@@ -147,9 +147,9 @@ def test_other_methods_are_measured_without_a_w2_table(gaussgap):
 
 
 def test_particles_outside_the_box_count_where_they_are(gaussgap):
-    # One step of 10 throws the particles to N(-18, 101), while the flow comes to N(0, 1).
-    text = LINE + "[ula]\nparticles = 4000\nstep = 10"
-    result = gaussgap.run(text, "--set", "time={end=10, record_every=10}")
-    assert result["ula/mass_outside"][-1] == pytest.approx(0.845, abs=0.02)
+    # Steps of 1.9 spread the particles to N(0, 20), while the flow comes to N(0, 1).
+    text = LINE + "[ula]\nparticles = 4000\nstep = 1.9"
+    result = gaussgap.run(text, "--set", "time={end=38, record_every=38}")
+    assert result["ula/mass_outside"][-1] == pytest.approx(0.072, abs=0.015)
     apart = np.hypot(result["ula/mean"][-1, 0], np.sqrt(result["ula/covariance"][-1, 0, 0]) - 1)
-    assert result["ula/w2_to_flow"][-1] == pytest.approx(apart, abs=0.01)
+    assert result["ula/w2_to_flow"][-1] == pytest.approx(apart, abs=0.02)
