@@ -6,7 +6,7 @@ namespace gaussgap {
 namespace {
 
 /// What one step of a curve may lose of its square. Under a forcing, the slabs lose more.
-constexpr double forced_tolerance = 1e-5;
+constexpr double forced_tolerance = 5e-5;
 constexpr double unforced_tolerance = 3e-8;
 /// How often in a step the moment bound is tried as a new start, while it is near.
 constexpr int looks = 32;

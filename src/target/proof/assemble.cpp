@@ -18,20 +18,27 @@ struct Minorant {
 
 /// The largest of some minorants, which is convex too.
 struct Envelope {
-  std::vector<Minorant> minorants;
+  /// By their powers, which most of them share: the bounds evaluate a profile thousands of times.
+  std::map<std::map<int, double>, std::vector<std::array<double, 3>>> minorants;
 
   void add(const Minorant& minorant) {
     if (std::isfinite(minorant.slope + minorant.root + minorant.constant)) {
-      minorants.push_back(minorant);
+      minorants[minorant.powers].push_back({minorant.slope, minorant.root, minorant.constant});
     }
   }
 
   double operator()(double z) const {
     const double root = std::sqrt(z);
     double best = -infinity;
-    for (const Minorant& minorant : minorants) {
-      double value = minorant.slope * z - minorant.root * root - minorant.constant;
-      for (const auto& [k, weight] : minorant.powers) value += weight * std::pow(z, k);
+    for (const auto& [powers, rests] : minorants) {
+      double value = -infinity;
+      const auto* rest = rests.data();
+#pragma omp simd reduction(max : value)
+      for (std::size_t i = 0; i < rests.size(); ++i) {
+        const double own = rest[i][0] * z - rest[i][1] * root - rest[i][2];
+        value = own > value ? own : value;
+      }
+      for (const auto& [k, weight] : powers) value += weight * (k == 2 ? z * z : std::pow(z, k));
       best = std::max(best, value);
     }
     return best;
