@@ -172,6 +172,7 @@ class Field final : public EnclosedField {
   explicit Field(Index size) : fit_{{Vector::Zero(size)}, {Matrix::Zero(size, size)}, INFINITY} {}
 
   const AffineFit& fit() const override { return fit_; }
+  void give_up() { fit_.shorter_helps = false; }
 
   Vector residual_squares(const Slab& slab) const override {
     const Matrix& axes = slab.middle.principal().vectors;
@@ -234,6 +235,7 @@ class Field final : public EnclosedField {
     fit_.error = truncation + row_underflow +
                  widening * (lebesgue_constant * node_error + mean_errors.norm() +
                              (slope_errors * sds).norm());
+    fit_.shorter_helps = truncation > fit_.error / 4;
   }
 
   /// `rest_truncation` bounds each row's error of interpolation, and `truncation` that of the
@@ -292,7 +294,10 @@ class Encloser final : public FieldEncloser {
     double needed = still ? 0 : majorant.degree_for(majorant.fit, slack / 2);
     if (!(needed <= highest_degree)) return field;
     std::optional<Node> middle = sum_at_node(model_, path, 0, moving, ranks_);
-    if (!middle) return field;
+    if (!middle) {
+      field->give_up();
+      return field;
+    }
     if (still) {
       const std::vector<Node> nodes{std::move(*middle)};
       field->set_fit(nodes, path, model_.prior_precision(), 0, 0);

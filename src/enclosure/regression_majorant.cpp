@@ -18,6 +18,8 @@ constexpr double widest_radius = 300;
 constexpr double least_radius = 1.2;
 /// The degree changes slowly with the radius, so few radii need trying.
 constexpr double radius_step = 1.4;
+/// Higher orders need many nodes and tighten the bound little, so only half of them are summed.
+constexpr int last_cheap_order = 7;
 /// The slack is usually about this share of the residual.
 constexpr double usual_slack = 0.01;
 
@@ -41,9 +43,8 @@ double PathMajorant::error_share(int degree) const {
 
 double PathMajorant::degree_for(double size, double target) const {
   if (!std::isfinite(size)) return INFINITY;
-  // Rounding would hide a smaller error.
-  const double share = std::max(target / size, 1e-15);
-  return std::log(error_share(0) / share) / std::log(regression_majorant::ellipse_within(radius));
+  return std::log(error_share(0) * size / target) /
+         std::log(regression_majorant::ellipse_within(radius));
 }
 
 MovingRows::MovingRows(const Regression& model, const GaussianPath& path,
@@ -81,6 +82,8 @@ MovingRows::MovingRows(const Regression& model, const GaussianPath& path,
   });
   order_ = ResidualParts::affordable_order(model.rows(), size,
                                            ranks.max(mine.size() > 0 ? spreads_.maxCoeff() : 0));
+  if (path.mean.size() > 1)
+    order_ = std::min(order_, (order_ + regression_majorant::last_cheap_order) / 2);
 }
 
 double MovingRows::wobble_within(double radius) const {

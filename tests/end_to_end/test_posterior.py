@@ -122,6 +122,22 @@ step = 0.04
     np.testing.assert_allclose(np.diag(result["mala/covariance"][-1]), exact_sd**2, rtol=0.1)
 
 
+def test_the_flow_of_separated_data_is_enclosed_alike_on_two_ranks(gaussgap):
+    doses = np.linspace(-2, 2, 40)
+    (gaussgap.folder / "data.csv").write_text(
+        "y,dose\n" + "".join(f"{int(x > 0)},{x}\n" for x in doses)
+    )
+    case = regression(predictors='["dose"]', prior_sd=10)
+    case += "[start]\nmean = [0, 0]\ncovariance = 1\n[time]\nend = 5\nrecord_every = 1\n"
+    result = gaussgap.run(case + "[fokker_planck]\ncells = 40\n[w2]")
+    upper = result["bound/upper"]
+    assert upper.attrs["integrals"] == "enclosed"
+    truth = result["w2/continuum"][1:]
+    assert (truth < upper[1:]).all()
+    assert (upper[1:] < 10 * truth).all()
+    np.testing.assert_allclose(gaussgap.run(case, ranks=2)["bound/upper"], upper, rtol=0.02)
+
+
 def test_a_given_gaussian_is_certified_exactly_against_a_gaussian_target(gaussgap):
     result = gaussgap.run(
         """
@@ -135,6 +151,7 @@ certify = { mean = [10003, 0], covariance = [25, 4] }
 """
     )["posterior"]
     assert number(result, "upper") < 1e-9
+    assert result["certified/upper"].attrs["integrals"] == "enclosed"
     assert number(result, "certified/upper") == pytest.approx(5, rel=1e-9)
     assert number(result, "certified/lower") == pytest.approx(5, rel=1e-9)
     assert number(result, "certified/upper_whitened") == pytest.approx(1, rel=1e-9)
@@ -250,6 +267,7 @@ def test_a_narrow_well_gets_neither_a_bound_nor_an_estimate_below_the_truth(gaus
     matched = result["sd"][0] * np.sqrt(-2 * np.log(np.cumsum(masses[::-1])[::-1] - masses / 2))
     truth = np.sqrt(masses @ (radii - matched) ** 2)
     assert number(result, "upper") > truth > 1e-3
+    assert result["upper"].attrs["integrals"] == "enclosed"
     assert not number(result, "estimate") < truth / 3
 
 
@@ -287,3 +305,11 @@ def test_check_names_what_is_wrong_with_the_data(gaussgap, rows, predictors, mes
     (gaussgap.folder / "data.csv").write_text("y,dist\n" + rows)
     case = gaussgap.case(regression(predictors=predictors, prior_sd="inf") + "[posterior]")
     assert message in gaussgap("check", case, status=2).stderr
+
+
+def test_a_bound_from_estimated_integrals_is_not_called_proved(gaussgap):
+    squares = "x0^2 + x1^2 + x2^2 + x3^2"
+    summary, result = summary_and_result(gaussgap, formula(f"{squares} + sqrt(9 + {squares})", 4))
+    assert np.isfinite(number(result, "upper"))
+    assert result["upper"].attrs["integrals"] == "estimated"
+    assert "proved" not in summary

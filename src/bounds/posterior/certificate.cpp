@@ -82,7 +82,10 @@ Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, co
   const double prior_share = dynamics.beta() * regression->prior_precision() * variances.maxCoeff();
   const bool poor = certificate.upper.whitened > 0.3;
   if (prior_share > (poor ? 1e-6 : 0.05) && variances[0] > 1e-12 * variances.maxCoeff()) {
-    improve_by_constants(dynamics, Gaussian(moments.mean, moments.covariance), {}, ranks,
+    // A regression's enclosure needs no estimate to guide it, and is never replaced by one.
+    const Vector zero = Vector::Zero(sds.size());
+    const Expectations none{zero, zero.asDiagonal(), zero, INFINITY};
+    improve_by_constants(dynamics, Gaussian(moments.mean, moments.covariance), none, ranks,
                          certificate);
   }
   if (poor && regression->prior_precision() > 0) {

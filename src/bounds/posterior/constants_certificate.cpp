@@ -6,17 +6,15 @@
 
 #include "bounds/posterior/local_curvature.hpp"
 #include "bounds/stationary_bound.hpp"
+#include "enclosure/field_encloser.hpp"
 #include "enclosure/matrix_bounds.hpp"
-#include "enclosure/regression.hpp"
 #include "target/formula/graph.hpp"
+#include "target/regression/regression.hpp"
 #include "variational/optimal_gaussian.hpp"
 
 namespace gaussgap {
 namespace constants_certificate {
 namespace {
-
-/// The share of the residual that its enclosure, and the fit's, may add.
-constexpr double enclosure_slack = 0.005;
 
 /// A law's principal axes, as rounding leaves them.
 struct Axes {
@@ -33,26 +31,6 @@ struct Axes {
   double least_sd = 0;
   double largest_sd = 0;
 };
-
-/// Collective.
-std::optional<Expectations> enclose(const Dynamics& dynamics, const Gaussian& law, const Axes& axes,
-                                    const Expectations& estimated, const Communicator& ranks) {
-  const auto* regression = dynamic_cast<const Regression*>(dynamics.potential());
-  const std::unique_ptr<FieldEncloser> encloser =
-      regression ? regression_encloser(*regression, ranks) : nullptr;
-  if (!encloser) return std::nullopt;
-  const Vector& variances = law.principal().values;
-  const double residual =
-      estimated.residual_squares.size() == 0
-          ? 0
-          : std::sqrt(variances.dot(estimated.residual_squares) / variances.maxCoeff());
-  const GaussianPath path{{law.mean()}, {law.covariance()}};
-  const std::unique_ptr<EnclosedField> field = encloser->along(path, enclosure_slack * residual);
-  return Expectations{.mean = field->fit().mean[0],
-                      .slope = field->fit().slope[0],
-                      .residual_squares = field->residual_squares({-1, 1, law, axes.gap}),
-                      .fit_error = field->fit().error};
-}
 
 /// The theorem with the curvature that holds everywhere. Beyond its mean, the Hessian's part of
 /// order j has j + 1 times the mean square of the gradient's of order j + 1, so the gradient's
@@ -122,7 +100,7 @@ void improve_by_constants(const Dynamics& dynamics, const Gaussian& law,
   // With no curvature only the moment bound is left, and that needs no integrals.
   const bool needs_integrals = (constants.alpha || constants.profile) && axes.gap < 1;
   const std::optional<Expectations> enclosed =
-      needs_integrals ? enclose(dynamics, law, axes, estimated, ranks) : std::nullopt;
+      needs_integrals ? enclosed_expectations(dynamics, law, estimated, ranks) : std::nullopt;
   Expectations field = enclosed.value_or(estimated);
   if (!needs_integrals || !std::isfinite(field.fit_error + field.residual_squares.sum())) {
     field.statistical = true;  // which keeps it out of every bound

@@ -117,34 +117,56 @@ void expand_by_rule(const FixedRule& rule, const std::vector<Index>& rows, const
 }
 
 /// A wide row's nodes stay where l'' lives, so their number does not grow with the spread.
-void expand_wide_row(Index row, double centre, double spread, RowExpansions& result) {
-  static const Vector nodes = trapezoid_nodes(steps_in_t);
-  static const Matrix integrands = [] {
-    Matrix table(nodes.size(), 3);  // l' less its probit, l'', and the square of that
-    table.col(0) = nodes;
-    logistic_derivatives(as_span(table).first(nodes.size()), table.col(1).data());
-    for (Index i = 0; i < nodes.size(); ++i) table(i, 0) -= normal_share(nodes[i] / probit_scale);
-    table.col(2) = table.col(1).cwiseAbs2();
-    return table;
+GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread,
+                                         RowExpansions& result) {
+  static constexpr std::size_t count = 2 * steps_in_t + 1;
+  static const Matrix table = [] {
+    Matrix columns(count, 3);  // t, l' less its probit, and l''
+    columns.col(0) = columns.col(1) = trapezoid_nodes(steps_in_t);
+    logistic_derivatives({&columns(0, 1), count}, &columns(0, 2));
+    for (Index i = 0; i < columns.rows(); ++i)
+      columns(i, 1) -= normal_share(columns(i, 0) / probit_scale);
+    return columns;
   }();
-  const Vector z = (nodes.array() - centre) * (1 / spread);
-  Vector density = -0.5 * z.cwiseAbs2();
-  vector_math::exp(as_span(density));
-  density *= trapezoid_step * normal_density(0) / spread;
-
-  Vector means = Vector::Zero(3);
-  add_cross_products(integrands, density, means);
-  result.slope[row] = normal_share(centre / std::hypot(spread, probit_scale)) + means[0];
-  result.curvature_rest[row] = means[2] - means[1] * means[1];
-  result.curvature(row, 0) = means[1];
-  const int order = static_cast<int>(result.curvature.cols());
-  if (order == 1) return;
-  // The density is zero long before the polynomials overflow.
-  const Matrix hermite = hermite_table(z.cwiseMax(-40).cwiseMin(40), order);
-  density.array() *= integrands.col(1).array();
-  Vector coefficients = Vector::Zero(order);
-  add_cross_products(hermite, density, coefficients);
-  result.curvature.row(row) = coefficients;
+  const double* const nodes = table.col(0).data();
+  const double* const slopes = table.col(1).data();
+  const double* const curvatures = table.col(2).data();
+  std::array<double, count> z;
+  std::array<double, count> current;  // the density, and then that times l'' h_k
+  std::array<double, count> other;
+  const double inverse = 1 / spread;
+  const auto integral = [&](const std::array<double, count>& terms) __attribute__((always_inline)) {
+    return trapezoid_step * normal_density(0) * inverse *
+           fold_in_lanes(terms.data(), count, 0, std::plus());
+  };
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) {
+    z[i] = (nodes[i] - centre) * inverse;
+    current[i] = -0.5 * z[i] * z[i];
+  }
+  vector_math::exp(current);
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) {
+    other[i] = current[i] * slopes[i];
+    current[i] *= curvatures[i];
+  }
+  result.slope[row] = normal_share(centre / std::hypot(spread, probit_scale)) + integral(other);
+  const double mean = result.curvature(row, 0) = integral(current);
+  if (result.curvature.cols() == 1) return;
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) other[i] = current[i] * curvatures[i];
+  result.curvature_rest[row] = integral(other) - mean * mean;
+  for (Index k = 1; k < result.curvature.cols(); ++k) {
+    const double before = std::sqrt(double(k - 1));
+    const double scale = 1 / std::sqrt(double(k));
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) {
+      const double next = (z[i] * current[i] - before * other[i]) * scale;
+      other[i] = current[i];
+      current[i] = next;
+    }
+    result.curvature(row, k) = integral(current);
+  }
 }
 
 void settle_rests(const Vector& spreads, RowExpansions& result) {
