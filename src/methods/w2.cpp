@@ -65,7 +65,7 @@ std::string described(const std::optional<Series>& estimate, const std::optional
   if (std::isinf(estimate ? estimate->last() : grid->last())) {
     return "infinite, since the target has no second moment";
   }
-  const std::string on_grid = grid ? fmt::format("{:.6g} on the grid", grid->last()) : "";
+  std::string on_grid = grid ? fmt::format("{:.6g} on the grid", grid->last()) : "";
   if (!estimate) return on_grid;
   return format_with_error(estimate->last(), estimate->last(1)) +
          (grid ? " (" + on_grid + ")" : "");

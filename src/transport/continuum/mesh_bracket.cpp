@@ -99,9 +99,10 @@ Estimate overlap(const Estimate& first, const Estimate& second) {
   const double lower = std::max(first.value - first.error, second.value - second.error);
   const double upper = std::min(first.value + first.error, second.value + second.error);
   if (!(lower <= upper)) return first;
-  const Estimate& sharper = first.error < second.error ? first : second;
   const Estimate both = between(lower, upper);
-  return both.error < 0.99 * sharper.error ? both : sharper;
+  // The middle of a bracket is a poorer guess than a value of its own that fits in it.
+  const bool fits = lower <= second.value && second.value <= upper;
+  return fits && second.error <= 2 * both.error ? second : both;
 }
 
 }  // namespace gaussgap::continuum
