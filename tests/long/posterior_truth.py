@@ -38,7 +38,7 @@ def measure(folder: Path, kind: str, rows: int, generator: np.random.Generator) 
     posterior = run(folder, target + "[posterior]")["posterior"]
     mean, sd = posterior["mean"][:], posterior["sd"][:]
     covariance = posterior["covariance"][:].tolist()
-    reach = (7 + 30 * posterior["estimate_whitened"][0]) * sd
+    reach = (7 + 30 * np.nan_to_num(posterior["estimate_whitened"][0], nan=0.5)) * sd
     truth = run(
         folder,
         f"{target}[start]\nmean = {list(mean)}\ncovariance = {covariance}\n"
@@ -60,7 +60,9 @@ def main() -> None:
                 [measure(Path(scratch), kind, rows, generator) for _ in range(problems)]
             )
             violations += np.sum(bounds < 1 - errors)
-            spans = [f"{values.min():.3g} to {values.max():.3g}" for values in (bounds, estimates)]
+            spans = [
+                f"{np.nanmin(each):.3g} to {np.nanmax(each):.3g}" for each in (bounds, estimates)
+            ]
             lines.append([kind, rows, *spans, errors.max()])
     harness.print_table(
         ["Model", "Rows", "Bound / true", "Estimate / true", "Relative error of the truth"], lines
