@@ -130,7 +130,10 @@ class EnclosedCover {
     }
     // What a brief error adds is small beside the rest of the step.
     part->slack *= std::max(1.0, 0.01 / (to - from));
+    // A very narrow feature that the Gaussian sweeps over could take any amount of work.
+    part->slack *= std::pow(10, std::clamp(effort_ - 1, 0.0, 30.0));
     part->field = hypotheses_.encloser()->along(part->path, part->slack);
+    effort_ += part->field->fit().effort;
     return part;
   }
 
@@ -143,7 +146,7 @@ class EnclosedCover {
     const double middle = (part->from + part->to) / 2;
     const double to = part->to;
     const double error = part->error();
-    const bool tried = part->field != nullptr;
+    const bool tried = std::isfinite(error);
     part = attempt(part->from, middle);
     const auto stuck = [&](const Part& half) {
       return tried && half.error() > 1.2 * half.slack && !(half.error() < 0.7 * error);
@@ -195,6 +198,7 @@ class EnclosedCover {
   Matrix diffusion_;
   double rounding_;
   int paths_ = 0;
+  double effort_ = 0;
   double slab_time_ = 0;  ///< the length that the next slab tries
 };
 

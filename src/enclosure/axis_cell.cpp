@@ -53,7 +53,11 @@ const AxisCell& AxisCell::get(double centre, double half) {
   if (!is_new) return cell;
   cell.centre = centre;
   cell.half = half;
-  add_legendre_panels<30>(cell, static_cast<int>(std::ceil(half / 0.375)));
+  if (half < 1e-3) {
+    add_legendre_panels<10>(cell, 1);
+  } else {
+    add_legendre_panels<30>(cell, static_cast<int>(std::ceil(half / 0.375)));
+  }
   cell.envelope += 1e-150;  // for the nodes whose density underflows
   return cell;
 }

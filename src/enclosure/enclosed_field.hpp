@@ -36,6 +36,8 @@ struct AffineFit {
   double error = 0;
   /// False if a limit on work set the error, which a shorter path would not lower.
   bool shorter_helps = true;
+  /// The work that it took, where 1 is as much as a step of a flow should.
+  double effort = 0;
 };
 
 /// What is proved of the field g (grad V, or minus the drift) along one path.

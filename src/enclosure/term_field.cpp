@@ -52,6 +52,7 @@ class TermEncloser final : public FieldEncloser {
         const TermModel& model = models_.emplace_back(groups[k], owner.integrators_[k], path, own);
         square += model.fit_error() * model.fit_error();
         fit_.shorter_helps = fit_.shorter_helps && model.shorter_helps();
+        fit_.effort = std::max(fit_.effort, model.effort());
         if (model.failed()) break;
         add_fit(groups[k], model, path);
         if (has_residual(groups[k])) correlated.push_back({&groups[k], &model});

@@ -9,7 +9,7 @@ namespace {
 /// A feature that needs shorter pieces than this is left to a shorter path.
 constexpr double shortest_piece = 1.0 / 256;
 /// For one path, by the number of coordinates. Beyond that the slack grows until the work fits.
-constexpr std::array<double, 4> most_evaluations{1e4, 1e5, 2e5, 5e5};
+constexpr std::array<double, 4> most_evaluations{1e4, 3e4, 2e5, 5e5};
 
 }  // namespace
 
@@ -89,6 +89,7 @@ void TermModel::cover(TermIntegrator& integrator, const TermFrame& frame, double
       break;
     }
   }
+  effort_ = spent / budget;
   if (pieces_.empty()) pieces_ = {whole};
   for (const TermPiece& piece : pieces_)
     shorter_helps_ = shorter_helps_ && piece.limit != Limit::work;

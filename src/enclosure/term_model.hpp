@@ -31,6 +31,7 @@ class TermModel {
   const std::vector<Matrix>& fit() const { return fit_; }
   double fit_error() const { return fit_error_; }
   bool shorter_helps() const { return shorter_helps_; }
+  double effort() const { return effort_; }
   /// Whether only an unbounded error is known, so that nothing else may be asked.
   bool failed() const { return !(fit_error_ < proof::infinity); }
 
@@ -59,6 +60,7 @@ class TermModel {
   std::vector<Matrix> fit_;
   double fit_error_ = proof::infinity;
   bool shorter_helps_ = true;
+  double effort_ = 0;
 };
 
 }  // namespace gaussgap
