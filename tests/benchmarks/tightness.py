@@ -15,18 +15,18 @@ from conftest import Gaussgap
 from flow_truth import Problem, true_distances
 
 BOUNDS = ("gronwall", "profile", "stein", "moment", "upper")
-LINE_TARGETS = {
-    "x0^2/2 + 0.01*x0^4": 9,
-    "x0^2/2 + x0^4/4": 9,
-    "x0^2/2 + abs(x0)": 9,
-    "x0^2/2 + 4*log(1 + exp(2*x0))": 9,
-    "x0^4/4": 9,
-    "x0^4/4 - x0^2": 9,
-    "-log(exp(-(x0 - 2)^2/2) + exp(-(x0 + 2)^2/2))": 12,
-    "-log(exp(-(x0 - 5)^2/2) + exp(-(x0 + 5)^2/2))": 15,
-    "0.01*x0^2/2 + 8*log(1 + exp(x0)) - 5*x0": 15,
-    "abs(x0)": 30,
-}
+LINE_TARGETS = (
+    "x0^2/2 + 0.01*x0^4",
+    "x0^2/2 + x0^4/4",
+    "x0^2/2 + abs(x0)",
+    "x0^2/2 + 4*log(1 + exp(2*x0))",
+    "x0^4/4",
+    "x0^4/4 - x0^2",
+    "-log(exp(-(x0 - 2)^2/2) + exp(-(x0 + 2)^2/2))",
+    "-log(exp(-(x0 - 5)^2/2) + exp(-(x0 + 5)^2/2))",
+    "0.01*x0^2/2 + 8*log(1 + exp(x0)) - 5*x0",
+    "abs(x0)",
+)
 GENERIC = "0.1*(x0^2 + x1^2)^2 + 1e-5*exp(-(x0*x1)^2)"
 DECLARED = {GENERIC: 'alpha = 0\nprofile = "0.0999*z^2"\nmoment_profile = "0.3999*z^2"\ncenter = 0'}
 PLANE_TARGETS = {
@@ -49,13 +49,14 @@ def ratio_range(pair: np.ndarray) -> str:
     return " to ".join(dict.fromkeys(texts))
 
 
-def row(gaussgap: Gaussgap, potential: str, reach: float, dimension: int) -> list[str]:
+def row(gaussgap: Gaussgap, potential: str, dimension: int) -> list[str]:
     def law(mean: float, variance: float) -> tuple[np.ndarray, np.ndarray]:
         return np.full(dimension, mean), variance * np.eye(dimension)
 
     cells = 4000 if dimension == 1 else 160
     start = law(1, 1)
     declared = DECLARED.get(potential, "")
+    reach = PLANE_TARGETS.get(potential, Problem.reach)
     common = Problem(potential, start, start, end=10, declared=declared, reach=reach, records=20)
     same = ratios(gaussgap, common, cells)
     apart = ratios(gaussgap, replace(common, start=law(2, 0.25), exact_start=law(-1, 1)), cells)
@@ -69,7 +70,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         gaussgap = Gaussgap(Path(folder), folder)
         for dimension, targets in ((1, LINE_TARGETS), (2, PLANE_TARGETS)):
-            rows = (row(gaussgap, *target, dimension) for target in targets.items())
+            rows = (row(gaussgap, potential, dimension) for potential in targets)
             harness.print_table(header, rows)
 
 

@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from line_truth import (
+    Line,
+    evaluate,
+    fitted_rate,
+    flow_shapes,
+    normal_scores,
+    squared_distance_range,
+)
+from scipy import sparse
 from scipy.sparse.linalg import splu
-
-FUNCTIONS = {name: getattr(np, name) for name in ("abs", "cos", "exp", "log", "log1p", "sqrt")}
 
 
 @dataclass(frozen=True)
@@ -17,7 +23,7 @@ class Problem:
     end: float
     beta: float = 1.0
     declared: str = ""
-    reach: float = 9.0  # the exact flow stays within this of the origin
+    reach: float = 9.0  # in a plane, the exact flow stays within this of the origin
     records: int = 4
 
     @property
@@ -100,7 +106,7 @@ def generator(energy, spacing, beta):
         for axis in range(energy.ndim)
     ]
     source, sink = np.concatenate(pairs + [pair[::-1] for pair in pairs], axis=1)
-    rates = 1 / (special.exprel(energy.flat[sink] - energy.flat[source]) * beta * spacing**2)
+    rates = fitted_rate(energy.flat[sink] - energy.flat[source]) / (beta * spacing**2)
     flows = sparse.csc_matrix((rates, (sink, source)), shape=(energy.size,) * 2)
     return flows - sparse.diags(np.asarray(flows.sum(axis=0)).ravel())
 
@@ -111,7 +117,7 @@ def exact_flow(problem, cells, steps=40):
     axis = spacing * (np.arange(cells) + 0.5) - problem.reach
     points = np.stack(np.meshgrid(*[axis] * problem.dimension, indexing="ij"), axis=-1)
     names = {f"x{i}": points[..., i] for i in range(problem.dimension)}
-    energy = problem.beta * eval(problem.potential.replace("^", "**"), FUNCTIONS | names)
+    energy = problem.beta * evaluate(problem.potential, **names)
     offsets = points - problem.exact_start[0]
     mass = np.exp(-np.sum(offsets @ np.linalg.inv(problem.exact_start[1]) * offsets, -1) / 2)
     mass = mass.ravel() / mass.sum()
@@ -127,18 +133,8 @@ def exact_flow(problem, cells, steps=40):
         yield points, np.maximum(mass, 1e-300).reshape(energy.shape)
 
 
-def normal_scores(mass):
-    """The normal quantile at each cell centre, along the last axis."""
-    share = mass / mass.sum(axis=-1, keepdims=True)
-    return special.ndtri(np.clip(np.cumsum(share, axis=-1) - share / 2, 1e-14, 1 - 1e-14))
-
-
 def distance_bracket(points, mass, mean, covariance):
-    """Bounds on W2 from below, by the marginals, and from above, by Knothe's triangular couplings.
-    In one dimension both are the distance itself."""
-    if mass.ndim == 1:
-        gaps = points[:, 0] - mean[0] - np.sqrt(covariance[0, 0]) * normal_scores(mass)
-        return (np.sqrt(mass @ gaps**2),) * 2
+    """Bounds on W2 from below, by the marginals, and from above, by Knothe's couplings."""
     lower, upper = 0.0, np.inf
     for order in ([0, 1], [1, 0]):
         masses = mass.transpose(order)
@@ -152,10 +148,21 @@ def distance_bracket(points, mass, mean, covariance):
     return np.sqrt(lower), np.sqrt(upper)
 
 
+def line_distances(problem, means, deviations, cells):
+    mean, variance = (np.ravel(part)[0] for part in problem.exact_start)
+    potential, start = problem.potential.replace("x0", "u"), (mean, np.sqrt(variance))
+    line = Line(potential, start, problem.end, problem.beta, records=problem.records)
+    states = zip(flow_shapes(line, cells, tolerance=1e-3), means, deviations, strict=True)
+    ends = np.sqrt([squared_distance_range(*state) for state in states])
+    return np.column_stack([ends.mean(axis=1), ends.mean(axis=1), np.ptp(ends, axis=1) / 2])
+
+
 def true_distances(problem, result, cells):
-    """One row a recorded time after 0: W2 from below, from above, and the error of the solve, which
-    is the change from one with half the cells and half the steps."""
+    """One row a recorded time after 0: W2 from below, from above, and the error of the solve. In
+    a plane that is the change from one with half the cells and half the steps."""
     means, covariances = (result[f"gaussian_flow/{name}"][1:] for name in ("mean", "covariance"))
+    if problem.dimension == 1:
+        return line_distances(problem, means[:, 0], np.sqrt(covariances[:, 0, 0]), cells)
     fine, coarse = (
         np.array(
             [

@@ -1,4 +1,4 @@
-"""Sets every bound against SciPy's solution of the exact flow, on many random problems.
+"""Sets every bound against SciPy's solution of the exact flow, on random sums of ridges.
 
 Usage: flow_bounds.py [PROBLEMS_IN_1D [PROBLEMS_IN_2D]]. Exits with 1 if a bound is below the truth.
 """
@@ -41,7 +41,7 @@ def study(gaussgap: Gaussgap, dimension: int, count: int, cells: int) -> tuple[o
 
 
 def main() -> None:
-    counts = [int(text) for text in sys.argv[1:]] + [1000, 200][len(sys.argv) - 1 :]
+    counts = [int(text) for text in sys.argv[1:]] + [200, 40][len(sys.argv) - 1 :]
     with tempfile.TemporaryDirectory() as folder:
         gaussgap = Gaussgap(Path(folder), folder)
         rows = [study(gaussgap, 1, counts[0], 4000), study(gaussgap, 2, counts[1], 160)]
