@@ -25,6 +25,8 @@ CASES = [
     (COMMON + "sweep = { beta = [1, 2] }", "0.001", 1e-14),
     (COMMON + "fokker_planck = { lower = -6, upper = 6, cells = 32, save_every = 0.1 }", "0", 1e-7),
 ]
+# With their weights. A kill's delay starts when such a file appears, so short stages are hit too.
+EVENTS = {"holder-*": 3, "checkpoint-*/draft-*": 5, "members-*": 2, "result-*": 1}
 
 
 def ranks_of(process):
@@ -71,8 +73,7 @@ class KillTrials:
 
     def _launch(self, command, kill):
         self._ranks = self._random.choice([n for n in (1, 2, 3, 4) if n != self._ranks])
-        # The delay starts at one of these events, so that the short stages are hit too.
-        event = self._random.choices(["holder-*", "members-*", "result-*"], [6, 2, 1])[0]
+        event = self._random.choices(list(EVENTS), EVENTS.values())[0]
         delay = 10 ** self._random.uniform(-3.5, -0.7)
         victims = self._random.choices(["all", "one rank", "launcher"], [8, 3, 1])[0]
         victim_rank = self._random.randrange(self._ranks)
