@@ -19,11 +19,14 @@ start = { mean = [1], covariance = 0.5 }
 time = { end = 0.5, record_every = 0.1 }
 ula = { particles = 64, step = 0.01, seed = 1, save_every = 0.1 }
 """
+GRID = """
+fokker_planck = { lower = -3, upper = 3, cells = 32, boundary = "reflecting", save_every = 0.1 }
+"""
 # Each with its time between checkpoints, and the rounding that the number of ranks may bring.
 CASES = [
     (COMMON + "sweep = { beta = [1, 2, 3, 4, 5, 6, 7, 8] }", "0.003", 1e-14),
     (COMMON + "sweep = { beta = [1, 2] }", "0.001", 1e-14),
-    (COMMON + "fokker_planck = { lower = -6, upper = 6, cells = 32, save_every = 0.1 }", "0", 1e-7),
+    (COMMON + GRID, "0", 1e-7),
 ]
 # With their weights. A kill's delay starts when such a file appears, so short stages are hit too.
 EVENTS = {"holder-*": 3, "checkpoint-*/draft-*": 5, "members-*": 2, "result-*": 1}
@@ -69,7 +72,7 @@ class KillTrials:
 
     def _await_new(self, pattern, old, process):
         while process.poll() is None and not self._names(pattern) - old:
-            time.sleep(0.0005)
+            time.sleep(0.001)
 
     def _launch(self, command, kill):
         self._ranks = self._random.choice([n for n in (1, 2, 3, 4) if n != self._ranks])
