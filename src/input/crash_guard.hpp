@@ -6,7 +6,7 @@
 
 namespace gaussgap {
 
-/// For a library call that bad input can crash or send into an endless loop. If that happens within
+/// For library calls that bad input can crash or send into an endless loop. If that happens within
 /// the scope, the program prints `message` and exits as on any bad input. One at a time.
 class CrashGuard {
  public:

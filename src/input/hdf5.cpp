@@ -7,7 +7,6 @@
 #include <cstring>
 #include <fstream>
 
-#include "input/crash_guard.hpp"
 #include "parallel/errors.hpp"
 
 namespace gaussgap::hdf5 {
@@ -68,16 +67,6 @@ void verify_text(hid_t object, const std::string& checksum, std::string_view wha
   if (lists(checksum.substr(0, checksum.rfind(':') + 1)) && !lists(checksum)) {
     throw StorageError("the text of {} does not match its checksum", what);
   }
-}
-
-/// HDF5 trusts the sizes in its heaps of text, and may crash or loop on damaged ones.
-CrashGuard guard_texts(hid_t object, std::size_t count) {
-  // A hundred times what sound text takes.
-  constexpr std::size_t texts_a_second = 10'000;
-  std::string file(check(H5Fget_name(object, nullptr, 0)), '\0');
-  check(H5Fget_name(object, file.data(), file.size() + 1));
-  return {file + " is damaged: its text cannot be read",
-          static_cast<long>(3 + count / texts_a_second)};
 }
 
 std::size_t element_count(hid_t dataset) {
@@ -154,7 +143,6 @@ std::string checksum_of(const std::vector<std::string>& entries) {
 
 std::vector<std::string> read_texts(hid_t dataset) {
   std::vector<char*> owned(element_count(dataset));
-  const CrashGuard guard = guard_texts(dataset, owned.size());
   check(H5Dread(dataset, text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, owned.data()));
   std::vector<std::string> texts;
   texts.reserve(owned.size());
@@ -166,7 +154,6 @@ std::vector<std::string> read_texts(hid_t dataset) {
 std::optional<std::string> text_attribute(hid_t object, const char* name) {
   const auto attribute = single_attribute(object, name, true);
   if (!attribute) return std::nullopt;
-  const CrashGuard guard = guard_texts(object, 1);
   char* owned = nullptr;
   check(H5Aread(*attribute, Handle(H5Aget_type(*attribute)), &owned));
   std::string text = take_text(owned);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "input/crash_guard.hpp"
 #include "input/hdf5.hpp"
 #include "output/record_file.hpp"
 #include "sweep/work_directory.hpp"
@@ -19,10 +20,22 @@ void describe_result(Record& record, const Identity& identity, const std::string
   top.attribute("status", status);
 }
 
+/// Many times what the summary of a sound result takes, of up to a million members.
+long seconds_to_read(const std::filesystem::path& result) {
+  constexpr std::uintmax_t bytes_a_second = 100'000;
+  std::error_code absent;
+  return static_cast<long>(std::clamp<std::uintmax_t>(
+      std::filesystem::file_size(result, absent) / bytes_a_second, 2, 600));
+}
+
 /// Returns what `read` makes of the open file.
 template <class Read>
 auto read_result(const std::filesystem::path& result, Read read) {
   refresh_name(result);
+  // HDF5 trusts the sizes in its heaps of text. On damaged ones it may loop, or crash as late as
+  // when it closes the file.
+  const CrashGuard guard(result.string() + " is damaged: HDF5 cannot read it",
+                         seconds_to_read(result));
   const hdf5::Handle file = hdf5::open_to_read(result);
   try {
     return read(file, result);

@@ -100,7 +100,7 @@ kill -STOP "${ranks[@]}"
 expect 2 node2 run sweep.toml
 grep -q 'another process is writing' log || fail "a rival on another host was let in"
 mapfile -t lost < <(ip netns pids node1)
-kill -KILL "${lost[@]}" "${ranks[@]}"
+kill -KILL "${lost[@]}" "${ranks[@]}" 2>/dev/null
 wait $first && fail "the job outlived its first host"
 expect 0 node2:2,node3 run sweep.toml
 grep -q 'Resuming: [0-9]* of 60' log || fail "the sweep started afresh"
