@@ -16,13 +16,13 @@ mount -t tmpfs -o size=4k tmpfs disk
 cat >case.toml <<CASE
 target = { kind = "gaussian", mean = [0, 0], covariance = 1 }
 start = { mean = [1, 0], covariance = 0.5 }
-time = { end = 1 }
-fokker_planck = { lower = -7, upper = 7, cells = 128, save_every = 0.1 }
-sweep = { beta = [1, 2, 3, 4] }
+time = { end = 0.01 }
+fokker_planck = { lower = -7, upper = 7, cells = 320, save_every = 0.001 }
+sweep = { beta = [1, 2] }
 CASE
 "$program" run case.toml -o roomy.h5 >/dev/null
 
-for size in 4k 8k 16k 1m 4m 7m 10m 13m 16m 20m 30m; do
+for size in 4k 8k 16k 1m 10m 20m 25m 30m 35m 40m 50m 70m; do
   mount -o remount,size=$size disk
   status=0
   mpirun --oversubscribe -n 2 "$program" run case.toml -o disk/out.h5 >/dev/null 2>errors || status=$?
