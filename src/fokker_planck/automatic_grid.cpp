@@ -28,6 +28,8 @@ constexpr double resolving = 0.8;
 constexpr double feature_share = 1.0 / 4;
 constexpr double tail_share = 1.0 / 16;
 constexpr double start_share = 1.0 / 8;
+/// What the pilots' steps in time, and features that they barely resolve, can hide.
+constexpr double noise_share = 1.0 / 300;
 /// The error can be larger between the times that pilots compare, and fall more slowly than it did.
 constexpr double safety = 1.25;
 constexpr double surest_order = 1.75;
@@ -178,8 +180,13 @@ class GridSearch {
         for (Index k = 0; k <= last_; ++k) {
           Axis& axis = grid.axes[k];
           const double width = axis.upper - axis.lower;
+          const double spacing = axis.spacing();
           if (spill.walls(k, 0) > least) axis.lower = moved(axis.lower, -growth * width, k);
           if (spill.walls(k, 1) > least) axis.upper = moved(axis.upper, growth * width, k);
+          if (dynamic_cast<const TailSpill*>(&spill) == nullptr) continue;
+          // Longer cells would not see a heavy tail's variance, and trim it away again.
+          set_spacing(axis, spacing);
+          least_box_.axes[k] = axis;
         }
         // Where the drift leads outward, coarse cells smear the flow past any box.
         if (spill.time > 1e-4 * options_.horizon && ++spills % 4 == 0 &&
@@ -235,8 +242,8 @@ class GridSearch {
       if (!movable(k)) continue;
       Axis& axis = grid.axes[k];
       const double spare = axis.spacing() / 2 + 0.01 * pilot.visited.width()[k];
-      axis.lower = std::min(pilot.visited.lower[k] - spare, request_.grid.axes[k].lower);
-      axis.upper = std::max(pilot.visited.upper[k] + spare, request_.grid.axes[k].upper);
+      axis.lower = std::min(pilot.visited.lower[k] - spare, least_box_.axes[k].lower);
+      axis.upper = std::max(pilot.visited.upper[k] + spare, least_box_.axes[k].upper);
     }
     return walls_ ? confined(grid, *walls_) : grid;
   }
@@ -281,7 +288,7 @@ class GridSearch {
     const double needed = factor_for(safety * error / room, sure_order);
     if (needed > 1.5 * pilot_refinement[last_]) return std::nullopt;
 
-    const double comfortable = comfortable_cells(last_ + 1);
+    const double comfortable = request_.cheap_cells;
     const double factor = std::max(needed, cheap_refinement(pilot, convergence));
     Grid grid = scaled(pilot, factor, lengths.cwiseMin(request_.desired_lengths));
     if (cell_count(grid) > 4 * comfortable) grid = scaled(pilot, factor, lengths);
@@ -289,7 +296,7 @@ class GridSearch {
     require_affordable(grid);
     const double total =
         safety * error / std::pow(refinement_between(pilot.grid, grid), sure_order) +
-        pilot.start_errors(start_, grid).sum() + tail;
+        pilot.start_errors(start_, grid).sum() + tail + noise_share * request_.tolerance;
     if (total + features.error(grid) > request_.tolerance) return std::nullopt;
     return GridChoice{grid, total, features, walls_};
   }
@@ -302,7 +309,7 @@ class GridSearch {
   /// A grid of moderate size aims four times lower than the tolerance, and a small one thirty
   /// times, at the early times too.
   double cheap_refinement(const Pilot& pilot, const Convergence& convergence) const {
-    const double comfortable = comfortable_cells(last_ + 1);
+    const double comfortable = request_.cheap_cells;
     const auto within = [&](double cells, double error) {
       const double room = cells / cell_count(scaled(pilot, 1, request_.required_lengths));
       return std::min(std::pow(room, 1 / powers_.sum()), factor_for(error, convergence.order));
@@ -337,7 +344,7 @@ class GridSearch {
   Grid settled(Grid grid, const Pilot& pilot, const NarrowFeatures& features) const {
     constexpr int most_tries = 30;
     const Grid finer = features.resolving(grid, request_.tolerance / 100);
-    if (cell_count(finer) <= comfortable_cells(last_ + 1)) grid = finer;
+    if (cell_count(finer) <= request_.cheap_cells) grid = finer;
     for (int tries = 0; tries < most_tries; ++tries) {
       const Grid placed = aligned(grid);
       Index worst = 0;
@@ -384,6 +391,7 @@ class GridSearch {
   Communicator ranks_;
   Index last_;
   Vector powers_;
+  mutable Grid least_box_ = request_.grid;  ///< no box is trimmed to less
   mutable std::string culprit_;  ///< the narrow feature that the cells last had to resolve
   std::optional<Extent> walls_;  ///< natural ones, if the box is free
 };

@@ -20,6 +20,8 @@ struct GridRequest {
   /// Lengths along each axis that the cells must resolve, and shorter ones that they should.
   Vector required_lengths;
   Vector desired_lengths;
+  /// The cells up to which the grid aims far below the tolerance.
+  double cheap_cells = 0;
 };
 
 struct GridChoice {

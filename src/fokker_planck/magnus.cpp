@@ -1,6 +1,8 @@
 #include "fokker_planck/magnus.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "fokker_planck/gibbs.hpp"
 #include "parallel/vector_math.hpp"
@@ -80,6 +82,9 @@ void MagnusSteps::blend(const Nodes& times, const Nodes& weights, Rates& rates) 
   for (std::size_t i = 0; i < parts.size(); ++i) {
     parts[i] = rates_at(times[i], rates.patch()).all().data();
   }
+  const std::size_t count = rates.all().size();
+  varied_ = varied_ || !std::equal(parts[0], parts[0] + count, parts[1]) ||
+            !std::equal(parts[0], parts[0] + count, parts[2]);
   if (combine_rates(parts, weights, rates.all())) close_negative_rates(rates);
 }
 
@@ -100,20 +105,28 @@ void MagnusSteps::plain_step(Field& mass, Nodes times, const TimeFeatures::Stret
 }
 
 double MagnusSteps::step(Field& mass, double time, double duration) {
+  const TimeFeatures::Stretch stretch = features_.stretch(time, time + duration);
+  const double reach = stretch.end == time + duration ? duration : stretch.end - time;
   for (;;) {
-    const double wanted = duration / std::ceil(duration / wanted_length_);
-    const TimeFeatures::Stretch stretch = features_.stretch(time, time + wanted);
-    const double length = stretch.end == time + wanted ? wanted : stretch.end - time;
+    const double length = reach / std::ceil(reach / wanted_length_);
     const auto at = [&](double share) { return time + share * length; };
+    varied_ = false;
     Field halves = mass;
     plain_step(halves, {time, at(0.25), at(0.5)}, stretch);
     plain_step(halves, {at(0.5), at(0.75), at(1)}, stretch);
-    Field whole = mass;
-    plain_step(whole, {time, at(0.5), at(1)}, stretch);
+    // Between pulses the rates stand still, and the halves are exact.
+    const bool moving = mass.ranks().any(varied_);
+    Field whole = moving ? mass : halves;
+    if (moving) plain_step(whole, {time, at(0.5), at(1)}, stretch);
 
     // A smooth problem's factor is 15. The floor lets a step cross a jump in time.
     const double error = l1_distance(halves, whole) / 8;
-    const double allowed = budget_.tolerance * (0.8 * length / budget_.horizon + 1e-5) + 1e-15;
+    // Within a very short pulse, rounding a node's time changes the rates by more than that.
+    const double rounding = reach < duration ? std::numeric_limits<double>::epsilon() * time /
+                                                   reach * l1_distance(halves, mass)
+                                             : 0;
+    const double allowed =
+        budget_.tolerance * (0.8 * length / budget_.horizon + 1e-5) + 1e-15 + rounding;
     const double change = std::clamp(0.85 * std::pow(allowed / error, 0.25), 0.2, 3.0);
     const bool accepted = error <= allowed || length <= 1e-14 * time;
     if (!accepted || change < 1 || change * length > wanted_length_) {

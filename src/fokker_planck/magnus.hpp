@@ -32,6 +32,7 @@ class MagnusSteps {
   Uniformization exponentials_;
   std::deque<std::pair<double, Rates>> cache_;  ///< the latest used is last
   double wanted_length_;
+  bool varied_ = false;  ///< whether this rank's rates have differed between the nodes of a step
 };
 
 }  // namespace gaussgap::fokker_planck

@@ -48,7 +48,9 @@ void find_extent(const Solver& solver, double most_tail_error, Pilot& pilot) {
     const double cell = padded.axes[k].spacing();
     return solver.visited()[k][layer] * distance * distance / (2 * variance + cell * cell);
   };
-  const double error_at_wall = most_tail_error / static_cast<double>(2 * padded.dimension());
+  // What is trimmed adds to the tail that the next pilot finds outside its box.
+  const double spare = std::max(most_tail_error / 2 - solver.tail_error(), most_tail_error / 1000);
+  const double error_at_wall = spare / static_cast<double>(2 * padded.dimension());
   std::vector<std::vector<double>> weights = solver.visited();
   for (Index k = 0; k < padded.dimension(); ++k) {
     for (Index i = 0; i < padded.axes[k].cells; ++i) {

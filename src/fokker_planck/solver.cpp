@@ -190,19 +190,24 @@ class Solver::Implementation {
     if (outside > options_.most_outside) {
       throw Spill(time, "mass", outside, options_.most_outside, walls);
     }
-    if (time >= judged_from * options_.horizon) watch_tails(layers);
+    if (time == 0 || time >= judged_from * options_.horizon) watch_tails(layers);
   }
 
   void watch_tails(const std::vector<std::vector<double>>& layers) {
     double variance = 0;
+    double squared_cell = 0;
     for (std::size_t k = 0; k < layers.size(); ++k) {
       const Axis& axis = domain.padded().axes[k];
-      variance += layer_moments(axis, layers[k]).second + axis.spacing() * axis.spacing() / 12;
+      variance += layer_moments(axis, layers[k]).second;
+      squared_cell += axis.spacing() * axis.spacing();
     }
+    // Cells that miss the core of a density give its tails too much of the mass.
+    if (variance < squared_cell) return;
     const Matrix walls = domain.moment_outside(layers) / variance;
     tail_error = std::max(tail_error, walls.sum() / 2);
     if (tail_error <= options_.most_tail_error || options_.most_outside >= 1) return;
-    throw Spill(time, "variance", std::min(walls.sum(), 1.0), 2 * options_.most_tail_error, walls);
+    throw TailSpill(time, "variance", std::min(walls.sum(), 1.0), 2 * options_.most_tail_error,
+                    walls);
   }
 
   /// Stops the flow once the rest of the run cannot move it. Both tests rest on the contraction of

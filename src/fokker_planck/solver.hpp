@@ -55,6 +55,12 @@ class Spill : public InputError {
   Matrix walls;  ///< what lies below and above the box, one row an axis
 };
 
+/// A Spill of the variance alone, as in a heavy tail.
+class TailSpill : public Spill {
+ public:
+  using Spill::Spill;
+};
+
 /// The memory that a Solver takes on all ranks together, apart from optional implicit steps.
 double solver_bytes(const Dynamics& dynamics, const Grid& grid, Propagator propagator);
 

@@ -103,7 +103,8 @@ class Adapter final : public FokkerPlanckMethod {
     const std::string cells = keys_.cells_given ? describe_grid(likely, keys_.box_given) : "cells";
     const char* rest = keys_.cells_given ? ", box" : keys_.box_given ? "" : " and box";
     const double fields = field * (snapshot_fields + modes + (keys_.steady_state ? 2 : 1));
-    return {.memory_bytes = memory_needed(likely) + likely_factor_bytes(likely),
+    return {.memory_bytes = memory_needed(likely) + likely_factor_bytes(likely) +
+                            (keys_.currents ? (6 * dimension + 2) * field : 0),
             .output_bytes = series + fields,
             .description = given_grid() ? cells : cells + rest + " chosen by pilot runs",
             .field_bytes = fields,

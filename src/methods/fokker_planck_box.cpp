@@ -10,6 +10,9 @@ namespace {
 
 using namespace fokker_planck;
 
+/// The JKO scheme runs on the same grid, and its iterations grow with the cells along a line.
+constexpr double cheap_cells_for_jko = 512;
+
 void include_in(Grid& grid, const Extent& extent) {
   for (Index k = 0; k < grid.dimension(); ++k) {
     Axis& axis = grid.axes[k];
@@ -54,6 +57,8 @@ GridRequest request_for(const Grid& grid, bool free, const FokkerPlanckCase& key
                         const Context& context, const Communicator& ranks) {
   const Vector unlimited = Vector::Constant(grid.dimension(), HUGE_VAL);
   GridRequest request{grid, free, keys.cells_given, keys.grid_tolerance, unlimited, unlimited};
+  request.cheap_cells = comfortable_cells(grid.dimension());
+  if (context.root.has("jko") && grid.dimension() == 1) request.cheap_cells = cheap_cells_for_jko;
   if (free) include_in(request.grid, start_extent(keys.start, ranks));
   if (const auto* law = std::get_if<Gaussian>(&keys.start)) cover(request, *law, false);
   cover_gaussian_flow(request, context, ranks);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/case_basics.hpp"
 #include "methods/fokker_planck.hpp"
+#include "methods/stepping.hpp"
 
 namespace gaussgap {
 namespace {
@@ -17,9 +19,10 @@ class JkoMethod final : public Method {
         potential_(context.potential_for(table)),
         flow_(context.find<FokkerPlanckMethod>()),
         output_(context.output.group("jko")),
-        options_{.step = context.schedule.step(table),
-                 .beta = context.dynamics->beta(),
-                 .tolerance = table.real("tolerance", 1e-6, Reals::positive)},
+        options_{
+            .step = read_step(table, context, Scheme::implicit_law, rough_exact_start(context)),
+            .beta = context.dynamics->beta(),
+            .tolerance = table.real("tolerance", 1e-6, Reals::positive)},
         snapshots_(context.schedule.cadence(table, "save_every", options_.step)) {
     if (flow_ == nullptr) throw table.error("", "needs a grid: add a [fokker_planck] table");
     if (potential_.dimension() > 2) throw table.error("", "runs in 1 and 2 dimensions only");
