@@ -19,6 +19,11 @@ proof::Interval eigenvalue_range(const Matrix& matrix);
 /// At least the largest factor by which a matrix stretches a vector.
 double stretch_bound(const Matrix& matrix);
 
+/// The larger of two upper bounds. One that is not a number bounds nothing.
+inline double larger_bound(double first, double second) {
+  return std::isnan(first) || std::isnan(second) ? proof::infinity : std::max(first, second);
+}
+
 /// Measures in the coordinates that a factor A whitens. All is infinite if rounding cannot show
 /// that A is invertible.
 class Whitening {

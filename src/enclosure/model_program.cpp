@@ -1,6 +1,9 @@
 #include "enclosure/model_program.hpp"
 
+#include <Eigen/Cholesky>
+
 #include "enclosure/cones.hpp"
+#include "gaussian/linear_algebra.hpp"
 
 namespace gaussgap {
 namespace {
@@ -46,6 +49,30 @@ Growth growth_of(const Node& node, const Growth& first, const Growth& second, In
   }
 }
 
+/// At most the least value of `sign` times a quadratic, from its model on the unit box. Intervals
+/// alone find none for x^2 - x + 1.
+double floor_of(const TaylorModel& quadratic, const Monomials& monomials, double sign) {
+  const int size = monomials.variables();
+  Vector slope(size);
+  Matrix bend(size, size);
+  std::vector<int> used;
+  for (int i = 0; i < size; ++i) {
+    slope[i] = sign * quadratic[Monomials::of_variable(i)];
+    for (int j = 0; j < size; ++j) {
+      const int both = monomials.product(Monomials::of_variable(i), Monomials::of_variable(j));
+      bend(i, j) = sign * quadratic[both] * (i == j ? 2 : 1);
+    }
+    if (slope[i] != 0 || !bend.row(i).isZero(0)) used.push_back(i);
+  }
+  // No coefficient errs by more than twice the radius. The rest of the margin is for the solve.
+  const double margin = 100 * quadratic.radius() + 1e-12 * (bend.norm() + slope.norm());
+  bend.diagonal().array() -= 2 * margin;
+  const Eigen::LLT<Matrix> factor(bend(used, used));
+  if (used.empty() || factor.info() != Eigen::Success) return -proof::infinity;
+  const double fall = factor.matrixL().solve(Vector(slope(used))).squaredNorm() / 2;
+  return sign * quadratic[0] - fall - 2 * margin - 1e-12 * (fall + std::abs(quadratic[0]));
+}
+
 }  // namespace
 
 ModelProgram::ModelProgram(formula::Expressions expressions, const Monomials& monomials)
@@ -56,13 +83,27 @@ ModelProgram::ModelProgram(formula::Expressions expressions, const Monomials& mo
       ranges_(plan_.steps().size()),
       lead_(monomials) {
   for (const formula::NodeId id : expressions_->graph.reachable(expressions_->roots)) {
-    caps_.push_back(known_caps_.contains(id) ? known_caps_[id] : proof::infinity);
+    const double cap = known_caps_.contains(id) ? known_caps_[id] : proof::infinity;
+    limits_.push_back({-cap, cap});
+  }
+  if (monomials.variables() == expressions_->variables) limit_quadratics(monomials);
+}
+
+void ModelProgram::limit_quadratics(const Monomials& monomials) {
+  std::vector<TaylorModel> inputs(monomials.variables(), TaylorModel(monomials));
+  for (int v = 0; v < monomials.variables(); ++v) inputs[v][Monomials::of_variable(v)] = 1;
+  evaluate(inputs);
+  for (std::size_t step = 0; step < models_.size(); ++step) {
+    if (plan_.steps()[step].node->degree != 2) continue;
+    limits_[step].lo = floor_of(models_[step], monomials, 1);
+    limits_[step].hi = -floor_of(models_[step], monomials, -1);
   }
 }
 
 Interval ModelProgram::range_of(std::size_t step, std::span<const Interval> box) const {
   const Interval range = plan_.step_range(step, box, ranges_);
-  return std::isinf(caps_[step]) ? range : meet(range, {-caps_[step], caps_[step]});
+  const Interval limit = limits_[step];
+  return std::isinf(limit.lo) && std::isinf(limit.hi) ? range : meet(range, limit);
 }
 
 void ModelProgram::model_join(std::size_t step) {

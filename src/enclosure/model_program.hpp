@@ -35,6 +35,7 @@ class ModelProgram {
  private:
   /// From those of its operands.
   proof::Interval range_of(std::size_t step, std::span<const proof::Interval> box) const;
+  void limit_quadratics(const Monomials& monomials);
   void model_step(std::size_t step);
   void model_function(std::size_t step);
   void model_join(std::size_t step);
@@ -42,7 +43,7 @@ class ModelProgram {
   std::unique_ptr<formula::Expressions> expressions_;
   std::map<formula::NodeId, double> known_caps_;
   proof::Enclosure plan_;
-  std::vector<double> caps_;  ///< on each step's size
+  std::vector<proof::Interval> limits_;  ///< on each step's values, wherever it is evaluated
   std::vector<TaylorModel> models_;
   std::vector<proof::Interval> ranges_;
   TaylorModel lead_;

@@ -1,5 +1,6 @@
 #include "enclosure/polynomial_field.hpp"
 
+#include "enclosure/matrix_bounds.hpp"
 #include "enclosure/path.hpp"
 #include "target/proof/interval.hpp"
 #include "variational/expectations.hpp"
@@ -77,7 +78,7 @@ class PolynomialEncloser final : public FieldEncloser {
       const std::vector<Matrix> both = interpolate_path([&](double s) {
         const Expectations field =
             expectations({value_at(path.mean, s), value_at(path.covariance, s)}, false);
-        node_error = std::max(node_error, field.fit_error);
+        node_error = larger_bound(node_error, field.fit_error);
         // Without the central fit, whose mean is a polynomial already.
         Matrix rest(size, size + 1);
         rest << field.mean - central.slope * (value_at(path.mean, s) - middle.mean()), field.slope;
@@ -121,7 +122,8 @@ class PolynomialEncloser final : public FieldEncloser {
       for (const double side : {-1.0, 1.0}) {
         const Expectations field =
             expectations({mean[0] + side * stride, slab.middle.covariance()}, true);
-        norms = norms.array().max(field.residual_squares.array().sqrt() + field.residual_error);
+        const Vector own = field.residual_squares.array().sqrt() + field.residual_error;
+        norms = norms.binaryExpr(own, &larger_bound);
         if (stride.isZero(0)) break;
       }
       const double factor = bend((whitener * stride).norm(), curve, slab.stretch * std::sqrt(size));

@@ -64,8 +64,9 @@ class TermIntegrator::Pass {
       const double size = std::sqrt(mean_square_ + remainder);
       if (piece_.limit != TermPiece::Limit::none || !(size < residual_size_ / 2)) break;
       residual_size_ = size;
-      // The slack may come from an estimate that missed most of the residual.
-      slack_ = std::max(slack_, 2e-3 * std::sqrt(mean_square_));
+      // The slack may come from an estimate that missed most of the residual. Only the least that
+      // the residual can be may raise it: a first round's polynomials can be far too large.
+      slack_ = std::fmax(slack_, 2e-3 * (std::sqrt(mean_square_) - std::sqrt(remainder)));
       if (remainder <= size * slack_) break;
     }
     return std::move(piece_);
@@ -130,10 +131,14 @@ class TermIntegrator::Pass {
       const Growth growth = owner_.program_.growth(box);
       // With rho = max |y_i| / reach, the square of the growth is at most factor^2 times
       // exp(reach^2 rho^2 / 4), whose mean where rho > 1 is below 3 k exp(-reach^2 / 4).
-      const bool tame = growth.rate_degree <= 2 || growth.rate == 0;
-      tail_ = tame && 2 * growth.rate + growth.degree <= reach * reach / 4
-                  ? growth.factor * std::sqrt(3 * count_) * std::exp(-reach * reach / 8)
-                  : proof::infinity;
+      const double room = reach * reach / 4 - growth.degree;
+      double excess = proof::infinity;
+      if (2 * growth.rate <= room && (growth.rate_degree <= 2 || growth.rate == 0)) {
+        excess = 0;
+      } else if (room > 0 && growth.rate_degree <= 1) {
+        excess = growth.rate * growth.rate / (2 * room);  // rate rho <= excess + room rho^2 / 2
+      }
+      tail_ = growth.factor * std::sqrt(3 * count_) * std::exp(excess - reach * reach / 8);
     }
     if (!(tail_ < proof::infinity)) {
       tail_ = proof::infinity;

@@ -1,5 +1,6 @@
 #include "enclosure/term_model.hpp"
 
+#include "enclosure/matrix_bounds.hpp"
 #include "enclosure/path.hpp"
 #include "variational/term_sum.hpp"
 
@@ -201,10 +202,10 @@ TermExpansion TermModel::expansion(double from, double to) const {
       const double error =
           std::min(remainder, std::sqrt(members) * piece.coefficient_error) + jumps;
       if (n > 1) beyond[0] += 2 * jumps * (expansion.norms[n] + std::sqrt(moved));
-      if (n > 1) expansion.errors[n] = std::max(expansion.errors[n], std::sqrt(moved) + error);
+      if (n > 1) expansion.errors[n] = larger_bound(expansion.errors[n], std::sqrt(moved) + error);
       double tail = std::sqrt(beyond.cwiseAbs().sum()) + remainder;
       if (n == 1) tail = std::min(tail, std::sqrt(beyond.cwiseAbs().sum() + added));
-      expansion.tails[n] = std::max(expansion.tails[n], tail);
+      expansion.tails[n] = larger_bound(expansion.tails[n], tail);
     }
   });
   for (int n = 2; n <= order; ++n) {

@@ -78,7 +78,7 @@ def main() -> None:
             rows.append(row(name, case))
         for size in ((800, 4), (10_000, 30)):
             write_regression(case, *size)
-            rows.append(row("Logistic, {:,} × {}".format(*size), case))
+            rows.append(row("Logistic, {:,} by {}".format(*size), case))
     harness.print_table(["Target", "Estimated, s", "Enclosed, s", "Ratio", "Most loosened"], rows)
 
 

@@ -50,6 +50,8 @@ def test_the_bound_covers_the_flows_error_over_a_pulse(gaussgap, width):
     ("target", "integrals"),
     [
         (formula(2, "(x0^2 + x1^2)/2 + sqrt(x0^2 + x1^2)"), "enclosed"),
+        (formula(2, "x0^2 + x1^2 + 0.2*exp(-x0^2 - x1^2 + x0*x1)"), "enclosed"),
+        (formula(1, "x0^2 + log(x0^2 - x0 + 1) + 1/(x0^2 + x0 + 1)"), "enclosed"),
         (formula(5, "(x0^2 + x1^2 + x2^2 + x3^2 + x4^2)^2"), "enclosed"),
         (
             formula(4, "x0^2 + x1^2 + x2^2 + x3^2 + sqrt(1 + x0^2 + x1^2 + x2^2 + x3^2)"),
@@ -63,6 +65,14 @@ def test_only_enclosed_integrals_are_called_proved(gaussgap, target, integrals):
     for holder in (result["bound"], result["bound/upper"]):
         assert (holder.attrs["constants"], holder.attrs["integrals"]) == ("proved", integrals)
     assert ("proved" in result.attrs["report"]) == (integrals == "enclosed")
+
+
+def test_an_exponential_under_a_wide_gaussian_is_enclosed_closely(gaussgap):
+    case = flow(formula(1, "x0^2/2 + exp(x0)"), 3)
+    bound = gaussgap.run(case, "--set", "start.covariance=9.0")["bound"]
+    # Quadrature gives 0.936.
+    assert 0.93 < bound["gronwall"][-1] < 1.03
+    assert bound.attrs["integrals"] == "enclosed"
 
 
 def test_an_enclosure_is_the_same_after_a_restart_and_at_any_recording(gaussgap):
