@@ -22,8 +22,9 @@ constexpr ForEachDimension usual_tolerance{1e-12, 1e-7, 1e-4, 5e-3};
 constexpr ForEachDimension most_nodes{2e5, 6e5, 2.5e6, 4e6};
 /// All the passes together evaluate at most this many times as many.
 constexpr double most_passes_in_full = 6;
-/// A tail is followed for 1e15 widths of the heaviest well.
-constexpr double farthest_parameter = 36;
+/// A tail is followed for 1e15 widths of the heaviest well. Turned axes follow it for 1e7, since
+/// their rounding makes them leave a thin ridge farther out.
+double farthest_parameter(const std::optional<Matrix>& basis) { return basis ? 16 : 36; }
 /// The change of beta V that may hide between two nodes. A Gaussian on its panels has about 0.01.
 constexpr double hidden_energy = 0.05;
 
@@ -280,7 +281,7 @@ class Refinement {
       const PanelMesh line = spread_.marginal({k, k + 1});
       for (const int side : {0, 1}) {
         const Tail tail(line, side, 0.9, 1);
-        if (tail.beyond() < tolerance_ / 20 || tail.reach >= farthest_parameter) continue;
+        if (tail.beyond() < tolerance_ / 20 || tail.reach >= farthest_parameter(basis_)) continue;
         if (node_count(axes) > most) return grown;
         const double needed =
             std::log(40 * tail.beyond() / tolerance_) / std::fmax(tail.decay, 1e-3);
@@ -428,7 +429,7 @@ GibbsLaw::GibbsLaw(const Potential& potential, double beta, const std::vector<We
     for (const int side : {0, 1}) {
       Tail tail(line, side, 0.9, 1);
       Tail mass(mass_line, side, 0.9, 1);
-      if (tail.reach >= farthest_parameter && tail.height > 0) {
+      if (tail.reach >= farthest_parameter(basis) && tail.height > 0) {
         // Near the end, the other axes' own ends steepen a marginal.
         tail = Tail(line, side, 0.5, 0.8);
         mass = Tail(mass_line, side, 0.5, 0.8);
@@ -489,7 +490,8 @@ GibbsLaw best_gibbs_law(const Potential& potential, double beta, const std::vect
   if (!narrowest || narrowest->vectors.cwiseAbs().sum() < static_cast<double>(size) + 1e-3)
     return law;
   GibbsLaw turned(potential, beta, wells, walls, narrowest->vectors);
-  return turned.error < law.error && turned.tails >= law.tails ? turned : law;
+  if (turned.tails != law.tails) return turned.tails > law.tails ? turned : law;
+  return turned.error < law.error ? turned : law;
 }
 
 }  // namespace gaussgap::fokker_planck

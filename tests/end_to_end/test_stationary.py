@@ -99,7 +99,12 @@ def test_a_heavy_tail_in_the_plane_is_bracketed(gaussgap):
 
 @pytest.mark.parametrize(
     ("potential", "dimension"),
-    [("log(1 + x0^2)", 1), ("1.5*log(1 + x0^2/2)", 1), ("2*log(1 + (x0^2 + x1^2)/2)", 2)],
+    [
+        ("log(1 + x0^2)", 1),
+        ("1.5*log(1 + x0^2/2)", 1),
+        ("2*log(1 + (x0^2 + x1^2)/2)", 2),
+        ("1.4*log(1 + (0.8*x0 + 0.6*x1)^2) + (0.8*x1 - 0.6*x0)^2", 2),
+    ],
 )
 def test_without_a_second_moment_distances_are_infinite(gaussgap, potential, dimension):
     result = gaussgap.run(case(potential, dimension, rest=TO_TARGET))
