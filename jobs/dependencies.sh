@@ -10,7 +10,7 @@ declare -A groups=(
     python3-matplotlib python3-jinja2 python3-pil"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-pytest-xdist python3-scipy python3-pot
     python3-pip python3-setuptools python3-wheel hdf5-tools chromium git file dpkg-dev
-    libflint-arb-dev texlive-latex-base time"
+    libflint-arb-dev texlive-latex-base time libfuse3-dev fuse3"
   [lint]="clang-format clang-tidy mypy"
 )
 

@@ -244,7 +244,7 @@ class SvgdMethod final : public ParticleMethod<Svgd> {
   Footprint footprint() const override {
     Footprint footprint = ParticleMethod::footprint();
     const auto dimension = static_cast<double>(context_.dynamics->dimension());
-    footprint.memory_bytes = 8 * double(count_) * (13 * dimension + 40) * context_.ranks.size();
+    footprint.memory_bytes = 8 * double(count_) * (18 * dimension + 40) * context_.ranks.size();
     footprint.divided = false;
     return footprint;
   }
