@@ -21,8 +21,12 @@ struct IntegralOptions {
   /// A value of Z at which the integrand may be singular, asked for only if panels are needed. They
   /// are then laid along lines through it. May be empty.
   std::function<Vector()> focus = {};
-  /// In one dimension, values of Z within features that may be too narrow to be met by chance.
-  std::vector<double> breakpoints = {};
+  /// Adds to the rising `edges` of panels, along the line origin + s direction, the places of
+  /// features that are too narrow to be met by chance. Each s stands for all values of the last
+  /// `free_axes` coordinates. May be empty; only panels use it.
+  std::function<void(const Vector& origin, const Vector& direction, Index free_axes,
+                     std::vector<double>& edges)>
+      add_edges = {};
 };
 
 struct Integral {

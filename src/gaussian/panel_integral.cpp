@@ -62,21 +62,17 @@ class NestedIntegral {
     const double most_evaluations = last_ == 2 && !options_.kinks ? 2e7 : 3e6;
     const std::size_t most_panels = evaluations_ > most_evaluations ? 0 : axis == 0 ? 2000 : 300;
     if (axis == last_) choose_line();
-    lines_[axis].run(focus_ ? edges_around_focus(axis) : edges_in_ball(outer_square), options_,
-                     slack, most_panels);
+    std::vector<double> edges = focus_ ? edges_around_focus(axis) : edges_in_ball(outer_square);
+    if (options_.add_edges && !focus_) {
+      outer_.tail(last_ + 1 - axis).setZero();
+      options_.add_edges(outer_, Vector::Unit(last_ + 1, axis), last_ - axis, edges);
+    }
+    lines_[axis].run(edges, options_, slack, most_panels == 0 ? 0 : most_panels + 4 * edges.size());
     resolved_ = resolved_ && lines_[axis].within_tolerance();
   }
 
   std::vector<double> edges_in_ball(double outer_square) const {
-    if (last_ == 0) {
-      std::vector<double> edges = even_edges(edge_offset - 9, edge_offset + 9, 12);
-      std::copy_if(options_.breakpoints.begin(), options_.breakpoints.end(),
-                   std::back_inserter(edges),
-                   [](double place) { return std::abs(place - edge_offset) < 9; });
-      std::sort(edges.begin(), edges.end());
-      edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
-      return edges;
-    }
+    if (last_ == 0) return even_edges(edge_offset - 9, edge_offset + 9, 12);
     const double reach = std::sqrt(std::max(56 - outer_square, 6.0));
     return even_edges(edge_offset - reach, edge_offset + reach,
                       static_cast<int>(std::ceil(0.8 * reach)));

@@ -35,8 +35,10 @@ double sparse_gauss_hermite_size(int level, Index dimension);
 
 /// Independent randomisations of Sobol's points, the same in every run. Each has the mean 0 and
 /// the covariance I exactly; the spread of their results measures the error. Together they have
-/// at least `samples` points; 0 asks for the default.
-const std::vector<QuadratureRule>& sobol_replicates(Index dimension, Index samples = 0);
+/// at least `samples` points; 0 asks for the default. Each has at least `least_pairs` pairs of
+/// opposite points, a power of two; 0 asks for the default.
+const std::vector<QuadratureRule>& sobol_replicates(Index dimension, Index samples = 0,
+                                                    Index least_pairs = 0);
 
 /// L with L L' = covariance: Cholesky's, which unlike the principal axes varies smoothly with the
 /// law, unless rounding defeats it.

@@ -46,13 +46,14 @@ QuadratureRule make_sobol_replicate(Index dimension, Index pairs, std::mt19937_6
 
 }  // namespace
 
-const std::vector<QuadratureRule>& sobol_replicates(Index dimension, Index samples) {
+const std::vector<QuadratureRule>& sobol_replicates(Index dimension, Index samples,
+                                                    Index least_pairs) {
   constexpr Index most_dimensions = 1000;
   if (dimension > most_dimensions) {
     throw ComputeError("quasi-Monte Carlo quadrature takes at most {} dimensions, not {}",
                        most_dimensions, dimension);
   }
-  Index pairs = dimension <= 16 ? 1024 : 512;
+  Index pairs = least_pairs > 0 ? least_pairs : dimension <= 16 ? 1024 : 512;
   while (pairs < 2 * dimension || 2 * pairs * replicate_count < samples) pairs *= 2;
   thread_local std::map<std::pair<Index, Index>, std::vector<QuadratureRule>> cache;
   std::vector<QuadratureRule>& replicates = cache[{dimension, pairs}];

@@ -83,13 +83,14 @@ Footprint GaussianFlowMethod::footprint() const {
   constexpr double copies = 100;
   const double points = 4 * sizeof(double) * dimension * static_cast<double>(options_.samples);
   return {(copies * moments + points) * context_.ranks.size(),
-          (moments + 7 * sizeof(double)) * context_.schedule.records().count(), ""};
+          (moments + 9 * sizeof(double)) * context_.schedule.records().count(), ""};
 }
 
 void GaussianFlowMethod::start() {
   const Dynamics& dynamics = *context_.dynamics;
   exact_start_ = exact_start_for_bounds(context_);
   hypotheses_.emplace(dynamics, gaussian_.mean(), context_.ranks);
+  options_.alpha = hypotheses_->alpha();
   try {
     flow_.emplace(
         LambertFlow(dynamics, gaussian_, context_.schedule.end(), options_, context_.ranks),
@@ -137,6 +138,10 @@ void GaussianFlowMethod::observe(const Instant& instant) {
   const Bounds now = bounds();
   flow_output_.append("mean", gaussian_.mean());
   flow_output_.append("covariance", gaussian_.covariance());
+  if (const auto error = flow_->flow().error_at(time_)) {
+    flow_output_.append("mean_error", error->mean);
+    flow_output_.append("covariance_error", error->covariance);
+  }
   flow_output_.append("residual", now.residual);
   bound_output_.append("upper", now.upper);
   bound_output_.append("gronwall", now.gronwall);

@@ -7,7 +7,6 @@
 #include "target/proof/suspects.hpp"
 
 namespace gaussgap {
-namespace {
 
 Matrix with_time(const PointsIn& points, double time) {
   Matrix extended(points.rows(), points.cols() + 1);
@@ -15,8 +14,6 @@ Matrix with_time(const PointsIn& points, double time) {
   extended.col(points.cols()).setConstant(time);
   return extended;
 }
-
-}  // namespace
 
 std::vector<std::string> drift_symbols(Index dimension) {
   std::vector<std::string> names = coordinate_symbols(dimension);

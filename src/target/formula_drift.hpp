@@ -12,6 +12,9 @@ namespace gaussgap {
 /// x0, x1, ... and then t: the variables of a drift's formulas.
 std::vector<std::string> drift_symbols(Index dimension);
 
+/// The points, with one more column that holds the time.
+Matrix with_time(const PointsIn& points, double time);
+
 /// An Ito equation whose drift is one formula an axis.
 class FormulaDrift final : public Dynamics {
  public:

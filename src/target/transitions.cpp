@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "target/proof/shape.hpp"
+
 namespace gaussgap {
 namespace {
 
@@ -36,6 +38,38 @@ double add_form(const Graph& graph, NodeId id, double weight, VectorOut slopes) 
   return offset;
 }
 
+/// A semidefinite quadratic in a few variables as a sum of squares, which intervals enclose without
+/// loss. Any other node stays as it is.
+NodeId completed_square(Graph& graph, NodeId id) {
+  constexpr std::size_t most_variables = 8;
+  const std::vector<int> support = graph.support({id});
+  if (graph[id].degree != 2 || support.size() > most_variables) return id;
+  const std::optional<proof::Polynomial> polynomial = proof::Polynomial::expand(graph, id);
+  if (!polynomial || polynomial->degree() != 2) return id;
+  const std::optional<proof::Bowl> bowl = proof::bowl_of({*polynomial, support});
+  if (!bowl) return id;
+  std::vector<formula::Operand> squares;
+  for (Index row = 0; row < bowl->rows.rows(); ++row) {
+    std::vector<formula::Operand> form;
+    for (Index i = 0; i < bowl->rows.cols(); ++i) {
+      form.push_back({graph.variable(support[i]), bowl->rows(row, i)});
+    }
+    const double offset = -bowl->rows.row(row).dot(bowl->vertex);
+    squares.push_back({graph.power(graph.sum(form, offset), 2), bowl->steepness});
+  }
+  return graph.sum(squares, proof::settled_value(graph, id, support, bowl->vertex));
+}
+
+/// Whether two expressions are multiples of each other, but for a constant.
+bool run_alongside(const Graph& graph, NodeId first, NodeId second) {
+  const std::vector<formula::Operand> own = graph.summands(first);
+  const std::vector<formula::Operand> other = graph.summands(second);
+  return std::ranges::equal(own, other, [&](const auto& left, const auto& right) {
+    const double ratio = left.weight * other[0].weight / (right.weight * own[0].weight);
+    return left.node == right.node && std::abs(ratio - 1) < 0.1;
+  });
+}
+
 }  // namespace
 
 std::optional<Transitions::Function> Transitions::function_of(Graph& graph, NodeId id) {
@@ -47,7 +81,7 @@ std::optional<Transitions::Function> Transitions::function_of(Graph& graph, Node
     case Op::sign:
       return Function{Kind::kink, node.first()};
     case Op::log_add_exp:
-      return Function{Kind::exponential, graph.difference(node.first(), node.second())};
+      return Function{Kind::soft_kink, graph.difference(node.first(), node.second())};
     case Op::exp:
     case Op::expm1:
     case Op::sigmoid:
@@ -100,10 +134,44 @@ Transitions::Transitions(const std::vector<const Formula*>& formulas,
     const Candidate candidate{function->kind == Kind::wave, graph.support({function->argument})};
     if (!candidate.support.empty() && wanted(candidate)) functions_.push_back(*function);
   }
-  write_in_forms(graph, variables);
+  std::map<NodeId, NodeId> squares;
+  for (Function& function : functions_) {
+    function.argument =
+        proof::with_leaves_replaced(graph, function.argument, 2, graph, [&](NodeId leaf) {
+          if (!squares.contains(leaf)) squares[leaf] = completed_square(graph, leaf);
+          return squares[leaf];
+        });
+    // The peak of 1 / (w^2 + x^2) then has the phase 0, whatever w is.
+    const formula::Node& base = graph[function.argument];
+    if (function.exponent < 0 && base.op == Op::sum && base.number > 1e-100) {
+      function.argument = graph.scaled(1 / base.number, function.argument);
+    }
+  }
+  graph_ = std::make_shared<const Graph>(std::move(graph));
+  write_in_forms(variables);
 }
 
-void Transitions::write_in_forms(const Graph& graph, Index variables) {
+bool Transitions::is_lone_bend(std::size_t k) const {
+  const auto bends = [](const Function& function) {
+    return function.kind == Kind::kink || function.kind == Kind::soft_kink;
+  };
+  const Function& own = functions_[k];
+  return bends(own) && std::ranges::none_of(functions_, [&](const Function& other) {
+           return &other != &own && bends(other) &&
+                  run_alongside(*graph_, own.argument, other.argument);
+         });
+}
+
+Transitions Transitions::only(std::size_t k) const {
+  Transitions one;
+  one.graph_ = graph_;
+  one.functions_ = {functions_[k]};
+  one.write_in_forms(slopes_.cols());
+  return one;
+}
+
+void Transitions::write_in_forms(Index variables) {
+  const Graph& graph = *graph_;
   arguments_ = std::make_unique<Graph>();
   std::map<NodeId, int> forms;
   const auto as_variable = [&](NodeId id) -> std::optional<NodeId> {
@@ -129,6 +197,7 @@ Interval Transitions::phase(const Function& function, Interval argument) {
   const auto [lo, hi] = argument;
   switch (function.kind) {
     case Kind::exponential:
+    case Kind::soft_kink:
       return {exponential_phase(lo), exponential_phase(hi)};
     case Kind::algebraic:
       return {exponential_phase(std::asinh(lo)), exponential_phase(std::asinh(hi))};

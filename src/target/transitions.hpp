@@ -36,6 +36,14 @@ class Transitions {
   bool switches(std::size_t k) const { return functions_[k].kind == Kind::kink; }
   static constexpr double leap = 50;
 
+  /// Whether it is a kink, or a soft one, and no other lies alongside it. Samples on both its sides
+  /// then show all of it.
+  bool is_lone_bend(std::size_t k) const;
+  /// Whether it falls only like a power, and has no edge.
+  bool has_long_tails(std::size_t k) const { return functions_[k].kind == Kind::power; }
+  /// One function, with only the forms that it needs.
+  Transitions only(std::size_t k) const;
+
   /// The forms are offsets() + slopes() x.
   const Matrix& slopes() const { return slopes_; }
   const Vector& offsets() const { return offsets_; }
@@ -44,7 +52,7 @@ class Transitions {
   void enclose(const Vector& centres, const Vector& radii, Phases& phases) const;
 
  private:
-  enum class Kind : std::uint8_t { exponential, algebraic, power, wave, kink };
+  enum class Kind : std::uint8_t { exponential, soft_kink, algebraic, power, wave, kink };
   struct Function {
     Kind kind;
     formula::NodeId argument;
@@ -52,10 +60,12 @@ class Transitions {
     bool operator==(const Function&) const = default;
   };
 
+  Transitions() = default;
   static std::optional<Function> function_of(formula::Graph& graph, formula::NodeId id);
   static proof::Interval phase(const Function& function, proof::Interval argument);
-  void write_in_forms(const formula::Graph& graph, Index variables);
+  void write_in_forms(Index variables);
 
+  std::shared_ptr<const formula::Graph> graph_;  ///< in the variables
   std::vector<Function> functions_;
   Matrix slopes_;
   Vector offsets_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "gaussian/gaussian_integral.hpp"
+#include "target/formula_terms.hpp"
 #include "variational/rule_fit.hpp"
 #include "variational/term_sum.hpp"
 
@@ -102,10 +103,28 @@ class ExpectationSolver::Routes {
   Routes(const Dynamics& dynamics, Communicator ranks)
       : dynamics_(dynamics), ranks_(std::move(ranks)) {
     const Potential* potential = dynamics.potential();
-    if (potential == nullptr || is_small_polynomial(dynamics)) return;
-    const std::vector<PotentialTerm> terms = potential->terms();
-    if (!terms.empty()) terms_.emplace(terms, dynamics.dimension());
-    if (terms.empty()) features_ = line_features(*potential);
+    const Index dimension = dynamics.dimension();
+    const bool adaptive = dimension <= most_integral_dimensions;
+    const Formula* formula = potential != nullptr ? potential->formula() : dynamics.drift_formula();
+    if (adaptive) {
+      features_.emplace(std::vector{formula}, dimension);
+      diffusion_features_.emplace(std::vector{dynamics.diffusion_formula()}, dimension);
+    }
+    if (is_small_polynomial(dynamics)) return;
+    const bool splits = formula != nullptr && !dynamics.regularity().degree;
+    if (potential == nullptr) {
+      auto groups = splits && !adaptive ? groups_of_drift(*formula) : std::vector<SubspaceTerms>();
+      if (!groups.empty()) terms_.emplace(std::move(groups), dimension);
+      return;
+    }
+    std::vector<PotentialTerm> terms = potential->terms();
+    if (terms.empty() && splits && dimension > 2) {
+      terms = split_into_terms(*formula);
+      // As one term it may still have a route of its own.
+      const std::shared_ptr<const Potential> borrowed(std::shared_ptr<void>(), potential);
+      if (terms.empty()) terms = {{Matrix::Identity(dimension, dimension), borrowed}};
+    }
+    if (!terms.empty()) terms_.emplace(terms, dimension);
   }
 
   Expectations find(const Gaussian& law, double time, const ExpectationRequest& request) const {
@@ -113,7 +132,8 @@ class ExpectationSolver::Routes {
     if (potential != nullptr) {
       if (auto own = potential->expectations(law, request, ranks_)) return std::move(*own);
     }
-    Expectations result = terms_ ? by_terms(law, request) : of_whole_field(law, time, request);
+    Expectations result =
+        terms_ ? by_terms(law, time, request) : of_whole_field(law, time, request);
     if (potential != nullptr) result.slope = symmetrised_slope(result.slope, law.principal());
     // The tails that quadrature leaves out hold a mass whose root is about 1e-9. A residual of
     // exactly 0 would claim that the field is affine there too, and keep every bound at 0.
@@ -123,12 +143,25 @@ class ExpectationSolver::Routes {
     return result;
   }
 
+  MeanDiffusion diffusion(const Gaussian& law, double time, double tolerance) const {
+    const VectorField diagonal{
+        .evaluate = [&](const PointsIn& points,
+                        const MatrixOut& values) { dynamics_.diffusion(points, time, values); },
+        .regularity = {},
+        .features = diffusion_features_ ? &*diffusion_features_ : nullptr,
+        .time = time};
+    const FieldFit fit = fit_field(diagonal, law.mean(), smooth_factor(law), {tolerance});
+    if (fit.mean.minCoeff() < 0) throw ComputeError("the diffusion is negative");
+    return {fit.mean, fit.fit_error};
+  }
+
  private:
   Expectations of_whole_field(const Gaussian& law, double time,
                               const ExpectationRequest& request) const {
     const Matrix factor = smooth_factor(law);
     VectorField field = field_of(dynamics_, time);
-    field.features = features_;
+    field.features = features_ ? &*features_ : nullptr;
+    field.time = time;
     if (const Potential* potential = dynamics_.potential()) {
       field.tip = [this, potential] {
         return tip_.find([&](const Vector& point) { return value_at(*potential, point); },
@@ -140,12 +173,13 @@ class ExpectationSolver::Routes {
                              law, factor);
   }
 
-  Expectations by_terms(const Gaussian& law, const ExpectationRequest& request) const {
-    TermSum::Result sum = (*terms_)(law, request);
-    const Index most_direct = dynamics_.regularity().kinks ? 2 : most_integral_dimensions;
+  Expectations by_terms(const Gaussian& law, double time, const ExpectationRequest& request) const {
+    TermSum::Result sum = (*terms_)(law, request, time);
+    const Index most_direct =
+        dynamics_.regularity().kinks || sum.narrow ? 2 : most_integral_dimensions;
     const double square = sum.expectations.residual_squares.sum();
     if (sum.overestimate > 100 * request.tolerance * square && law.dimension() <= most_direct) {
-      const Expectations whole = of_whole_field(law, 0, request);
+      const Expectations whole = of_whole_field(law, time, request);
       // It may have missed a narrow feature that the term alone shows.
       const double least = std::sqrt(std::max(square - 2 * sum.overestimate, 0.0));
       const double most = std::sqrt(whole.residual_squares.sum()) + whole.residual_error;
@@ -161,7 +195,7 @@ class ExpectationSolver::Routes {
   Communicator ranks_;
   std::optional<TermSum> terms_;
   LazyTip tip_;
-  std::vector<LineFeature> features_;
+  std::optional<NarrowFeatures> features_, diffusion_features_;
 };
 
 ExpectationSolver::ExpectationSolver(const Dynamics& dynamics, Communicator ranks)
@@ -172,6 +206,11 @@ ExpectationSolver::~ExpectationSolver() = default;
 Expectations ExpectationSolver::operator()(const Gaussian& law, double time,
                                            const ExpectationRequest& request) const {
   return routes_->find(law, time, request);
+}
+
+MeanDiffusion ExpectationSolver::diffusion(const Gaussian& law, double time,
+                                           double tolerance) const {
+  return routes_->diffusion(law, time, tolerance);
 }
 
 double field_spread(const Expectations& field, const Gaussian& law) {
@@ -191,19 +230,6 @@ Expectations cubature_expectations(const Dynamics& dynamics, const Gaussian& law
   }
   return expectations_from(fit_by_rule(field, law.mean(), factor, cubature_rule(size), {}), law,
                            factor);
-}
-
-Matrix mean_diffusion(const Dynamics& dynamics, const Gaussian& law, double time,
-                      double tolerance) {
-  if (std::optional<Matrix> constant = dynamics.constant_diffusion()) return std::move(*constant);
-  const VectorField diagonal{[&](const PointsIn& points, const MatrixOut& values) {
-                               dynamics.diffusion(points, time, values);
-                             },
-                             {},
-                             false};
-  const Vector mean = fit_field(diagonal, law.mean(), smooth_factor(law), {tolerance}).mean;
-  if (mean.minCoeff() < 0) throw ComputeError("the diffusion is negative");
-  return mean.asDiagonal();
 }
 
 }  // namespace gaussgap

@@ -6,6 +6,12 @@
 
 namespace gaussgap {
 
+/// E D(X, time), for a diagonal D that varies.
+struct MeanDiffusion {
+  Vector diagonal;
+  double error = 0;  ///< of its Euclidean norm
+};
+
 /// Finds the Expectations of one Dynamics under any Gaussian, by the cheapest accurate route: the
 /// potential's own, an exact rule for a polynomial, term by term, adaptively in up to four
 /// dimensions, and by quasi-Monte Carlo as a last resort.
@@ -19,6 +25,8 @@ class ExpectationSolver {
   /// Collective. Throws ComputeError, naming the point, if the field is not finite.
   Expectations operator()(const Gaussian& law, double time = 0,
                           const ExpectationRequest& request = {}) const;
+  /// Local to a rank.
+  MeanDiffusion diffusion(const Gaussian& law, double time, double tolerance) const;
 
  private:
   class Routes;
@@ -33,8 +41,5 @@ double field_spread(const Expectations& field, const Gaussian& law);
 /// deviations about each point, since a flow may hold a point on a jump. Local to a rank.
 Expectations cubature_expectations(const Dynamics& dynamics, const Gaussian& law, double time = 0,
                                    double smear = 0);
-
-/// E D(X, time), which is D itself if that is constant. Local to a rank.
-Matrix mean_diffusion(const Dynamics& dynamics, const Gaussian& law, double time, double tolerance);
 
 }  // namespace gaussgap

@@ -22,6 +22,40 @@ class LambertFlow::Path {
     if (AffineFlow::fits(dynamics)) affine.emplace(dynamics, start);
   }
 
+  /// Two Gaussian flows draw apart in W2 no faster than exp(-alpha t). Where alpha is unknown or
+  /// far too low, the mean curvature and the growth of the flow's own speed stand in for it.
+  void carry_error() {
+    const double begin = integrator.step_begin();
+    const double end = integrator.step_end();
+    const Index size = dynamics.dimension();
+    const LambertSystem::StepError step = system.last_step_error();
+    const double spread =
+        std::sqrt(unpack_moments(integrator.state_at(end), size).covariance.trace());
+    const double added = 2 * step.tolerance * spread;
+    const auto speed = [&](double time) {
+      const double noise = 100 * (step.speed + added / (end - begin));
+      const Moments velocity = unpack_moments(integrator.derivative_at(time), size);
+      return noise + velocity.mean.norm() + velocity.covariance.norm() / (2 * spread);
+    };
+    growth = std::max(-step.curvature, 0.0);
+    if (!dynamics.depends_on_time()) {
+      growth = std::max(growth, std::log(speed(end) / speed(begin)) / (end - begin));
+    }
+    if (options.alpha) growth = std::min(growth, -*options.alpha);
+    error_speed = step.speed;
+    error_at_begin = error_at_end;
+    error_of_step = added;
+    error_at_end = error_after(end - begin);
+  }
+
+  double error_after(double elapsed) const {
+    const double exposure = growth == 0 ? elapsed : std::expm1(growth * elapsed) / growth;
+    const double error =
+        error_at_begin * std::exp(growth * elapsed) + error_speed * exposure + error_of_step;
+    // An infinite growth of no error says nothing either.
+    return std::isnan(error) ? INFINITY : error;
+  }
+
   ComputeError failure(double time, const Moments& moments, const char* cause) const {
     return ComputeError(
         "the Gaussian flow fails at t = {:g}, with the mean {} and the largest variance {:g}: {}",
@@ -52,6 +86,13 @@ class LambertFlow::Path {
   LambertSystem system;
   OdeIntegrator integrator;
   std::optional<AffineFlow> affine;
+  // The error in W2 over the last step.
+  bool has_error = true;
+  double error_at_begin = 0;
+  double error_at_end = 0;
+  double error_of_step = 0;
+  double error_speed = 0;
+  double growth = 0;
 };
 
 LambertFlow::LambertFlow(const Dynamics& dynamics, const Gaussian& start, double duration,
@@ -64,6 +105,7 @@ void LambertFlow::step() {
   try {
     if (is_exact()) return;
     path_->integrator.step();
+    path_->carry_error();
   } catch (const ComputeError& error) {
     const Vector state = path_->integrator.state_at(step_end());
     throw path_->failure(step_end(), unpack_moments(state, dynamics().dimension()), error.what());
@@ -91,6 +133,17 @@ Moments LambertFlow::velocity_at(double time) const {
   return unpack_moments(path_->integrator.derivative_at(time), dynamics().dimension());
 }
 
+std::optional<LambertFlow::Error> LambertFlow::error_at(double time) const {
+  if (!path_->has_error) return std::nullopt;
+  if (time == 0) return Error{0, 0};
+  const Gaussian law = at(time);
+  const double spread = std::sqrt(law.covariance().diagonal().maxCoeff());
+  constexpr double rounding = 1e-13;
+  const double distance = (is_exact() ? 0 : path_->error_after(time - step_begin())) +
+                          rounding * (spread + law.mean().norm());
+  return Error{distance, distance * (2 * spread + distance)};
+}
+
 double LambertFlow::duration() const { return path_->duration; }
 bool LambertFlow::is_exact() const { return path_->affine.has_value(); }
 const LambertOptions& LambertFlow::options() const { return path_->options; }
@@ -114,7 +167,17 @@ Moments LambertFlow::rate(const Gaussian& law, double time, const Expectations& 
 
 void LambertFlow::persist(State& state) {
   path_->integrator.persist(state);
-  if (Index held_steps = 0; state.format() == 1) state.keep(held_steps);
+  if (state.format() == 1) {
+    Index held_steps = 0;
+    state.keep(held_steps);
+    path_->has_error = false;
+    return;
+  }
+  state.keep(path_->has_error);
+  for (double* number : {&path_->error_at_begin, &path_->error_at_end, &path_->error_of_step,
+                         &path_->error_speed, &path_->growth}) {
+    state.keep(*number);
+  }
 }
 
 double bures_speed(const Gaussian& law, const Moments& velocity) {

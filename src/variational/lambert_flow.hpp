@@ -17,6 +17,8 @@ struct LambertOptions {
   /// The longest step under a drift that depends on time; by default a hundredth of the duration.
   std::optional<double> longest_driven_step = {};
   Index samples = 0;  ///< as in ExpectationRequest
+  /// A lower bound on the field's curvature, if one is known. It lets error_at() fall.
+  std::optional<double> alpha = {};
 };
 
 /// The Gaussian flow m' = -a, Sigma' = 2 E D - H Sigma - Sigma H', from time 0 to `duration`, with
@@ -41,6 +43,14 @@ class LambertFlow {
   Gaussian at(double time) const;
   /// The time derivative of at().
   Moments velocity_at(double time) const;
+
+  /// How far at() may be from the true Gaussian flow, by the errors of quadrature and of the steps,
+  /// carried along the flow. Nothing for a flow restored from format 1, which did not keep them.
+  struct Error {
+    double mean;        ///< of the Euclidean norm
+    double covariance;  ///< of each entry
+  };
+  std::optional<Error> error_at(double time) const;
 
   /// Whether the drift is affine and the diffusion constant, so that the flow is the law of the
   /// process itself, and is known in closed form as one step.

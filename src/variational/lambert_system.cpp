@@ -115,10 +115,13 @@ Expectations LambertSystem::cubature(const Gaussian& law, double time) const {
 }
 
 Moments LambertSystem::velocity(const Gaussian& law, double time, const Expectations& field) const {
-  Moments velocity{-field.mean, diffusion_
-                                    ? *diffusion_
-                                    : mean_diffusion(dynamics_, law, options_.clock_offset + time,
-                                                     step_tolerance() / 5)};
+  Moments velocity{-field.mean, diffusion_.value_or(Matrix())};
+  if (!diffusion_) {
+    const MeanDiffusion mean =
+        solver_.diffusion(law, options_.clock_offset + time, step_tolerance() / 5);
+    velocity.covariance = mean.diagonal.asDiagonal();
+    diffusion_error_ = mean.error / std::sqrt(law.principal().values[0]);
+  }
   Matrix& change = velocity.covariance;
   change.noalias() -= field.slope * law.covariance();
   for (Index j = 0; j < change.cols(); ++j) {
@@ -134,6 +137,13 @@ void LambertSystem::rate(double time, const Vector& state, Vector& rate) {
   const Gaussian law(state.head(square_.rows()), square_);
   latest_ = options_.cubature ? cubature(law, time) : expectations(law, time, false);
   rate = pack_moments(velocity(law, time, latest_));
+  // Both are what the error of quadrature adds to the speed in W2.
+  rate_errors_[rates_++ % rate_errors_.size()] = latest_.fit_error + diffusion_error_;
+}
+
+LambertSystem::StepError LambertSystem::last_step_error() const {
+  return {*std::max_element(rate_errors_.begin(), rate_errors_.end()), tolerance_,
+          symmetric_eigenvalues(symmetric_part(latest_.slope))[0]};
 }
 
 double LambertSystem::next_stop(double time, double until) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
+
 #include "target/time_features.hpp"
 #include "variational/lambert_flow.hpp"
 #include "variational/ode_integrator.hpp"
+#include "variational/radau_tableau.hpp"
 #include "variational/stride_check.hpp"
 
 namespace gaussgap {
@@ -19,6 +22,13 @@ class LambertSystem final : public OdeSystem {
   Expectations expectations(const Gaussian& law, double time, bool residual) const;
   Expectations cubature(const Gaussian& law, double time) const;
   Moments velocity(const Gaussian& law, double time, const Expectations& field) const;
+
+  struct StepError {
+    double speed;      ///< what quadrature may add to the speed in W2
+    double tolerance;  ///< to which the step was held
+    double curvature;  ///< the least mean curvature, in the middle of the step
+  };
+  StepError last_step_error() const;
 
   void rate(double time, const Vector& state, Vector& rate) override;
   double next_stop(double time, double until) override;
@@ -44,6 +54,10 @@ class LambertSystem final : public OdeSystem {
   Expectations latest_;  ///< of the last rate
   Matrix whitener_;      ///< at the start of the step
   double tolerance_ = 0;
+  /// Of the last rates, which are those of a step's stages and of its test.
+  std::array<double, RadauTableau::stages + 1> rate_errors_{};
+  std::size_t rates_ = 0;
+  mutable double diffusion_error_ = 0;
   mutable Matrix square_, product_;
 };
 

@@ -1,6 +1,7 @@
 #include "variational/rule_fit.hpp"
 
 #include <cmath>
+#include <functional>
 
 #include "variational/hermite_basis.hpp"
 
@@ -27,10 +28,10 @@ struct SampleMean {
 template <class Member>
 SampleMean average_fits(const std::vector<FieldFit>& fits, Member member) {
   const auto count = static_cast<double>(fits.size());
-  Matrix mean = fits[0].*member / count;
-  for (std::size_t i = 1; i < fits.size(); ++i) mean += fits[i].*member / count;
+  Matrix mean = std::invoke(member, fits[0]) / count;
+  for (std::size_t i = 1; i < fits.size(); ++i) mean += std::invoke(member, fits[i]) / count;
   Matrix squares = Matrix::Zero(mean.rows(), mean.cols());
-  for (const FieldFit& fit : fits) squares += (fit.*member - mean).cwiseAbs2();
+  for (const FieldFit& fit : fits) squares += (std::invoke(member, fit) - mean).cwiseAbs2();
   return {mean, 3 * (squares / (count * (count - 1))).cwiseSqrt()};
 }
 
@@ -73,32 +74,37 @@ FieldFit fit_by_rule(const VectorField& field, const Vector& mean, const Matrix&
   return fit;
 }
 
+FieldFit mean_of_replicates(const std::vector<FieldFit>& fits) {
+  const SampleMean means = average_fits(fits, &FieldFit::mean);
+  const SampleMean slopes = average_fits(fits, &FieldFit::slope);
+  const SampleMean coefficients = average_fits(fits, &FieldFit::hermite);
+  FieldFit fit;
+  fit.mean = means.value;
+  fit.slope = slopes.value;
+  fit.fit_error = std::hypot(means.error.norm(), slopes.error.norm());
+  fit.hermite = coefficients.value;
+  fit.hermite_error = coefficients.error.norm();
+  fit.statistical = true;
+  if (fits[0].residual.size() == 0) return fit;
+
+  // Each replicate's own fit has absorbed a little of the residual.
+  const SampleMean residuals = average_fits(fits, [&](const FieldFit& replicate) {
+    const Matrix absorbed = replicate.slope - fit.slope;
+    return Matrix(replicate.residual + absorbed * absorbed.transpose());
+  });
+  fit.residual = residuals.value;
+  fit.residual_error = residuals.error;
+  return fit;
+}
+
 FieldFit fit_by_sampling(const VectorField& field, const Vector& mean, const Matrix& factor,
                          const FitRequest& request) {
   std::vector<FieldFit> fits;
   for (const QuadratureRule& rule : sobol_replicates(mean.size(), request.samples)) {
     fits.push_back(fit_by_rule(field, mean, factor, rule, request));
   }
-  const SampleMean means = average_fits(fits, &FieldFit::mean);
-  const SampleMean slopes = average_fits(fits, &FieldFit::slope);
-  FieldFit fit;
-  fit.mean = means.value;
-  fit.slope = slopes.value;
-  fit.fit_error = std::hypot(means.error.norm(), slopes.error.norm());
-  fit.statistical = true;
+  FieldFit fit = mean_of_replicates(fits);
   if (!request.residual) return fit;
-
-  // Each replicate's own fit has absorbed a little of the residual.
-  for (FieldFit& replicate : fits) {
-    const Matrix absorbed = replicate.slope - fit.slope;
-    replicate.residual += absorbed * absorbed.transpose();
-  }
-  const SampleMean residuals = average_fits(fits, &FieldFit::residual);
-  const SampleMean coefficients = average_fits(fits, &FieldFit::hermite);
-  fit.residual = residuals.value;
-  fit.residual_error = residuals.error;
-  fit.hermite = coefficients.value;
-  fit.hermite_error = coefficients.error.norm();
   // A polynomial's affine part may be within reach of an exact rule when its residual is not.
   if (field.regularity.degree && exact_rule(*field.regularity.degree + 1, mean.size()) != nullptr) {
     const FieldFit affine = fit_field(field, mean, factor, {});

@@ -14,6 +14,9 @@ const QuadratureRule* exact_rule(int degree, Index dimension);
 FieldFit fit_by_rule(const VectorField& field, const Vector& mean, const Matrix& factor,
                      const QuadratureRule& rule, const FitRequest& request);
 
+/// The mean of independent fits, with errors from their spread.
+FieldFit mean_of_replicates(const std::vector<FieldFit>& fits);
+
 /// By randomised quasi-Monte Carlo. The errors are three standard errors.
 FieldFit fit_by_sampling(const VectorField& field, const Vector& mean, const Matrix& factor,
                          const FitRequest& request);

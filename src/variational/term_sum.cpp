@@ -9,20 +9,13 @@
 namespace gaussgap {
 namespace {
 
-/// An orthonormal basis of the rows' span.
-Matrix row_basis(const Matrix& rows) {
-  Matrix basis(rows.rows(), rows.cols());
-  Index rank = 0;
-  for (Index i = 0; i < rows.rows(); ++i) {
-    Vector direction = rows.row(i).transpose();
-    for (int pass = 0; pass < 2; ++pass) {
-      for (Index k = 0; k < rank; ++k) {
-        direction -= basis.row(k).dot(direction) * basis.row(k).transpose();
-      }
-    }
-    if (direction.norm() > 1e-14 * rows.row(i).norm()) basis.row(rank++) = direction.normalized();
-  }
-  return basis.topRows(rank);
+bool is_quadratic(const PotentialTerm& term) {
+  return term.part->regularity().degree.value_or(2) <= 1;
+}
+
+std::vector<PotentialTerm> without_quadratics(std::vector<PotentialTerm> terms) {
+  std::erase_if(terms, is_quadratic);
+  return terms;
 }
 
 /// The highest Hermite order whose tensors are still small.
@@ -71,14 +64,18 @@ struct TermSum::ResidualExpansion {
 /// One evaluation.
 class TermSum::Pass {
  public:
-  Pass(const TermSum& sum, const Gaussian& law, const ExpectationRequest& request)
-      : sum_(sum), law_(law), request_(request), covariances_(sum.bases_ * law.covariance()) {}
+  Pass(const TermSum& sum, const Gaussian& law, const ExpectationRequest& request, double time)
+      : sum_(sum),
+        law_(law),
+        request_(request),
+        time_(time),
+        covariances_(sum.bases_ * law.covariance()) {}
 
   Result run() {
     add_quadratics();
     for (const Group& group : sum_.groups_) {
-      const Gaussian marginal(group.basis * law_.mean(),
-                              rows_of(covariances_, group) * group.basis.transpose());
+      const Gaussian marginal(group.basis() * law_.mean(),
+                              rows_of(covariances_, group) * group.basis().transpose());
       factors_.push_back(smooth_factor(marginal));
     }
     if (request_.residual) find_correlations();
@@ -110,7 +107,7 @@ class TermSum::Pass {
     for (std::size_t k = 0; k < factors_.size(); ++k) {
       const Group& group = sum_.groups_[k];
       whitened.middleCols(group.first_row, group.size()) =
-          solve(factors_[k], group.basis).transpose();
+          solve(factors_[k], group.basis()).transpose();
     }
     correlations_ = whitened.transpose() * law_.covariance() * whitened;
     for (const Group& group : sum_.groups_) {
@@ -124,8 +121,8 @@ class TermSum::Pass {
     int order = 1;
     for (const Group& other : sum_.groups_) {
       const double strength = correlation(group, other);
-      const int shared = std::min(affordable_hermite_order(group.size(), group.regularity),
-                                  affordable_hermite_order(other.size(), other.regularity));
+      const int shared = std::min(affordable_hermite_order(group.size(), group.regularity()),
+                                  affordable_hermite_order(other.size(), other.regularity()));
       while (order < shared && std::pow(strength, order + 1) > request_.tolerance) ++order;
     }
     return order;
@@ -144,49 +141,43 @@ class TermSum::Pass {
                        hermite_order(group)};
     // On a line a term is held to its own size, which costs little and lets the far tail of a
     // narrow bump lead the quadrature to it.
-    if (group.size() > 1 && !group.regularity.degree) {
-      const Matrix slope = group.basis * total.slope;
+    if (group.size() > 1 && !group.regularity().degree) {
+      const Matrix slope = group.outputs() * total.slope;
       request.company =
           quadratic_forms(law_.covariance(), slope.transpose()).cwiseAbs().cwiseSqrt();
     }
     FieldFit fit = fit_group(group, factor, request);
-    const Matrix mapped = unwhitened(fit.slope, factor) * group.basis;
+    const Matrix mapped = unwhitened(fit.slope, factor) * group.basis();
     for (Index i = 0; i < group.size(); ++i) {
       for (Index j = 0; j < law_.dimension(); ++j) {
-        if (group.basis(i, j) == 0) continue;
-        total.mean[j] += group.basis(i, j) * fit.mean[i];
-        total.slope.row(j) += group.basis(i, j) * mapped.row(i);
+        if (group.outputs()(i, j) == 0) continue;
+        total.mean[j] += group.outputs()(i, j) * fit.mean[i];
+        total.slope.row(j) += group.outputs()(i, j) * mapped.row(i);
       }
     }
     total.fit_error += fit.fit_error;
     total.statistical = total.statistical || fit.statistical;
     total.converged = total.converged && fit.converged;
     if (!request_.residual) return;
-    const bool complete = group.regularity.degree == request.hermite_order;
-    expansions_.emplace_back(std::move(fit), request.hermite_order, complete);
+    const int order = fit.hermite.size() > 0 ? request.hermite_order : 1;
+    expansions_.emplace_back(std::move(fit), order, group.regularity().degree == order);
   }
 
-  FieldFit fit_group(const Group& group, const Matrix& factor, const FitRequest& request) const {
-    const VectorField field{
-        [&](const PointsIn& points, const MatrixOut& values) { group.gradient(points, values); },
-        group.regularity, true,
-        [&] {
-          return group.tip.find([&](const Vector& point) { return group.value(point); },
-                                group.size());
-        },
-        group.features};
-    const Vector mean = group.basis * law_.mean();
+  FieldFit fit_group(const Group& group, const Matrix& factor, const FitRequest& request) {
+    const Vector mean = group.basis() * law_.mean();
+    result_.narrow = result_.narrow || (request.residual && group.is_narrow(mean, factor, time_));
     try {
-      return fit_field(field, mean, factor, request);
+      return group.fit(mean, factor, time_, request);
     } catch (const NonFiniteField& error) {
-      throw NonFiniteField(true, law_.mean() + group.basis.transpose() * (error.point - mean));
+      throw NonFiniteField(error.is_gradient,
+                           law_.mean() + group.basis().transpose() * (error.point - mean));
     }
   }
 
   void add_residuals() {
     const Index rows = sum_.bases_.rows();
     const auto count = static_cast<Index>(expansions_.size());
-    const Matrix axes = sum_.bases_ * law_.principal().vectors;
+    const Matrix axes = sum_.outputs_ * law_.principal().vectors;
     Matrix products = Matrix::Zero(rows, rows);
     Matrix errors = Matrix::Zero(count, count);
     Matrix left_out = Matrix::Zero(count, count);
@@ -244,6 +235,7 @@ class TermSum::Pass {
   const TermSum& sum_;
   const Gaussian& law_;
   const ExpectationRequest& request_;
+  double time_;
   Matrix covariances_;  ///< of the groups' coordinates with x
   std::vector<Matrix> factors_;
   Matrix correlations_;
@@ -252,12 +244,9 @@ class TermSum::Pass {
 };
 
 TermSum::TermSum(const std::vector<PotentialTerm>& terms, Index dimension)
-    : quadratic_hessian_(Matrix::Zero(dimension, dimension)) {
+    : TermSum(groups_of_potential(without_quadratics(terms)), dimension) {
   for (const PotentialTerm& term : terms) {
-    if (term.part->regularity().degree.value_or(2) > 1) {
-      add_to_group(term);
-      continue;
-    }
+    if (!is_quadratic(term)) continue;
     const Index size = term.projection.rows();
     Matrix hessian(1, size * size);
     term.part->hessian(Matrix::Zero(1, size), hessian);
@@ -265,58 +254,29 @@ TermSum::TermSum(const std::vector<PotentialTerm>& terms, Index dimension)
     quadratic_hessian_ += term.projection.transpose() * hessian * term.projection;
     quadratics_.push_back(term);
   }
-  std::stable_partition(groups_.begin(), groups_.end(),
-                        [](const Group& group) { return group.regularity.degree.has_value(); });
-  Index rows = 0;
-  for (Group& group : groups_) group.first_row = std::exchange(rows, rows + group.size());
-  bases_.resize(rows, dimension);
-  for (const Group& group : groups_) bases_.middleRows(group.first_row, group.size()) = group.basis;
 }
 
-void TermSum::add_to_group(const PotentialTerm& term) {
-  const Matrix basis = row_basis(term.projection);
-  if (basis.rows() == 0) return;
-  const Regularity regularity = term.part->regularity();
-  // Polynomials stay apart from other terms: they have exact rules and finite expansions.
-  auto group = std::find_if(groups_.begin(), groups_.end(), [&](const Group& candidate) {
-    return candidate.size() == basis.rows() &&
-           candidate.regularity.degree.has_value() == regularity.degree.has_value() &&
-           (basis - basis * candidate.basis.transpose() * candidate.basis).norm() < 1e-14;
+TermSum::TermSum(std::vector<SubspaceTerms> groups, Index dimension)
+    : quadratic_hessian_(Matrix::Zero(dimension, dimension)) {
+  std::stable_partition(groups.begin(), groups.end(), [](const SubspaceTerms& group) {
+    return group.regularity().degree.has_value();
   });
-  if (group == groups_.end()) group = groups_.insert(group, {0, basis, {}, regularity});
-  group->members.push_back({term.projection * group->basis.transpose(), term.part});
-  for (const auto [place, width] : line_features(*term.part)) {
-    const double stretch = group->members.back().projection(0, 0);
-    group->features.push_back({place / stretch, width / std::abs(stretch)});
+  Index rows = 0;
+  for (SubspaceTerms& group : groups) {
+    groups_.push_back({std::move(group), rows});
+    rows += groups_.back().size();
   }
-  group->regularity.degree = std::max(group->regularity.degree, regularity.degree);
-  group->regularity.kinks = group->regularity.kinks || regularity.kinks;
-}
-
-double TermSum::Group::value(const Vector& point) const {
-  double sum = 0;
-  for (const PotentialTerm& member : members)
-    sum += value_at(*member.part, member.projection * point);
-  return sum;
-}
-
-void TermSum::Group::gradient(const PointsIn& points, MatrixOut gradients) const {
-  const Matrix& first = members[0].projection;
-  if (members.size() == 1 && first.rows() == size() && first.isIdentity(0)) {
-    members[0].part->gradient(points, gradients);
-    return;
-  }
-  gradients.setZero();
-  for (const PotentialTerm& member : members) {
-    const Index inputs = member.projection.rows();
-    Matrix own(points.rows(), inputs);
-    member.part->gradient(place_nodes(points, Vector::Zero(inputs), member.projection), own);
-    add_placed_nodes(own, Vector::Zero(size()), member.projection.transpose(), 1, gradients);
+  bases_.resize(rows, dimension);
+  outputs_.resize(rows, dimension);
+  for (const Group& group : groups_) {
+    bases_.middleRows(group.first_row, group.size()) = group.basis();
+    outputs_.middleRows(group.first_row, group.size()) = group.outputs();
   }
 }
 
-TermSum::Result TermSum::operator()(const Gaussian& law, const ExpectationRequest& request) const {
-  return Pass(*this, law, request).run();
+TermSum::Result TermSum::operator()(const Gaussian& law, const ExpectationRequest& request,
+                                    double time) const {
+  return Pass(*this, law, request, time).run();
 }
 
 void set_residual(Expectations& expectations, const Vector& squares, const Vector& errors) {

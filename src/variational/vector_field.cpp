@@ -5,6 +5,7 @@
 
 #include "gaussian/gaussian_integral.hpp"
 #include "parallel/vector_math.hpp"
+#include "variational/guided_integral.hpp"
 #include "variational/hermite_basis.hpp"
 #include "variational/rule_fit.hpp"
 
@@ -35,23 +36,74 @@ class AdaptiveFit {
 
   FieldFit run() const {
     IntegralOptions options = tolerances();
-    for (const auto [place, width] : field_.features) {
-      // Beside the place, at which the field may be undefined.
-      if (width > 0.3 * factor_(0, 0)) continue;
-      for (const double side : {-0.37, 0.41}) {
-        options.breakpoints.push_back((place + side * width - mean_[0]) / factor_(0, 0));
-      }
-    }
     if (field_.tip) {
       options.focus = [this] { return Vector(solve(factor_, field_.tip() - mean_)); };
     }
-    return assemble(standard_normal_integral(
-        dimension_, options.absolute.size(),
+    const std::vector<Feature> features = field_.features != nullptr
+                                              ? field_.features->under(mean_, factor_, field_.time)
+                                              : std::vector<Feature>();
+    std::optional<FieldFit> by_parts;
+    if (field_.potential && dimension_ > 2 && features.empty()) by_parts = from_potential(options);
+    if (by_parts && !request_.residual) return *by_parts;
+    FieldFit fit = assemble(guided_integral(
+        dimension_,
         [this](const PointsIn& nodes, const MatrixOut& values) { evaluate(nodes, values); },
-        options));
+        options, features));
+    if (by_parts) fit.take_affine_part_if_better(*by_parts);
+    return fit;
   }
 
  private:
+  /// The mean and the slope by parts, as E V z and E V (z z' - I). Across a surface V only bends
+  /// where its gradient jumps, which gains a fixed rule two digits. Nothing if rounding would lose
+  /// them again.
+  std::optional<FieldFit> from_potential(IntegralOptions options) const {
+    const Vector pull = factor_.transpose() * rough_.mean;
+    const Matrix bend = symmetric_part(factor_.transpose() * rough_.slope);
+    Vector level(1);
+    field_.potential(mean_.transpose(), level);
+    const Matrix to_x = solve(factor_.transpose(), Matrix::Identity(dimension_, dimension_));
+    const double rounding = 4 * std::numeric_limits<double>::epsilon() * to_x.norm() *
+                            (std::abs(level[0]) + rough_.mean.cwiseAbs().dot(mean_.cwiseAbs()));
+    const double allowed = options.absolute.head(dimension_).norm();
+    if (!(rounding < 10 * allowed)) return std::nullopt;
+
+    const auto evaluate = [&](const PointsIn& nodes, MatrixOut values) {
+      Vector rest(nodes.rows());
+      field_.potential(place_nodes(nodes, mean_, factor_), rest);
+      const Matrix half_slopes = place_nodes(nodes, pull, bend / 2);
+      rest.array() -= level[0];
+      for (Index i = 0; i < dimension_; ++i) rest -= half_slopes.col(i).cwiseProduct(nodes.col(i));
+      for (Index i = 0, c = dimension_; i < dimension_; ++i) {
+        values.col(i) = rest.cwiseProduct(nodes.col(i));
+        for (Index j = 0; j <= i; ++j) values.col(c++) = values.col(i).cwiseProduct(nodes.col(j));
+        values.col(c - 1) -= rest;
+      }
+    };
+    options.absolute.setConstant(dimension_ * (dimension_ + 3) / 2, allowed / to_x.norm());
+    const Integral integral =
+        standard_normal_integral(dimension_, options.absolute.size(), evaluate, options);
+    if (!integral.value.allFinite()) return std::nullopt;
+    const Moments change = unpack_by_rows(integral.value);
+    const Moments error = unpack_by_rows(integral.error);
+    FieldFit fit;
+    fit.mean = to_x * (pull + change.mean);
+    fit.slope = to_x * (bend + change.covariance);
+    fit.fit_error = rounding + std::hypot((to_x.cwiseAbs() * error.mean).norm(),
+                                          (to_x.cwiseAbs() * error.covariance).norm());
+    fit.converged = integral.converged;
+    return fit;
+  }
+
+  Moments unpack_by_rows(const Vector& packed) const {
+    Moments moments{packed.head(dimension_), Matrix(dimension_, dimension_)};
+    for (Index i = 0, c = dimension_; i < dimension_; ++i) {
+      for (Index j = 0; j <= i; ++j)
+        moments.covariance(i, j) = moments.covariance(j, i) = packed[c++];
+    }
+    return moments;
+  }
+
   // The components are r times 1, each z_j and each Hermite polynomial; then r_i r_j for j <= i.
   Index product(Index i, Index j) const { return dimension_ * moments_ + i * (i + 1) / 2 + j; }
 

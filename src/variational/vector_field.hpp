@@ -3,7 +3,8 @@
 #include <functional>
 
 #include "parallel/errors.hpp"
-#include "target/line_features.hpp"
+#include "target/potential.hpp"
+#include "variational/narrow_features.hpp"
 
 namespace gaussgap {
 
@@ -14,7 +15,10 @@ struct VectorField {
   bool is_gradient = false;
   /// Where the field is likeliest to be singular; may be empty.
   std::function<Vector()> tip = {};
-  std::span<const LineFeature> features = {};  ///< in one dimension
+  const NarrowFeatures* features = nullptr;
+  double time = 0;  ///< for those
+  /// The function whose gradient it is, if that has kinks across surfaces; otherwise empty.
+  std::function<void(const PointsIn& points, VectorOut values)> potential = {};
 
   /// g(mean + factor z) for each row z of `nodes`. Throws NonFiniteField.
   void at_nodes(const PointsIn& nodes, const Vector& mean, const Matrix& factor,
@@ -23,12 +27,14 @@ struct VectorField {
 
 class NonFiniteField : public ComputeError {
  public:
-  NonFiniteField(bool is_gradient, const Vector& where)
+  NonFiniteField(bool gradient, const Vector& where)
       : ComputeError("{} is not finite at x = {}",
-                     is_gradient ? "the gradient of the potential" : "the drift or the diffusion",
+                     gradient ? "the gradient of the potential" : "the drift or the diffusion",
                      format_point(where)),
+        is_gradient(gradient),
         point(where) {}
 
+  bool is_gradient;
   Vector point;
 };
 
@@ -54,6 +60,13 @@ struct FieldFit {
   double hermite_error = 0;
   bool statistical = false;
   bool converged = true;
+
+  void take_affine_part_if_better(const FieldFit& other) {
+    if (!(other.fit_error < fit_error)) return;
+    mean = other.mean;
+    slope = other.slope;
+    fit_error = other.fit_error;
+  }
 };
 
 /// Fits `field` under N(mean, factor factor'), with `factor` square. Local to a rank.

@@ -49,10 +49,14 @@ def finished_seconds(gaussgap):
     return {row["member"]: row["seconds"] for row in rows if row["status"] == "complete"}
 
 
-def assert_as_if_uninterrupted(gaussgap, case):
-    with h5py.File(gaussgap.folder / "out.h5") as result:
+def assert_as_if_uninterrupted(gaussgap, case, lacking=()):
+    with gaussgap.run(case) as fresh:
+        path = fresh.filename
+    with h5py.File(gaussgap.folder / "out.h5") as result, h5py.File(path, "r+") as expected:
         assert result.attrs["status"] == "complete"
-        assert_same_datasets(result, gaussgap.run(case), rtol=1e-7, atol=1e-10)
+        for name in lacking:
+            del expected[name]
+        assert_same_datasets(result, expected, rtol=1e-7, atol=1e-10)
     assert not (gaussgap.folder / "out.h5.work").exists()
 
 
@@ -133,7 +137,13 @@ def test_a_stored_version_1_checkpoint_resumes_with_its_own_defaults(gaussgap):
     with h5py.File(gaussgap.folder / "out.h5") as result:
         assert (result.attrs["format_version"], result.attrs["defaults_version"]) == (2, 1)
         recorded_case = result.attrs["case"]
-    assert_as_if_uninterrupted(gaussgap, recorded_case)
+    # Format 1 did not keep what these add up.
+    errors = [
+        f"{place}{name}_error"
+        for place in ("gaussian_flow/", "summary/gaussian_flow.")
+        for name in ("mean", "covariance")
+    ]
+    assert_as_if_uninterrupted(gaussgap, recorded_case, lacking=errors)
 
 
 @pytest.mark.parametrize("name", ["format1_run.h5", "format1_sweep.h5"])

@@ -33,6 +33,17 @@ std::string objection(const std::string& text, Index dimension, const Declared& 
 
 const std::string quartic_with_bump = "0.1*((x0+5)^2+(x1+5)^2)^2 + 1e-5*exp(-((x0+5)*(x1+5))^2)";
 
+TEST(Declared, AFaultIsFoundInANarrowWindowOfTimeAndSpace) {
+  for (const char* fault :
+       {"1e3*x0*max(0, sin(t) + sin(1.4142*t) - 1.96961)", "1e3*x0*exp(-1e9*(2 + cos(t) + cos(3*t)))",
+        "0.01*x0*exp(-1e8*(sin(t/9) - 0.3)^2 - 1e6*(sin(x0) - 0.6)^2 - 1e6*(sin(x1) + 0.2)^2)"}) {
+    const Formula drift({fmt::format("-x0 + {}", fault), "-x1"}, {drift_symbols(2)});
+    EXPECT_THAT(objection({1.0}, [&] { return proof::formula_suspect(drift, -1, 15); }),
+                testing::StartsWith("alpha is refuted"))
+        << fault;
+  }
+}
+
 TEST(Declared, AFalseAlphaIsRefutedWhereverItFails) {
   const std::vector<std::tuple<std::string, Index, double>> cases{
       {"x0^2/2 + x0^4/4", 1, 1.0001},

@@ -77,6 +77,32 @@ TEST(HiddenFeatures, AMeanThatComesFromAfarStopsAtABarrier) {
   EXPECT_NEAR(flowed(dynamics, line_law(0, 1e-8), 2000).mean()[0], 999.975, 0.005);
 }
 
+TEST(HiddenFeatures, QuadratureFindsABumpOfAnyWidthUnderAnyLaw) {
+  std::mt19937_64 random(2);
+  std::uniform_real_distribution<double> entry(-1, 1);
+  for (int trial = 0; trial < 16; ++trial) {
+    const Index size = 1 + trial % 4;
+    const double width = std::pow(10, -3 + 1.5 * entry(random));
+    Matrix factor = Matrix::Identity(size, size);
+    for (double& value : as_span(factor)) value += 0.4 * entry(random);
+    const Gaussian law(Vector::Constant(size, 3 * entry(random)), factor * factor.transpose());
+    const Vector centre =
+        law.mean() + factor * Vector::NullaryExpr(size, [&] { return entry(random); }).eval();
+    std::string square = "0";
+    for (Index i = 0; i < size; ++i) square += fmt::format(" + (x{} - {})^2", i, centre[i]);
+    std::vector<std::string> drift(size, "0");
+    drift[0] = fmt::format("exp(-({})/{}^2)/{}", square, width, std::pow(root_pi * width, size));
+    const FormulaDrift dynamics(Formula(drift, {drift_symbols(size)}), Matrix(law.covariance()));
+    // The bump is a normal density, so its mean is one too.
+    const Gaussian blurred(law.mean(),
+                           law.covariance() + width * width / 2 * Matrix::Identity(size, size));
+    const double exact = std::exp(blurred.log_density(Matrix(centre.transpose()))[0]);
+    const Expectations found =
+        ExpectationSolver(dynamics, Communicator::self())(law, 0, {1e-8, false});
+    EXPECT_NEAR(-found.mean[0] / exact, 1, 1e-5) << drift[0];
+  }
+}
+
 TEST(HiddenFeatures, StretchesAreShortOnlyWhileAPulsePassesThroughTheBox) {
   const FormulaDrift dynamics = line_drift("exp(-((t - 5 - 0.01*x0)/1e-3)^2)");
   TimeFeatures features(dynamics, 1);

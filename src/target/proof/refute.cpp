@@ -43,6 +43,10 @@ class Search {
       }
       judge(pairs);
     }
+    if (!found_ && suspect_.doubts) {
+      worst_.clear();
+      try_places(suspect_.doubts(claim_));
+    }
     return found_;
   }
 
@@ -58,6 +62,28 @@ class Search {
     Pair pair;
     int false_alarms = 0;
   };
+
+  /// A short pair along the weakest direction, one across the place's box, and one that only ends
+  /// there.
+  void try_places(const std::vector<Landmark>& places) {
+    if (places.empty()) return;
+    for (const int kind : {0, 1, 2}) {
+      std::vector<Pair> pairs;
+      for (const Landmark& place : places) {
+        Pair pair{place.point.head(dimension_), place.direction.head(dimension_),
+                  suspect_.horizon ? place.point(dimension_) : 0};
+        if (kind == 0) pair.half *= std::min(0.01, 0.01 / pair.half.norm());
+        if (kind == 2) {
+          pair.half = decades(-2, 1) * direction();
+          pair.middle -= pair.half;
+        }
+        pairs.push_back(std::move(pair));
+      }
+      if (kind == 0 && !claim_.center && suspect_.jacobian)
+        turn_to_weakest(pairs, std::ssize(pairs));
+      judge(pairs);
+    }
+  }
 
   double uniform(double low, double high) {
     return low + (high - low) * static_cast<double>(engine_()) / 0x1p32;

@@ -15,6 +15,14 @@ struct Landmark {
   Vector direction = {};  ///< across the feature, of about its width; empty if unknown
 };
 
+/// sign <g(x) - g(y), x - y> >= bound(|x - y|^2) for all x and y; or, with a centre,
+/// <g(x), x - center> >= bound(|x - center|^2).
+struct Claim {
+  Formula bound;
+  double sign = 1;
+  std::optional<Vector> center = {};
+};
+
 /// A field g whose declared constants are in doubt. With a horizon, every point has the time as one
 /// more coordinate.
 struct Suspect {
@@ -26,17 +34,11 @@ struct Suspect {
   /// Holds g at a point, whatever the rounding.
   std::function<std::vector<Interval>(const Vector&)> enclose;
   std::vector<Landmark> landmarks;
+  /// Places at which to try a claim first; may be empty.
+  std::function<std::vector<Landmark>(const Claim&)> doubts = {};
   /// How many pairs of points, and how many Jacobians, one search may try.
   Index pairs = 0;
   Index jacobians = 0;
-};
-
-/// sign <g(x) - g(y), x - y> >= bound(|x - y|^2) for all x and y; or, with a centre,
-/// <g(x), x - center> >= bound(|x - center|^2).
-struct Claim {
-  Formula bound;
-  double sign = 1;
-  std::optional<Vector> center = {};
 };
 
 struct Counterexample {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <set>
 
+#include "target/proof/box_search.hpp"
 #include "target/proof/geometry.hpp"
 #include "target/proof/summands.hpp"
 
@@ -102,6 +103,12 @@ Suspect formula_suspect(const Formula& field, double sign, std::optional<double>
                                                                           MatrixOut values) {
       jacobian.evaluate(points, values);
       values *= sign;
+    };
+  }
+  // Without Jacobians there are too many dimensions for boxes.
+  if (suspect.jacobians > 0) {
+    suspect.doubts = [field, sign, horizon](const Claim& claim) {
+      return doubtful_places(field, sign, horizon, claim);
     };
   }
   suspect.enclose = [field, sign, enclosure](const Vector& x) {
