@@ -51,7 +51,8 @@ def test_the_solver_holds_the_tails_of_students_law():
     assert_tightly_holds(squared_distance_range(shape, 0, 1), law.var() + 1 - 2 * overlap)
 
 
-@pytest.mark.parametrize("seed", range(6))
+# Quick ones of each family, with planes, couplings and a slanted tail that has no variance.
+@pytest.mark.parametrize("seed", [*range(8), *range(14, 21), 26, 42, 43, 49, 56, 63, 65, 91, 538])
 def test_bounds_and_error_bars_hold_the_truth(gaussgap, seed):
     findings = examine(gaussgap, seed)
     assert [gap for gap in findings.gaps if gap[1] != "inf"] == []

@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("seeds", type=int, nargs="*", help="only these")
     parser.add_argument("--count", type=int, default=2000, help="seeds from 0 on")
     parser.add_argument("--processes", type=int, default=2)
-    parser.add_argument("--cpu-seconds", type=int, default=5, help="the limit on one run")
+    parser.add_argument("--cpu-seconds", type=int, default=3, help="the limit on one run")
     parser.add_argument("--show", action="store_true", help="print the cases and run nothing")
     arguments = parser.parse_args()
     seeds = arguments.seeds or range(arguments.count)
