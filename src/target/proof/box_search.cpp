@@ -51,7 +51,8 @@ class BoxSearch {
       auto& queue = bounded.empty() || (count % 2 == 0 && !unbounded.empty()) ? unbounded : bounded;
       Cell cell = queue.top();
       queue.pop();
-      Landmark& place = places.emplace_back(Vector(box.size()), Vector::Zero(std::ssize(box)));
+      Landmark& place = places.emplace_back();
+      place.point = place.direction = Vector::Zero(std::ssize(box));
       for (Index i = 0; i < place.point.size(); ++i) place.point[i] = middle_of(cell.box[i], i);
       const Interval across = cell.box[cell.axis];
       place.direction[cell.axis] =
