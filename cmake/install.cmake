@@ -16,15 +16,34 @@ install(DIRECTORY postprocess/gaussgap DESTINATION ${GAUSSGAP_PYTHON_DIR}
 
 # The numerical core, as gaussgap::core.
 add_library(gaussgap_core INTERFACE)
-foreach(folder core parallel gaussian target variational particles grid transport fokker_planck enclosure bounds)
+foreach(folder core base parallel numerics gaussian formula target expectations variational
+        particles grid transport bounds fokker_planck jko comparison)
   set_target_properties(gaussgap_${folder} PROPERTIES EXPORT_NAME ${folder})
   install(TARGETS gaussgap_${folder} EXPORT gaussgap_targets)
   if(NOT folder STREQUAL core)
     target_link_libraries(gaussgap_core INTERFACE gaussgap_${folder})
-    install(DIRECTORY src/${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gaussgap
-            FILES_MATCHING PATTERN *.hpp)
   endif()
 endforeach()
+
+# The public headers are these and all that they include.
+set(pending parallel/runtime.hpp target/formula_drift.hpp target/formula_potential.hpp
+    target/library_potential.hpp target/mixture_potential.hpp target/regression/regression.hpp
+    variational/optimal_gaussian.hpp variational/mixture_flow.hpp particles/coupling.hpp
+    particles/mala.hpp particles/svgd.hpp particles/ula.hpp transport/exact.hpp
+    bounds/bounded_flow.hpp bounds/posterior/certificate.hpp fokker_planck/solver.hpp jko/jko.hpp
+    comparison/continuum/distance.hpp)
+set(public_headers)
+while(pending)
+  list(POP_FRONT pending header)
+  if(NOT header IN_LIST public_headers)
+    list(APPEND public_headers ${header})
+    get_filename_component(folder ${header} DIRECTORY)
+    install(FILES src/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gaussgap/${folder})
+    file(STRINGS src/${header} included REGEX "^#include \"")
+    list(TRANSFORM included REPLACE "#include \"(.*)\"" "\\1")
+    list(APPEND pending ${included})
+  endif()
+endwhile()
 install(EXPORT gaussgap_targets NAMESPACE gaussgap:: DESTINATION ${config_dir})
 write_basic_package_version_file(gaussgap-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/gaussgap-config.cmake cmake/core_dependencies.cmake

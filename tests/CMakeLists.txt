@@ -11,14 +11,21 @@ set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OM
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
 
 # One program a folder of src/. Suites named *Parallel also run on two and three ranks.
-foreach(folder parallel gaussian target variational particles grid transport fokker_planck enclosure
-        bounds input output)
+foreach(folder base parallel numerics gaussian formula target expectations variational particles
+        grid transport bounds fokker_planck jko comparison input output)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE gaussgap_test_main gaussgap_${folder})
   add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(tests ${folder})
-  foreach(ranks 2 3)
+  set(rank_counts)
+  foreach(source ${sources})
+    file(STRINGS ${source} parallel_tests REGEX "^TEST.*Parallel,")
+    if(parallel_tests)
+      set(rank_counts 2 3)
+    endif()
+  endforeach()
+  foreach(ranks ${rank_counts})
     add_test(NAME ${folder}_${ranks}_ranks WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
              COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:test_${folder}>
                      --gtest_filter=*Parallel.*)
@@ -36,6 +43,6 @@ endforeach()
 # Arb's ball arithmetic is the independent check on our intervals.
 find_library(ARB_LIBRARY NAMES flint-arb arb REQUIRED)
 find_library(FLINT_LIBRARY flint REQUIRED)
-foreach(folder target enclosure)
+foreach(folder formula expectations)
   target_link_libraries(test_${folder} PRIVATE ${ARB_LIBRARY} ${FLINT_LIBRARY})
 endforeach()

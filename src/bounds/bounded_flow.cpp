@@ -75,19 +75,17 @@ Bounds BoundedFlow::bounds(double time, const Gaussian& law) const {
 }
 
 void BoundedFlow::persist(State& state) {
-  flow_.persist(state);
-  BoundState& begin = at_step_begin_;
-  for (double* value : {&begin.gronwall, &begin.profile, &begin.stein, &begin.second_moment,
-                        &begin.restarted, &begin.statistical, &shortfall_}) {
-    state.keep(*value);
-  }
-  state.keep(sampled_);
-  if (state.format() == 1) {
-    enclosed_ = false;
-  } else {
-    state.keep(enclosed_);
-    state.keep(can_enclose_);
-  }
+  state.keep("flow", flow_);
+  state.keep("gronwall", at_step_begin_.gronwall);
+  state.keep("profile", at_step_begin_.profile);
+  state.keep("stein", at_step_begin_.stein);
+  state.keep("second_moment", at_step_begin_.second_moment);
+  state.keep("restarted", at_step_begin_.restarted);
+  state.keep("statistical", at_step_begin_.statistical);
+  state.keep("shortfall", shortfall_);
+  state.keep("sampled", sampled_);
+  state.keep("enclosed", enclosed_);
+  state.hint("can_enclose", can_enclose_);
   if (state.restoring()) bound_last_step();
 }
 

@@ -3,8 +3,8 @@
 #include <numbers>
 
 #include "bounds/stationary_bound.hpp"
-#include "enclosure/field_encloser.hpp"
-#include "variational/expectations.hpp"
+#include "expectations/enclosed/field_encloser.hpp"
+#include "expectations/estimated/expectations.hpp"
 
 namespace gaussgap {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gaussian/chebyshev.hpp"
-#include "variational/vector_field.hpp"
+#include "expectations/estimated/vector_field.hpp"
+#include "numerics/special/chebyshev.hpp"
 
 namespace gaussgap {
 namespace {

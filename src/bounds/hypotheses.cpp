@@ -2,36 +2,10 @@
 
 #include <cmath>
 
+#include "numerics/solve/newton.hpp"
+
 namespace gaussgap {
 namespace {
-
-Vector drift_at(const Dynamics& dynamics, const Vector& point) {
-  Matrix drift(1, point.size());
-  dynamics.drift(point.transpose(), 0, drift);
-  return drift.transpose();
-}
-
-/// Damped Newton steps towards a zero of the drift. Any point will do, so there is no failing.
-Vector seek_rest_point(const Dynamics& dynamics, Vector point) {
-  const Index size = point.size();
-  Vector drift = drift_at(dynamics, point);
-  const double enough = 1e-12 * drift.norm();
-  for (int iteration = 0; iteration < 60 && drift.norm() > enough; ++iteration) {
-    Matrix jacobian(1, size * size);
-    dynamics.jacobian(point.transpose(), 0, jacobian);
-    jacobian.resize(size, size);
-    Vector step = solve(jacobian.transpose(), drift);
-    int halvings_left = 20;
-    while (halvings_left > 0 && !(drift_at(dynamics, point - step).norm() < drift.norm())) {
-      step /= 2;
-      --halvings_left;
-    }
-    if (halvings_left == 0) break;
-    point -= step;
-    drift = drift_at(dynamics, point);
-  }
-  return point;
-}
 
 /// A line above -2 convex(z) at every z, and close to it at `square`. Beyond two points, a convex
 /// function lies above their secant.
@@ -72,7 +46,10 @@ Hypotheses::Hypotheses(const Dynamics& dynamics, const Vector& guess, Communicat
 
 void Hypotheses::derive_moment_profile(const Dynamics& dynamics, const Vector& guess) {
   // <g(x), x - c> >= phi(|x - c|^2) - |g(c)| |x - c| at any c, and that is convex in the square.
-  center_ = seek_rest_point(dynamics, guess);
+  // So the search for a rest point need not succeed.
+  center_ = guess;
+  seek_zero([&](const Vector& x) { return drift_at(dynamics, x); },
+            [&](const Vector& x) { return jacobian_at(dynamics, x); }, center_);
   const double pull = drift_at(dynamics, center_).norm();
   if (!std::isfinite(pull)) return;
   moment_profile_ = [known = *this, pull](double square) {

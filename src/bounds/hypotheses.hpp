@@ -5,7 +5,7 @@
 #include <string>
 
 #include "bounds/upper_curve.hpp"
-#include "enclosure/field_encloser.hpp"
+#include "expectations/enclosed/field_encloser.hpp"
 
 namespace gaussgap {
 
@@ -42,7 +42,6 @@ class Hypotheses {
   Line second_moment_line(double second_moment) const;
   /// W2 from a law with this mean and total variance to any with at most this second moment.
   double moment_bound(double second_moment, const Vector& mean, double variance) const;
-  const Vector& center() const { return center_; }
 
  private:
   double phi(double square) const;

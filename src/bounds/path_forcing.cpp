@@ -1,7 +1,7 @@
 #include "bounds/path_forcing.hpp"
 
-#include "enclosure/path.hpp"
-#include "target/proof/geometry.hpp"
+#include "expectations/enclosed/path.hpp"
+#include "formula/proof/geometry.hpp"
 #include "variational/lambert_flow.hpp"
 
 namespace gaussgap {

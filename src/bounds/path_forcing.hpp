@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bounds/forcing.hpp"
-#include "enclosure/path_shape.hpp"
+#include "expectations/enclosed/path_shape.hpp"
 
 namespace gaussgap {
 

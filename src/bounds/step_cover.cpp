@@ -1,7 +1,7 @@
 #include "bounds/step_cover.hpp"
 
 #include "bounds/path_forcing.hpp"
-#include "enclosure/path.hpp"
+#include "expectations/enclosed/path.hpp"
 
 namespace gaussgap {
 namespace {

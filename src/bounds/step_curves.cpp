@@ -1,6 +1,6 @@
 #include "bounds/step_curves.hpp"
 
-#include "enclosure/path.hpp"
+#include "expectations/enclosed/path.hpp"
 
 namespace gaussgap {
 namespace {

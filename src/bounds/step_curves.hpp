@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bounds/forcing.hpp"
-#include "enclosure/enclosed_field.hpp"
+#include "expectations/enclosed/enclosed_field.hpp"
 
 namespace gaussgap {
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "variational/expectations.hpp"
+#include "expectations/estimated/expectations.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
 
 namespace gaussgap::thesis {
 namespace {
@@ -26,13 +27,8 @@ double Ingredients::c2() const { return std::sqrt(fisher_to_target) / (gelbrich 
 double printed_velocity_gap(const Dynamics& dynamics, const Gaussian& law) {
   const Index dimension = law.dimension();
   const Expectations field = cubature_expectations(dynamics, law);
-  const Matrix factor = cholesky(law.covariance()).value_or(law.factor());
-  Matrix points(2 * dimension, dimension);
-  for (Index k = 0; k < dimension; ++k) {
-    const Vector arm = std::sqrt(static_cast<double>(dimension)) * factor.col(k);
-    points.row(2 * k) = law.mean() + arm;
-    points.row(2 * k + 1) = law.mean() - arm;
-  }
+  const Matrix factor = smooth_factor(law);
+  const Matrix points = place_nodes(cubature_rule(dimension).nodes, law.mean(), factor);
   Matrix gradients(points.rows(), dimension);
   dynamics.potential()->gradient(points, gradients);
   gradients.rowwise() -= field.mean.transpose();
@@ -109,13 +105,17 @@ void Curves::advance(double time, const Ingredients& ingredients) {
 
 void Curves::persist(State& state) {
   for (std::size_t curve = 0; curve < values_.size(); ++curve) {
-    state.keep(values_[curve]);
-    for (Sample& sample : history_) {
-      state.keep(sample.sources[curve]);
-      state.keep(sample.rates[curve]);
+    State own = state.within(fmt::format("u{}", curve + 1));
+    own.keep("value", values_[curve]);
+    for (std::size_t k = 0; k < history_.size(); ++k) {
+      own.keep(fmt::format("source{}", k), history_[k].sources[curve]);
+      own.keep(fmt::format("rate{}", k), history_[k].rates[curve]);
     }
   }
-  for (double* value : {&history_[0].time, &history_[1].time, &scale_, &step_}) state.keep(*value);
+  state.keep("time0", history_[0].time);
+  state.keep("time1", history_[1].time);
+  state.keep("scale", scale_);
+  state.keep("step", step_);
 }
 
 }  // namespace gaussgap::thesis

@@ -1,6 +1,7 @@
 #include "bounds/upper_curve.hpp"
 
 #include <algorithm>
+#include "variational/lambert_flow.hpp"
 
 namespace gaussgap {
 namespace {
@@ -16,7 +17,7 @@ constexpr int most_curve_steps = 100'000;
 double UpperCurve::Piece::after(double elapsed) const {
   if (start == 0 && line.intercept <= 0) return 0;
   const double exponent = line.slope * elapsed;
-  const double gathered = exponent == 0 ? elapsed : std::expm1(exponent) / line.slope;
+  const double gathered = integrated_growth(line.slope, elapsed);
   const double value =
       start * std::exp(exponent) + (line.intercept > 0 ? line.intercept * gathered : 0);
   const double rounded = value * (1 + 4e-15 * (1 + std::min(std::abs(exponent), 1e3)));

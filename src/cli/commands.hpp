@@ -20,6 +20,7 @@ struct Argument {
   std::variant<std::string*, bool*, int*, std::vector<std::string>*> variable;
   /// Whether further numbers after the option's value join it, with commas between them.
   bool takes_numbers = false;
+  bool optional = false;  ///< of a positional one
 };
 
 /// A command, described without CLI11, whose header is slow to compile. `run` owns the variables

@@ -4,10 +4,10 @@
 #include <iostream>
 #include <sstream>
 
+#include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/launch.hpp"
 #include "input/hdf5.hpp"
-#include "parallel/errors.hpp"
 #include "parallel/rendezvous.hpp"
 #include "parallel/runtime.hpp"
 #include "sweep/deadline.hpp"
@@ -31,7 +31,7 @@ void add_argument(CLI::App& command, const Argument& argument) {
   };
   std::visit(add, argument.variable)
       ->allow_extra_args(false)
-      ->required(!argument.names.starts_with('-'));
+      ->required(!argument.names.starts_with('-') && !argument.optional);
 }
 
 /// CLI11's own lists would also swallow the file names that follow them.
@@ -123,8 +123,8 @@ int main(int argc, char** argv) {
     const std::vector<std::string> words(argv + 1, argv + argc);
     const auto divider = std::ranges::find(words, "--");
     const Command command = read_command_line({words.begin(), divider});
-    const int ranks =
-        prepare_launch(command.name.empty() || command.name == "check" || command.name == "show");
+    const int ranks = prepare_launch(command.name.empty() || command.name == "check" ||
+                                     command.name == "show" || command.name == "keys");
     hdf5::initialise();
     const Runtime runtime({divider == words.end() ? divider : divider + 1, words.end()},
                           command.needs_mpi_in_threads(ranks));

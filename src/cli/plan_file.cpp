@@ -4,14 +4,13 @@
 
 #include <cmath>
 
+#include "base/errors.hpp"
 #include "grid/field.hpp"
 #include "input/hdf5.hpp"
 #include "output/record_file.hpp"
-#include "parallel/errors.hpp"
 #include "transport/geodesic.hpp"
 
 namespace gaussgap {
-namespace plan_file {
 namespace {
 
 constexpr const char* fingerprint_name = "problem_crc32";
@@ -76,10 +75,9 @@ void write_interpolation(const Group& group, const Grid& grid, AxisNames axes,
 }
 
 }  // namespace
-}  // namespace plan_file
 
 PlanFile::PlanFile(const std::filesystem::path& path, const MassPair& pair, bool force)
-    : fingerprint_(plan_file::fingerprint_of(pair)) {
+    : fingerprint_(fingerprint_of(pair)) {
   std::error_code ignored;
   // The file is renamed into place, which would replace a link and not what it leads to.
   path_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
@@ -90,7 +88,7 @@ PlanFile::PlanFile(const std::filesystem::path& path, const MassPair& pair, bool
   if (!std::filesystem::is_regular_file(path_, ignored)) {
     throw InputError("cannot write {}: it is not a regular file", path.string());
   }
-  if (!force && !plan_file::holds_plan(path_, fingerprint_)) {
+  if (!force && !holds_plan(path_, fingerprint_)) {
     throw InputError("{} exists and is not the plan of these arrays; --force replaces it",
                      path.string());
   }
@@ -100,13 +98,13 @@ void PlanFile::write(const Grid& grid, const transport::ExactResult& result,
                      std::span<const double> times) const {
   write_record_file(path_, Communicator::self(), [&](const Group& top) {
     top.attribute("status", "complete");
-    top.attribute(plan_file::fingerprint_name, fingerprint_);
+    top.attribute(fingerprint_name, fingerprint_);
     top.set("w2", std::sqrt(result.w2_squared));
     top.set("w2_squared", result.w2_squared);
     top.set("gap", result.gap);
-    AxisNames axes = plan_file::write_axes(top, grid);
-    plan_file::write_shipments(top.group("plan"), result.plan);
-    plan_file::write_interpolation(top.group("interpolation"), grid, axes, result.plan, times);
+    AxisNames axes = write_axes(top, grid);
+    write_shipments(top.group("plan"), result.plan);
+    write_interpolation(top.group("interpolation"), grid, axes, result.plan, times);
     std::vector<Index> shape = grid.shape();
     top.set("source_potential", result.source_potential, shape, axes);
     top.set("target_potential", result.target_potential, shape, axes);

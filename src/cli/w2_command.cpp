@@ -6,12 +6,12 @@
 #include <optional>
 #include <sstream>
 
+#include "base/errors.hpp"
+#include "base/number_text.hpp"
 #include "cli/commands.hpp"
 #include "cli/plan_file.hpp"
 #include "input/array.hpp"
 #include "output/file.hpp"
-#include "parallel/errors.hpp"
-#include "parallel/number_text.hpp"
 #include "transport/exact.hpp"
 
 namespace gaussgap {
@@ -115,8 +115,7 @@ MassPair read_pair(const Arguments& given, const Communicator& ranks) {
     target = read_masses(given.target, transport::max_cells);
     shape = common_shape(given, source, target, spacing.size());
   });
-  shape.resize(ranks.broadcast(std::ssize(shape)));
-  for (Index& extent : shape) extent = ranks.broadcast(extent);
+  ranks.broadcast_resizing(shape);
   return {make_grid(given, shape, spacing), std::move(source.values), std::move(target.values)};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "experiment/method.hpp"
 #include "experiment/target_cache.hpp"
-#include "methods/method.hpp"
 
 namespace gaussgap {
 
@@ -39,21 +39,23 @@ class Experiment {
   /// Starts at time 0.
   void begin();
   /// Starts where save() left off.
-  void resume(State& state);
+  void resume(State& state, Record earlier);
   void save(State& state);
   /// Moves to the next instant at which anything is due, and observes it.
   void step();
   void finish();
 
  private:
-  void make_methods();
   void persist(State& state);
   void observe();
   void reserve_series();
 
   Document document_;
   Record record_;
-  Context context_;
+  Table root_;
+  Problem problem_;
+  Group output_;
+  Methods methods_;
   Instant now_;
 };
 

@@ -1,31 +1,31 @@
 #include "experiment/target_cache.hpp"
 
-#include "methods/method.hpp"
+#include "experiment/method.hpp"
 
 namespace gaussgap {
 namespace {
 
-std::shared_ptr<const Dynamics> read_target(const Table& root) {
-  const Table target = root.table("target");
-  Keys names;
-  Keys keys_of_any{"kind"};
+/// `kind`, and then the keys of every kind.
+Keys keys_of_any_target() {
+  Keys keys{Key{"kind"}};
   for (const TargetKind& kind : target_kinds()) {
-    names.push_back(kind.name);
-    for (const std::string& key : kind.keys) {
-      if (std::ranges::find(keys_of_any, key) == keys_of_any.end()) keys_of_any.push_back(key);
+    keys[0].choices.push_back(kind.name);
+    for (const Key& key : kind.keys) {
+      if (std::ranges::find(keys, key.name, &Key::name) == keys.end()) keys.push_back(key);
     }
   }
-  if (!target.has("kind")) target.allow_only(keys_of_any);  // It may be `kind` that is misspelt.
-  target.value("kind");
-  const TargetKind& kind = target_kinds()[target.choice("kind", names)];
-  Keys keys = kind.keys;
-  keys.emplace_back("kind");
-  target.allow_only(keys);
-
-  return kind.make(target, root, root.optional_real("beta", Reals::positive).value_or(1));
+  return keys;
 }
 
-Document part_of(const Document& document, const Keys& keys) {
+std::shared_ptr<const Dynamics> read_target(const Table& root) {
+  static const Keys of_any = keys_of_any_target();
+  const Table target = root.table("target");
+  if (!target.has("kind")) target.with(of_any);  // It may be `kind` that is misspelt.
+  const TargetKind& kind = target_kinds()[target.partly(of_any).choice("kind")];
+  return kind.make(target.with(kind.keys), root, root.optional_real("beta").value_or(1));
+}
+
+Document part_of(const Document& document, const Names& keys) {
   Document part{.directory = document.directory, .resumed_format = document.resumed_format};
   for (const std::string& key : keys) {
     if (const Value* value = document.root.find(key)) part.root.put(key, *value);
@@ -35,7 +35,7 @@ Document part_of(const Document& document, const Keys& keys) {
 
 /// A potential depends on its table alone. A drift's diffusion comes from beta, and its constants
 /// need hold only up to time.end.
-Keys keys_behind(const Dynamics* dynamics) {
+Names keys_behind(const Dynamics* dynamics) {
   if (dynamics != nullptr && dynamics->potential() != nullptr) return {"target"};
   return {"beta", "target", "time"};
 }
@@ -48,7 +48,7 @@ std::shared_ptr<const Dynamics> TargetCache::target_of(Document& document) {
   };
   if (dynamics_ == nullptr || as_written() != as_written_) {
     Document part = part_of(document, keys_behind(nullptr));
-    dynamics_ = read_target(Table(part));
+    dynamics_ = read_target(Table(part).with(case_keys()));
     as_written_ = as_written();
     as_read_ = part_of(part, keys_behind(dynamics_.get()));
     as_read_.files = std::move(part.files);
@@ -58,7 +58,7 @@ std::shared_ptr<const Dynamics> TargetCache::target_of(Document& document) {
   if (dynamics_->potential() == nullptr) return dynamics_;
   return std::make_shared<Langevin>(
       std::shared_ptr<const Potential>(dynamics_, dynamics_->potential()),
-      Table(document).real("beta", 1.0, Reals::positive));
+      Table(document).with(case_keys()).real("beta"));
 }
 
 }  // namespace gaussgap

@@ -2,18 +2,33 @@
 
 #include <cmath>
 
-#include "fokker_planck/domain.hpp"
-#include "fokker_planck/gibbs.hpp"
-#include "fokker_planck/implicit.hpp"
-#include "fokker_planck/krylov.hpp"
-#include "fokker_planck/magnus.hpp"
-#include "parallel/vector_math.hpp"
+#include "fokker_planck/analysis/gibbs.hpp"
+#include "fokker_planck/generator/domain.hpp"
+#include "fokker_planck/propagators/krylov.hpp"
+#include "fokker_planck/propagators/magnus.hpp"
+#include "fokker_planck/propagators/switching.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
 
-bool by_stencil(Propagator propagator) {
-  return propagator == Propagator::automatic || propagator == Propagator::uniformization;
+bool by_stencil(PropagatorKind propagator) {
+  return propagator == PropagatorKind::automatic || propagator == PropagatorKind::uniformization;
+}
+
+std::unique_ptr<Propagator> make_propagator(const Generator& generator,
+                                            const SolverOptions& options, const Field& like) {
+  const ErrorBudget budget{options.tolerance, options.horizon};
+  const bool observed = options.observer != nullptr;
+  if (generator.dynamics().depends_on_time())
+    return std::make_unique<MagnusSteps>(generator, like.ranks(), budget, observed);
+  if (!by_stencil(options.propagator))
+    return std::make_unique<KrylovSteps>(generator, options.propagator, budget, like);
+  if (options.propagator == PropagatorKind::automatic &&
+      EliminationCost(generator.grid()).feasible(options.memory_bytes)) {
+    return std::make_unique<SwitchingSteps>(generator, like.ranks(), budget, observed);
+  }
+  return std::make_unique<ExplicitSteps>(generator, like.ranks(), budget, observed);
 }
 
 /// The L1 distance from masses to those with these logarithms.
@@ -35,14 +50,15 @@ GAUSSGAP_VECTORISED double distance_to(const Field& mass, const Field& logarithm
 
 }  // namespace
 
-double solver_bytes(const Dynamics& dynamics, const Grid& grid, Propagator propagator) {
+double solver_bytes(const Dynamics& dynamics, const Grid& grid, PropagatorKind propagator) {
   const Grid padded = Domain::with_margins(grid);
   const auto slots = static_cast<double>(2 * grid.dimension() + 1);
   const auto row = static_cast<double>(padded.axes.back().cells);
   double arrays = (slots + 3) * (1 + lanes / row) + 4;
   if (dynamics.depends_on_time()) arrays += 5 * slots * (1 + lanes / row) + 1;
   if (!by_stencil(propagator)) arrays += 1.5 * slots + 14;
-  const double factors = propagator == Propagator::shift_invert ? EliminationCost(padded).bytes : 0;
+  const double factors =
+      propagator == PropagatorKind::shift_invert ? EliminationCost(padded).bytes : 0;
   return 8 * arrays * static_cast<double>(padded.size()) + factors;
 }
 
@@ -53,8 +69,7 @@ class Solver::Implementation {
       : domain(grid, ranks),
         generator(std::move(dynamics), domain.padded(), domain.interior(), options.rates, ranks),
         padded(domain.blank()),
-        options_(options),
-        budget_{options.tolerance, options.horizon} {
+        options_(options) {
     // The window may never reach a cell at which the dynamics is undefined, so all are tried once.
     ranks.agree([&] { generator.verify(padded.planes()); });
     place(start, grid, padded);
@@ -62,7 +77,7 @@ class Solver::Implementation {
       gibbs_logarithms(*generator.dynamics().potential(), generator.dynamics().beta(), grid,
                        "the potential", log_equilibrium.emplace(domain.blank()));
     }
-    choose_steps();
+    propagator_ = make_propagator(generator, options, padded);
     if (domain.has_margins()) cropped.emplace(grid, ranks);
     watch();
     publish();
@@ -73,7 +88,7 @@ class Solver::Implementation {
     const bool moving = !settled_;
     while (time < until && !settled_) {
       const double left = until - time;
-      const double covered = step(left);
+      const double covered = propagator_->step(padded, time, left);
       if (covered == 0) continue;
       const double next = covered >= left ? until : time + covered;
       if (next == time) throw ComputeError("the Fokker-Planck steps vanish at t = {:g}", time);
@@ -85,20 +100,16 @@ class Solver::Implementation {
     if (moving) publish();
   }
 
-  double effort() const { return explicit_effort_ + (implicit_ ? implicit_->effort() : 0); }
+  double effort() const { return propagator_->effort(); }
 
   void persist(State& state) {
-    padded.persist(state);
-    state.keep(time);
-    state.keep(settled_);
-    state.keep(last_look_);
-    if (!log_equilibrium && last_look_ > 0) {
-      if (!last_seen_) last_seen_ = padded;
-      last_seen_->persist(state);
-    }
-    if (uniformization_) uniformization_->persist(state, padded);
-    if (implicit_) implicit_->persist(state, padded);
-    if (magnus_) magnus_->persist(state, padded);
+    state.keep("mass", padded);
+    state.keep("time", time);
+    state.hint("settled", settled_);
+    state.hint("last_look", last_look_);
+    if (state.restoring() && state.has("last_seen/values")) last_seen_ = padded;
+    if (last_seen_) state.keep("last_seen", *last_seen_);
+    state.keep("propagator", *propagator_, padded);
     if (state.restoring()) publish();
   }
 
@@ -112,67 +123,7 @@ class Solver::Implementation {
   double time = 0;
 
  private:
-  void choose_steps() {
-    const Grid& grid = domain.padded();
-    if (generator.dynamics().depends_on_time()) {
-      magnus_.emplace(generator, domain.ranks(), budget_);
-    } else if (by_stencil(options_.propagator)) {
-      uniformization_.emplace(grid, domain.ranks(), budget_, false);
-      uniformization_->restart(generator.source());
-    } else {
-      krylov_.emplace(generator, options_.propagator, budget_, padded);
-    }
-    if (uniformization_ && options_.propagator == Propagator::automatic &&
-        EliminationCost(grid).feasible(options_.memory_bytes)) {
-      implicit_.emplace(generator, budget_);
-    }
-    for (const Axis& axis : grid.axes) {
-      const auto cells = static_cast<double>(axis.cells);
-      jumps_to_mix_ = std::max(jumps_to_mix_, 20 * cells * cells);
-      // Mass must not be able to cross an open box and come back between two looks.
-      if (axis.boundary == Boundary::open)
-        most_jumps_ = std::min(most_jumps_, std::max(2 * cells, 64.0));
-      if (options_.observer) most_jumps_ = std::min(most_jumps_, std::max(cells / 2, 16.0));
-    }
-  }
-
-  double step(double duration) {
-    if (krylov_) return krylov_->step(padded, time, duration);
-    const Uniformization& explicit_steps = magnus_ ? magnus_->exponentials() : *uniformization_;
-    if (!implicit_) refuse_endless(explicit_steps);
-    if (implicit_ && time > 0 &&
-        implicit_->cost_rate(time) <= explicit_cost_rate(explicit_steps, duration)) {
-      flush();
-      uniformization_->restart(generator.source());
-      return implicit_->step(padded, time, duration);
-    }
-    const double covered = magnus_ ? magnus_->step(padded, time, duration)
-                                   : uniformization_->step(padded, time, duration, most_jumps_);
-    explicit_effort_ += covered * explicit_cost_rate(explicit_steps, covered);
-    return covered;
-  }
-
-  /// Nanoseconds for a unit of time. A step makes more products than it expects jumps.
-  double explicit_cost_rate(const Uniformization& steps, double duration) const {
-    const double jumps = std::clamp(steps.rate() * duration, 1.0, most_jumps_);
-    const double per_cell = 0.5 * static_cast<double>(domain.grid().dimension());
-    return steps.work_rate() * per_cell * (1 + 5 / std::sqrt(jumps));
-  }
-
-  /// A flow that is not at rest long after diffusion could have crossed the grid will not be soon.
-  void refuse_endless(const Uniformization& steps) const {
-    const double work = steps.work_rate() * (options_.horizon - time) / domain.ranks().size();
-    if (steps.jumps() < jumps_to_mix_ || work < 1e14) return;
-    throw ComputeError(
-        "at t = {:g} the flow has not settled, and uniformization would need {:.1g} more products "
-        "to reach t = {:g}; implicit steps need propagator = \"automatic\", a drift that does not "
-        "depend on time, and a grid small enough to factorise",
-        time, steps.rate() * (options_.horizon - time), options_.horizon);
-  }
-
-  void flush() {
-    if (uniformization_) uniformization_->flush(padded);
-  }
+  void flush() { propagator_->flush(padded); }
 
   void watch() {
     if (domain.has_margins() || options_.observer) flush();
@@ -213,7 +164,9 @@ class Solver::Implementation {
   /// Stops the flow once the rest of the run cannot move it. Both tests rest on the contraction of
   /// exp(t A) in L1.
   void settle() {
-    if (magnus_ || time < 1.25 * last_look_ + options_.horizon * 1e-30) return;
+    if (generator.dynamics().depends_on_time() ||
+        time < 1.25 * last_look_ + options_.horizon * 1e-30)
+      return;
     flush();
     const double allowed = std::min(options_.tolerance / 4, 1e-10);
     if (log_equilibrium) {
@@ -240,14 +193,7 @@ class Solver::Implementation {
   }
 
   SolverOptions options_;
-  ErrorBudget budget_;
-  std::optional<Uniformization> uniformization_;
-  std::optional<ImplicitSteps> implicit_;
-  std::optional<MagnusSteps> magnus_;
-  std::optional<KrylovSteps> krylov_;
-  double most_jumps_ = 4096;
-  double jumps_to_mix_ = 2e4;
-  double explicit_effort_ = 0;
+  std::unique_ptr<Propagator> propagator_;
   bool settled_ = false;
   double last_look_ = 0;
   std::optional<Field> last_seen_;

@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
+#include "base/errors.hpp"
 #include "fokker_planck/start.hpp"
 #include "grid/rows.hpp"
-#include "parallel/errors.hpp"
 #include "target/dynamics.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -20,7 +20,7 @@ enum class RateScheme {
   midpoint             ///< B(z) = exp(-z / 2)
 };
 
-enum class Propagator { automatic, uniformization, krylov, expokit, shift_invert };
+enum class PropagatorKind { automatic, uniformization, krylov, expokit, shift_invert };
 
 /// Accuracy is judged from this share of the run on; earlier, a start may be too sharp for any
 /// grid.
@@ -28,7 +28,7 @@ inline constexpr double judged_from = 1.0 / 128;
 
 struct SolverOptions {
   RateScheme rates = RateScheme::scharfetter_gummel;
-  Propagator propagator = Propagator::automatic;
+  PropagatorKind propagator = PropagatorKind::automatic;
   double tolerance = 1e-9;     ///< in L1, over [0, horizon]
   double horizon = 1;          ///< the last time that will be asked for
   double most_outside = 1e-6;  ///< the mass that may lie past the open walls; 1 allows any tail
@@ -62,7 +62,7 @@ class TailSpill : public Spill {
 };
 
 /// The memory that a Solver takes on all ranks together, apart from optional implicit steps.
-double solver_bytes(const Dynamics& dynamics, const Grid& grid, Propagator propagator);
+double solver_bytes(const Dynamics& dynamics, const Grid& grid, PropagatorKind propagator);
 
 /// The Fokker-Planck equation as a master equation on a grid. Every call is collective.
 class Solver {

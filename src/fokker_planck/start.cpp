@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "fokker_planck/gibbs.hpp"
+#include "base/errors.hpp"
+#include "fokker_planck/analysis/gibbs.hpp"
 #include "grid/rows.hpp"
-#include "parallel/errors.hpp"
-#include "parallel/vector_math.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -114,12 +114,6 @@ void place(const Start& start, const Grid& box, Field& mass) {
   }
   if (!(mass.total() > 0)) throw BadStart("it has no mass in the box");
   mass.normalise();
-}
-
-Field start_masses(const Start& start, const Grid& grid, const Communicator& ranks) {
-  Field mass(grid, ranks);
-  place(start, grid, mass);
-  return mass;
 }
 
 }  // namespace gaussgap::fokker_planck

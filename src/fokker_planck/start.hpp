@@ -4,8 +4,8 @@
 #include <memory>
 #include <variant>
 
+#include "base/errors.hpp"
 #include "grid/field.hpp"
-#include "parallel/errors.hpp"
 #include "target/potential.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -44,7 +44,5 @@ class BadStart : public InputError {
 /// Fills a field with the start's masses, which sum to 1. The field's grid may reach past `box`,
 /// and a density need not be defined there. Collective.
 void place(const Start& start, const Grid& box, Field& mass);
-/// The start's masses on a grid. Collective.
-Field start_masses(const Start& start, const Grid& grid, const Communicator& ranks);
 
 }  // namespace gaussgap::fokker_planck

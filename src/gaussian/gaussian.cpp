@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 
@@ -37,8 +37,8 @@ Vector Gaussian::log_density(const PointsIn& points) const {
 }
 
 void Gaussian::persist(State& state) {
-  state.keep(moments_.mean);
-  state.keep(moments_.covariance);
+  state.keep("mean", moments_.mean);
+  state.keep("covariance", moments_.covariance);
   principal_ = symmetric_eigen(moments_.covariance);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gaussian/linear_algebra.hpp"
-#include "parallel/state.hpp"
+#include "base/state.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
 

@@ -5,8 +5,9 @@
 #include <cmath>
 #include <limits>
 
-#include "parallel/errors.hpp"
-#include "parallel/vector_math.hpp"
+#include "base/errors.hpp"
+#include "numerics/simd/fold_in_lanes.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap {
 namespace {
@@ -107,25 +108,14 @@ std::vector<double> Field::adjacent_planes() const {
 
 double Field::total() const { return ranks_.sum(accurate_sum(values_)); }
 
-void Field::normalise() {
-  const double scale = 1 / total();
-  for (double& value : values_) value *= scale;
-}
+void Field::normalise() { vector() *= 1 / total(); }
 
 double accurate_sum(std::span<const double> values) {
   const std::size_t count = values.size();
   if (count > 256) {
     return accurate_sum(values.first(count / 2)) + accurate_sum(values.subspan(count / 2));
   }
-  std::array<double, 8> lanes{};
-  const std::size_t whole = count - count % lanes.size();
-  for (std::size_t first = 0; first < whole; first += lanes.size()) {
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) lanes[lane] += values[first + lane];
-  }
-  double sum = 0;
-  for (const double value : values.subspan(whole)) sum += value;
-  for (const double lane : lanes) sum += lane;
-  return sum;
+  return fold_in_lanes(values.data(), count, 0.0, std::plus());
 }
 
 Matrix cell_centres(const Grid& grid, Range cells) {
@@ -197,13 +187,7 @@ Field sample(const Gaussian& law, const Grid& grid, const Communicator& ranks) {
 }
 
 double l1_distance(const Field& first, const Field& second) {
-  const double* left = first.values().data();
-  const double* right = second.values().data();
-  const Index count = first.cells().size();
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (Index cell = 0; cell < count; ++cell) sum += std::abs(left[cell] - right[cell]);
-  return first.ranks().sum(sum);
+  return first.ranks().sum((first.vector() - second.vector()).lpNorm<1>());
 }
 
 }  // namespace gaussgap

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "base/state.hpp"
 #include "gaussian/gaussian.hpp"
 #include "grid/grid.hpp"
-#include "parallel/state.hpp"
 
 namespace gaussgap {
 
@@ -33,6 +33,8 @@ class Field {
 
   std::span<double> values() { return values_; }
   std::span<const double> values() const { return values_; }
+  Eigen::Map<Vector> vector() { return {values_.data(), std::ssize(values_)}; }
+  Eigen::Map<const Vector> vector() const { return {values_.data(), std::ssize(values_)}; }
   /// Zeros, divided as this field is.
   Field blank() const { return {grid_, ranks_, cuts_}; }
 
@@ -48,7 +50,7 @@ class Field {
   double total() const;
   /// Scales the values to sum to 1.
   void normalise();
-  void persist(State& state) { state.keep(values(), block()); }
+  void persist(State& state) { state.keep("values", values(), block()); }
 
  private:
   Grid grid_;

@@ -5,14 +5,14 @@
 #include <cmath>
 #include <limits>
 
-#include "parallel/vector_math.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 // A block of neighbouring outputs shares one set of exponentials, those of its middle output,
 // which the others tilt by tabulated factors. The inputs that matter move monotonically with the
 // output, so bisection finds each block's window.
 namespace gaussgap {
 namespace {
-namespace blur {
+namespace {
 
 /// Terms this far below the largest, in logarithm, are left out.
 constexpr double negligible = 25;
@@ -191,12 +191,12 @@ LogBlur::Pass make_pass(const Axis& from, const Axis& to, double variance) {
   return pass;
 }
 
-}  // namespace blur
+}  // namespace
 }  // namespace
 
 LogBlur::LogBlur(const Grid& from, const Grid& to, std::span<const double> variances) {
   for (Index axis = 0; axis < from.dimension(); ++axis) {
-    passes_.push_back(blur::make_pass(from.axes[axis], to.axes[axis], variances[axis]));
+    passes_.push_back(make_pass(from.axes[axis], to.axes[axis], variances[axis]));
   }
 }
 
@@ -206,9 +206,9 @@ void LogBlur::apply(std::span<const double> in, std::vector<double>& out) {
   for (const Pass& pass : passes_) {
     std::vector<double>& result = --remaining % 2 == 0 ? out : between_;
     if (std::ssize(in) >= lanes * pass.cells) {
-      blur::rotate<lanes>(pass, in, result);
+      rotate<lanes>(pass, in, result);
     } else {
-      blur::rotate<1>(pass, in, result);
+      rotate<1>(pass, in, result);
     }
     in = result;
   }

@@ -2,7 +2,7 @@
 
 #include "grid/field.hpp"
 #include "grid/rows.hpp"
-#include "parallel/vector_math.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap {
 namespace {

@@ -9,13 +9,12 @@
 #include <fstream>
 #include <optional>
 
+#include "base/errors.hpp"
 #include "input/csv.hpp"
 #include "input/hdf5.hpp"
 #include "input/npy.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
-namespace array_files {
 namespace {
 
 bool is_file(const std::string& name) {
@@ -86,12 +85,8 @@ Array read_hdf5(const std::string& name, std::size_t colon, Index max_size, Rang
 Array read_csv(const std::string& name, Index max_size) {
   const Matrix matrix = CsvTable::read(name, {}, CsvTable::Header::optional).array();
   Array array{{matrix.rows(), matrix.cols()}, {}};
-  array.values.reserve(checked_size(array.shape, max_size, name));
-  for (Index row = 0; row < matrix.rows(); ++row) {
-    for (Index column = 0; column < matrix.cols(); ++column) {
-      array.values.push_back(matrix(row, column));
-    }
-  }
+  array.values.resize(checked_size(array.shape, max_size, name));
+  Matrix::Map(array.values.data(), matrix.cols(), matrix.rows()) = matrix.transpose();
   return array;
 }
 
@@ -132,14 +127,10 @@ std::size_t dataset_colon(const std::string& name) {
 }
 
 }  // namespace
-}  // namespace array_files
 
-std::string masses_file(const std::string& name) {
-  return name.substr(0, array_files::dataset_colon(name));
-}
+std::string masses_file(const std::string& name) { return name.substr(0, dataset_colon(name)); }
 
 Array read_some_masses(const std::string& name, Index max_size, Range positions) {
-  using namespace array_files;
   if (const std::size_t colon = dataset_colon(name); colon != std::string::npos) {
     return checked_masses(read_hdf5(name, colon, max_size, positions), name, false);
   }
@@ -155,7 +146,7 @@ Array read_some_masses(const std::string& name, Index max_size, Range positions)
 
 Array read_masses(const std::string& name, Index max_size) {
   Array array = read_some_masses(name, max_size, whole_array);
-  array_files::require_mass(std::ranges::max(array.values), name);
+  require_mass(std::ranges::max(array.values), name);
   return array;
 }
 
@@ -168,7 +159,7 @@ MassSurvey survey_masses(const std::string& name, Index max_size) {
     for (const double mass : part.values) survey.largest = std::max(survey.largest, mass);
     done = part.first + std::ssize(part.values);
   }
-  array_files::require_mass(survey.largest, name);
+  require_mass(survey.largest, name);
   return survey;
 }
 

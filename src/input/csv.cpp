@@ -6,9 +6,9 @@
 #include <cmath>
 #include <fstream>
 
+#include "base/errors.hpp"
 #include "input/csv_number.hpp"
 #include "input/unicode.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
 namespace csv {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "gaussian/linear_algebra.hpp"
+#include "base/errors.hpp"
 #include "input/csv_layout.hpp"
-#include "parallel/errors.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 // CSV as people save it; docs/csv.md lists the forms. Everything here is local to a rank, and
 // every fault is an InputError that names the file and the line.

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap::hdf5 {
 namespace {

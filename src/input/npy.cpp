@@ -9,10 +9,9 @@
 #include <cstring>
 #include <string_view>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
-namespace npy {
 namespace {
 
 using Decoder = double (*)(const char*);
@@ -151,11 +150,10 @@ Index column_major_position(const std::vector<Index>& shape, Index row_major) {
 }
 
 }  // namespace
-}  // namespace npy
 
 Array read_npy(std::istream& stream, const std::string& source, Index max_size, Range positions) {
-  const npy::Header header(stream, source);
-  const npy::Type type = header.type();
+  const Header header(stream, source);
+  const Type type = header.type();
   const bool swapped = header.swapped();
   const bool fortran_order = header.fortran_order();
   Array array{header.shape(), {}};
@@ -170,11 +168,10 @@ Array read_npy(std::istream& stream, const std::string& source, Index max_size, 
   if (fortran_order) positions = whole_array;
   array.first = std::min(positions.begin, size);
   const Index count = std::min(positions.end, size) - array.first;
-  std::string bytes =
-      npy::read_bytes(stream.seekg(data + array.first * width), count * width, source);
+  std::string bytes = read_bytes(stream.seekg(data + array.first * width), count * width, source);
   array.values.resize(count);
   for (Index entry = 0; entry < count; ++entry) {
-    const Index stored = fortran_order ? npy::column_major_position(array.shape, entry) : entry;
+    const Index stored = fortran_order ? column_major_position(array.shape, entry) : entry;
     char* const first = &bytes[stored * type.bytes];
     if (swapped) std::reverse(first, first + type.bytes);
     array.values[entry] = type.decoder(first);

@@ -38,7 +38,7 @@ std::string in_lower_case(std::string_view text) {
   return lower;
 }
 
-std::string nearest_name(std::string_view name, const Keys& known) {
+std::string nearest_name(std::string_view name, const Names& known) {
   const std::string lower = in_lower_case(name);
   return std::ranges::min(known, {}, [&](const std::string& candidate) {
     return static_cast<double>(edits_between(lower, candidate)) /
@@ -53,7 +53,7 @@ Value& Table::self() const {
 }
 
 std::string Table::dotted(std::string_view key) const {
-  Keys parts = path_;
+  Names parts = path_;
   if (!key.empty()) parts.emplace_back(key);
   return fmt::to_string(fmt::join(parts, "."));
 }
@@ -65,40 +65,50 @@ InputError Table::error(std::string_view key, std::string_view complaint) const 
   return InputError("{}{}`{}` {}", origin, origin.empty() ? "" : ": ", dotted(key), complaint);
 }
 
-void Table::allow_only(const Keys& known) const {
+const Key& Table::declaration(std::string_view key) const {
+  static const Key free;
+  if (declared_ == nullptr) return free;
+  const auto found = std::ranges::find(*declared_, key, &Key::name);
+  return found == declared_->end() ? free : *found;
+}
+
+Table Table::with(const Keys& declared) const {
   for (const Value::Entry& entry : self().as<Value::Entries>()) {
-    if (std::ranges::find(known, entry.key) != known.end()) continue;
-    if (known.empty()) throw error(entry.key, "is an unknown key: this table takes none");
+    if (std::ranges::find(declared, entry.key, &Key::name) != declared.end()) continue;
+    Names known(declared.size());
+    std::ranges::transform(declared, known.begin(), &Key::name);
     throw error(entry.key, fmt::format("is an unknown key. Did you mean `{}`? The keys here are {}",
                                        nearest_name(entry.key, known), fmt::join(known, ", ")));
   }
+  return partly(declared);
+}
+
+Table Table::partly(const Keys& declared) const {
+  Table same = *this;
+  same.declared_ = &declared;
+  return same;
 }
 
 Table Table::table(std::string_view key) const {
   if (!value(key).is<Value::Entries>()) throw error(key, "must be a table");
   Table inner = *this;
   inner.path_.emplace_back(key);
-  return inner;
+  inner.declared_ = nullptr;
+  const Keys& members = declaration(key).members;
+  return members.empty() ? inner : inner.with(members);
 }
 
-Table Table::table(std::string_view key, const Keys& known) const {
-  Table inner = table(key);
-  inner.allow_only(known);
-  return inner;
-}
-
-void Table::ensure_table(std::string_view key) const {
-  if (!has(key)) fill(key, {});
-}
-
-Keys Table::keys() const {
-  Keys keys;
+Names Table::keys() const {
+  Names keys;
   for (const Value::Entry& entry : self().as<Value::Entries>()) keys.push_back(entry.key);
   return keys;
 }
 
 const Value& Table::value(std::string_view key) const {
   if (const Value* found = self().find(key)) return *found;
+  if (const std::optional<Value>& fallback = declaration(key).fallback) {
+    return self().put(key, *fallback);
+  }
   throw error(key, "is required, and missing");
 }
 
@@ -107,27 +117,29 @@ void Table::fill(std::string_view key, Value value) const {
   self().put(key, std::move(value));
 }
 
-double Table::to_real(std::string_view key, const Value& item, Reals range) const {
-  const double x = item.is_number() ? item.number() : NAN;
-  const auto require = [&](bool holds, std::string_view what) {
-    if (!holds) throw error(key, fmt::format("must be {}, not {}", what, excerpt(item)));
-  };
-  require(!std::isnan(x), "a number");
-  require(range == Reals::any || range == Reals::positive_or_infinite || std::isfinite(x),
-          "finite");
-  require((range != Reals::positive && range != Reals::positive_or_infinite) || x > 0, "positive");
-  require(range != Reals::non_negative || x >= 0, "zero or positive");
-  return x;
+void Table::fill_default(std::string_view key, Value value) const {
+  if (!has(key)) fill(key, std::move(value));
 }
 
-Index Table::to_integer(std::string_view key, const Value& item, Index least, Index most) const {
+double Table::to_real(std::string_view key, const Value& item) const {
   const double x = item.is_number() ? item.number() : NAN;
-  if (x == std::floor(x) && (item.is<std::int64_t>() || std::abs(x) < 0x1p63)) {
+  const Limits& limits = declaration(key).limits;
+  if (limits.hold(x)) return x;
+  const std::string wanted = std::isnan(x)   ? "a number"
+                             : x == HUGE_VAL ? "finite"
+                                             : limits.in_words();
+  throw error(key, fmt::format("must be {}, not {}", wanted, excerpt(item)));
+}
+
+Index Table::to_integer(std::string_view key, const Value& item) const {
+  const double x = item.is_number() ? item.number() : NAN;
+  const Limits& limits = declaration(key).limits;
+  if (x == std::floor(x) && limits.hold(x)) {
     const Index whole = item.is<double>() ? static_cast<Index>(x) : item.as<std::int64_t>();
-    if (least <= whole && whole <= most) return whole;
+    if (whole == static_cast<Index>(x)) return whole;
   }
-  throw error(
-      key, fmt::format("must be a whole number from {} to {}, not {}", least, most, excerpt(item)));
+  throw error(key, fmt::format("must be a whole number from {} to {}, not {}", limits.least,
+                               limits.most, excerpt(item)));
 }
 
 std::string Table::to_text(std::string_view key, const Value& item) const {
@@ -137,48 +149,30 @@ std::string Table::to_text(std::string_view key, const Value& item) const {
   throw error(key, fmt::format("must be text in quotes, not {}", excerpt(item)));
 }
 
-std::size_t Table::to_choice(std::string_view key, const Value& item, const Keys& choices) const {
+std::size_t Table::to_choice(std::string_view key, const Value& item) const {
+  const Names& choices = declaration(key).choices;
   const auto found = std::ranges::find(choices, in_lower_case(to_text(key, item)));
   if (found != choices.end()) return found - choices.begin();
   throw error(key, fmt::format("must be one of \"{}\", not {}", fmt::join(choices, "\", \""),
                                excerpt(item)));
 }
 
-double Table::real(std::string_view key, Reals range) const {
-  return to_real(key, value(key), range);
+double Table::real(std::string_view key) const { return to_real(key, value(key)); }
+
+std::optional<double> Table::optional_real(std::string_view key) const {
+  return has(key) ? std::optional(real(key)) : std::nullopt;
 }
 
-double Table::real(std::string_view key, double fallback, Reals range) const {
-  if (has(key)) return real(key, range);
-  fill(key, {fallback, ""});
-  return fallback;
-}
+Index Table::integer(std::string_view key) const { return to_integer(key, value(key)); }
 
-std::optional<double> Table::optional_real(std::string_view key, Reals range) const {
-  return has(key) ? std::optional(real(key, range)) : std::nullopt;
-}
-
-Index Table::integer(std::string_view key, Index least, Index most) const {
-  return to_integer(key, value(key), least, most);
-}
-
-Index Table::integer(std::string_view key, Index fallback, Index least, Index most) const {
-  if (!has(key)) fill(key, {std::int64_t{fallback}, ""});
-  return integer(key, least, most);
-}
-
-bool Table::flag(std::string_view key, bool fallback) const {
-  if (!has(key)) fill(key, {fallback, ""});
+bool Table::flag(std::string_view key) const {
   if (value(key).is<bool>()) return value(key).as<bool>();
   throw error(key, fmt::format("must be true or false, not {}", excerpt(value(key))));
 }
 
 std::string Table::text(std::string_view key) const { return to_text(key, value(key)); }
 
-std::size_t Table::choice(std::string_view key, const Keys& choices) const {
-  if (!has(key)) fill(key, {choices.front(), ""});
-  return to_choice(key, value(key), choices);
-}
+std::size_t Table::choice(std::string_view key) const { return to_choice(key, value(key)); }
 
 std::filesystem::path Table::file(std::string_view key, const std::string& name) const {
   std::error_code failure;
@@ -209,10 +203,9 @@ Value::List Table::items(std::string_view key, std::optional<Index> size) const 
   return list;
 }
 
-std::vector<Index> Table::integers(std::string_view key, Index size, Index least,
-                                   Index most) const {
+std::vector<Index> Table::integers(std::string_view key, std::optional<Index> size) const {
   std::vector<Index> numbers;
-  for (const Value& item : items(key, size)) numbers.push_back(to_integer(key, item, least, most));
+  for (const Value& item : items(key, size)) numbers.push_back(to_integer(key, item));
   return numbers;
 }
 
@@ -222,11 +215,9 @@ std::vector<std::string> Table::texts(std::string_view key, std::optional<Index>
   return texts;
 }
 
-std::vector<std::size_t> Table::choices(std::string_view key, Index size,
-                                        const Keys& choices) const {
-  if (!has(key)) fill(key, {choices.front(), ""});
+std::vector<std::size_t> Table::choices(std::string_view key, Index size) const {
   std::vector<std::size_t> chosen;
-  for (const Value& item : items(key, size)) chosen.push_back(to_choice(key, item, choices));
+  for (const Value& item : items(key, size)) chosen.push_back(to_choice(key, item));
   return chosen;
 }
 

@@ -7,13 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "gaussian/gaussian.hpp"
-#include "input/value.hpp"
-#include "parallel/errors.hpp"
+#include "input/key.hpp"
 
 namespace gaussgap {
-
-using Keys = std::vector<std::string>;
 
 /// Covariances are dense, so a step costs the cube of the dimension.
 inline constexpr Index most_dimensions = 2000;
@@ -28,43 +26,37 @@ struct Document {
   std::int64_t resumed_format = format_version;
 };
 
-/// The reals that a key accepts. NaN never is.
-enum class Reals { finite, positive, non_negative, positive_or_infinite, any };
-
-/// A view of one table of a Document. Every failure is an InputError that names the key and its
-/// line. A getter with a fallback writes the fallback into the document; one without requires the
-/// key.
+/// A view of one table of a Document, with the declarations of its keys. Every failure is an
+/// InputError that names the key and its line. A getter checks the declared limits, and writes the
+/// declared default into the document; without one it requires the key.
 class Table {
  public:
-  /// The top level.
+  /// The top level, with any keys.
   explicit Table(Document& document) : document_(&document) {}
 
-  /// Refuses any key but these, naming the nearest.
-  void allow_only(const Keys& known) const;
-  /// The sub-table, which may hold only the `known` keys.
-  Table table(std::string_view key, const Keys& known) const;
-  /// A sub-table whose keys are free (`parameters`), or checked later by allow_only().
+  /// The same table under these declarations, which must outlive it. Refuses any other key, naming
+  /// the nearest.
+  Table with(const Keys& declared) const;
+  /// The same, but other keys are let be.
+  Table partly(const Keys& declared) const;
+  /// The sub-table, with the members that its key declares.
   Table table(std::string_view key) const;
-  /// Adds the sub-table if it is absent, so that defaults can be written into it.
-  void ensure_table(std::string_view key) const;
 
   bool has(std::string_view key) const { return self().find(key) != nullptr; }
-  Keys keys() const;
+  Names keys() const;
   /// As in Document.
   std::int64_t resumed_format() const { return document_->resumed_format; }
   /// For keys that take several forms. The reference lasts until a default is filled in.
   const Value& value(std::string_view key) const;
 
-  double real(std::string_view key, Reals range = Reals::finite) const;
-  double real(std::string_view key, double fallback, Reals range = Reals::finite) const;
-  std::optional<double> optional_real(std::string_view key, Reals range = Reals::finite) const;
-  /// A whole number in [least, most]; a real such as 1e4 serves too.
-  Index integer(std::string_view key, Index least, Index most) const;
-  Index integer(std::string_view key, Index fallback, Index least, Index most) const;
-  bool flag(std::string_view key, bool fallback) const;
+  double real(std::string_view key) const;
+  std::optional<double> optional_real(std::string_view key) const;
+  /// A real such as 1e4 serves too.
+  Index integer(std::string_view key) const;
+  bool flag(std::string_view key) const;
   std::string text(std::string_view key) const;
-  /// One of `choices`, in any letter case, as its position among them. The first is the default.
-  std::size_t choice(std::string_view key, const Keys& choices) const;
+  /// One of the declared choices, in any letter case, as its position among them.
+  std::size_t choice(std::string_view key) const;
   /// An existing file, made absolute. Its contents become part of the case's identity.
   std::filesystem::path file(std::string_view key) const;
   /// The same for a `name` that the key holds in some other form, such as FILE.h5:/dataset. The
@@ -72,12 +64,10 @@ class Table {
   std::filesystem::path file(std::string_view key, const std::string& name) const;
 
   // In lists, a lone item stands for `size` copies of it, or for a list of one if no size is given.
-  Vector vector(std::string_view key, std::optional<Index> size = {},
-                Reals range = Reals::finite) const;
-  std::vector<Index> integers(std::string_view key, Index size, Index least, Index most) const;
-  std::vector<std::string> texts(std::string_view key, std::optional<Index> size = {}) const;
-  /// Like choice(), one an axis.
-  std::vector<std::size_t> choices(std::string_view key, Index size, const Keys& choices) const;
+  Vector vector(std::string_view key, std::optional<Index> size = {}) const;
+  std::vector<Index> integers(std::string_view key, std::optional<Index> size = {}) const;
+  Names texts(std::string_view key, std::optional<Index> size = {}) const;
+  std::vector<std::size_t> choices(std::string_view key, Index size) const;
   /// Rows of `columns` finite numbers each; by default as many as the first row has.
   Matrix matrix(std::string_view key, std::optional<Index> columns = {}) const;
 
@@ -89,8 +79,10 @@ class Table {
   /// From this table's `mean` and `covariance`.
   Gaussian gaussian(std::optional<Index> dimension = {}) const;
 
-  /// Writes a value into the document, such as a default that the getters cannot express.
+  /// Writes a value into the document.
   void fill(std::string_view key, Value value) const;
+  /// The same for the default of a key that has a rule for it, unless the key is there.
+  void fill_default(std::string_view key, Value value) const;
 
   /// To throw: "case.toml, line 7: `time.end` " and then `complaint`. The key may be absent, or
   /// empty for the table itself.
@@ -98,23 +90,25 @@ class Table {
 
  private:
   Value& self() const;
+  const Key& declaration(std::string_view key) const;
   std::string dotted(std::string_view key) const;
   Value::List items(std::string_view key, std::optional<Index> size) const;
-  double to_real(std::string_view key, const Value& item, Reals range) const;
-  Index to_integer(std::string_view key, const Value& item, Index least, Index most) const;
+  double to_real(std::string_view key, const Value& item) const;
+  Index to_integer(std::string_view key, const Value& item) const;
   std::string to_text(std::string_view key, const Value& item) const;
-  std::size_t to_choice(std::string_view key, const Value& item, const Keys& choices) const;
+  std::size_t to_choice(std::string_view key, const Value& item) const;
   Matrix to_matrix(std::string_view key, const Value& item, std::optional<Index> columns) const;
   Matrix to_covariance(std::string_view key, const Value& item, Index dimension,
                        bool singular) const;
 
   Document* document_;
   // A path and not a pointer, since filling in a default moves a table's entries.
-  Keys path_;
+  Names path_;
+  const Keys* declared_ = nullptr;
 };
 
 std::string in_lower_case(std::string_view text);
 /// The name in `known` that takes the fewest edits to reach from `name`.
-std::string nearest_name(std::string_view name, const Keys& known);
+std::string nearest_name(std::string_view name, const Names& known);
 
 }  // namespace gaussgap

@@ -3,11 +3,11 @@
 
 namespace gaussgap {
 
-Vector Table::vector(std::string_view key, std::optional<Index> size, Reals range) const {
+Vector Table::vector(std::string_view key, std::optional<Index> size) const {
   const Value::List list = items(key, size);
   if (list.empty()) throw error(key, "must not be empty");
   Vector numbers(std::ssize(list));
-  for (Index i = 0; i < numbers.size(); ++i) numbers[i] = to_real(key, list[i], range);
+  for (Index i = 0; i < numbers.size(); ++i) numbers[i] = to_real(key, list[i]);
   return numbers;
 }
 
@@ -28,7 +28,7 @@ Matrix Table::to_matrix(std::string_view key, const Value& item,
       throw error(key, fmt::format("must have {} numbers in each row, but row {} has {}",
                                    matrix.cols(), i + 1, row.size()));
     }
-    for (Index j = 0; j < matrix.cols(); ++j) matrix(i, j) = to_real(key, row[j], Reals::finite);
+    for (Index j = 0; j < matrix.cols(); ++j) matrix(i, j) = to_real(key, row[j]);
   }
   return matrix;
 }
@@ -39,9 +39,8 @@ Matrix Table::matrix(std::string_view key, std::optional<Index> columns) const {
 
 Matrix Table::to_covariance(std::string_view key, const Value& item, Index dimension,
                             bool singular) const {
-  Matrix given = item.is<Value::List>()
-                     ? to_matrix(key, item, {})
-                     : Matrix::Constant(dimension, 1, to_real(key, item, Reals::finite));
+  Matrix given = item.is<Value::List>() ? to_matrix(key, item, {})
+                                        : Matrix::Constant(dimension, 1, to_real(key, item));
   if (given.rows() != dimension || (given.cols() != 1 && given.cols() != dimension)) {
     throw error(key, fmt::format("must be a number, a list of {0} or a {0} x {0} matrix, not "
                                  "{1} x {2}",

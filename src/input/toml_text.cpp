@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/errors.hpp"
 #include "input/unicode.hpp"
 #include "input/value.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
 namespace {

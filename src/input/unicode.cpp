@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

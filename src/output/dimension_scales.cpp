@@ -1,6 +1,7 @@
 #include "output/dimension_scales.hpp"
 
 #include <cstddef>
+#include "output/chunks.hpp"
 
 // The attributes are those of the HDF5 Dimension Scale Specification.
 namespace gaussgap {
@@ -10,11 +11,6 @@ struct ScaleUse {
   hobj_ref_t dataset;
   int dimension;
 };
-
-hdf5::Handle list_space(std::size_t count) {
-  const hsize_t extent = count;
-  return hdf5::Handle(H5Screate_simple(1, &extent, nullptr));
-}
 
 }  // namespace
 
@@ -49,16 +45,16 @@ void attach_dimension_scales(const std::map<std::string, WrittenDataset>& datase
       uses[axis].push_back({references.at(path), static_cast<int>(scales.size())});
       scales.push_back({1, &references.at(axis)});
     }
-    put_attribute(dataset.handle, "DIMENSION_LIST", scale_list_type, list_space(scales.size()),
-                  scales.data());
+    put_attribute(dataset.handle, "DIMENSION_LIST", scale_list_type,
+                  simple_space({std::ssize(scales)}), scales.data());
   }
 
   const hdf5::Handle use_type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleUse)));
   hdf5::check(H5Tinsert(use_type, "dataset", offsetof(ScaleUse, dataset), H5T_STD_REF_OBJ));
   hdf5::check(H5Tinsert(use_type, "dimension", offsetof(ScaleUse, dimension), H5T_NATIVE_INT));
   for (const auto& [axis, list] : uses) {
-    put_attribute(datasets.at(axis).handle, "REFERENCE_LIST", use_type, list_space(list.size()),
-                  list.data());
+    put_attribute(datasets.at(axis).handle, "REFERENCE_LIST", use_type,
+                  simple_space({std::ssize(list)}), list.data());
   }
 }
 

@@ -12,7 +12,7 @@
 #include <random>
 #include <tuple>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

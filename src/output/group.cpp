@@ -1,20 +1,8 @@
+#include "base/errors.hpp"
 #include "output/record.hpp"
 #include "output/spool.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
-namespace {
-
-std::vector<double> row_major(const Matrix& matrix) {
-  std::vector<double> values;
-  values.reserve(matrix.size());
-  for (Index i = 0; i < matrix.rows(); ++i) {
-    for (Index j = 0; j < matrix.cols(); ++j) values.push_back(matrix(i, j));
-  }
-  return values;
-}
-
-}  // namespace
 
 std::string Group::path_of(const std::string& name) const {
   return name.starts_with('/') ? name : path_ + "/" + name;
@@ -50,7 +38,8 @@ void Group::append(const std::string& name, const Vector& value, const std::stri
 }
 
 void Group::append(const std::string& name, const Matrix& value, const std::string& clock) const {
-  append(name, row_major(value), {value.rows(), value.cols()},
+  const Matrix rows = value.transpose();
+  append(name, as_span(rows), {value.rows(), value.cols()},
          {clock, coordinate_axis, second_coordinate_axis});
 }
 
@@ -70,7 +59,8 @@ void Group::set(const std::string& name, const Vector& value, const std::string&
 }
 
 void Group::set(const std::string& name, const Matrix& value, const AxisNames& axes) const {
-  set(name, row_major(value), {value.rows(), value.cols()}, axes);
+  const Matrix rows = value.transpose();
+  set(name, as_span(rows), {value.rows(), value.cols()}, axes);
 }
 
 void Group::set(const std::string& name, std::span<const double> values,

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "base/state.hpp"
 #include "output/file.hpp"
-#include "parallel/state.hpp"
 
 // A log is a file of frames that one process appends and nobody ever changes, so a kill or a full
 // disk can tear only its last frame. A frame is a header and a run of doubles, with a checksum.

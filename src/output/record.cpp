@@ -7,38 +7,26 @@
 #include "output/tape.hpp"
 
 namespace gaussgap {
-namespace {
 
-template <class Item, class KeepOne>
-void keep_by_name(State& state, std::map<std::string, Item>& items, KeepOne keep_one) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& named : items) names.push_back(named.first);
-  keep_item(state, names);
-  if (state.restoring()) items.clear();
-  for (const std::string& name : names) keep_one(state, items[name]);
+// These two are found through their first argument, by the maps' keep_item.
+static void keep_item(Tape& tape, Dataset& dataset) {
+  keep_item(tape, dataset.axes);
+  keep_item(tape, dataset.shape);
+  tape.keep(dataset.whole_numbers);
+  tape.keep(dataset.series);
+  tape.keep(dataset.numbers);
+  keep_item(tape, dataset.texts);
+  keep_item(tape, dataset.pieces);
 }
 
-void keep_dataset(State& state, Dataset& dataset) {
-  keep_item(state, dataset.axes);
-  keep_item(state, dataset.shape);
-  state.keep(dataset.whole_numbers);
-  state.keep(dataset.series);
-  state.keep(dataset.numbers);
-  keep_item(state, dataset.texts);
-  keep_item(state, dataset.pieces);
-}
-
-void keep_attribute(State& state, Attribute& attribute) {
+static void keep_item(Tape& tape, Attribute& attribute) {
   std::size_t kind = attribute.index();
-  state.keep(kind);
-  if (state.restoring()) attribute = std::array<Attribute, 3>{0.0, "", std::int64_t{}}.at(kind);
-  if (auto* text = std::get_if<std::string>(&attribute)) keep_item(state, *text);
-  if (auto* real = std::get_if<double>(&attribute)) state.keep(*real);
-  if (auto* whole = std::get_if<std::int64_t>(&attribute)) state.keep(*whole);
+  tape.keep(kind);
+  if (tape.restoring()) attribute = std::array<Attribute, 3>{0.0, "", std::int64_t{}}.at(kind);
+  if (auto* text = std::get_if<std::string>(&attribute)) keep_item(tape, *text);
+  if (auto* real = std::get_if<double>(&attribute)) tape.keep(*real);
+  if (auto* whole = std::get_if<std::int64_t>(&attribute)) tape.keep(*whole);
 }
-
-}  // namespace
 
 std::map<std::string, double> Record::final_values() const {
   std::map<std::string, double> values;
@@ -60,13 +48,11 @@ std::string Record::report() const {
   return text;
 }
 
-void Record::persist(State& state) {
-  keep_by_name(state, datasets, keep_dataset);
-  keep_by_name(state, attributes, [](State& inner, std::map<std::string, Attribute>& of_one) {
-    keep_by_name(inner, of_one, keep_attribute);
-  });
-  keep_item(state, headlines);
-  keep_item(state, notes);
+void Record::persist(Tape& tape) {
+  keep_item(tape, datasets);
+  keep_item(tape, attributes);
+  keep_item(tape, headlines);
+  keep_item(tape, notes);
 }
 
 void Record::pad_series() {

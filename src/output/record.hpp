@@ -7,10 +7,12 @@
 #include <variant>
 #include <vector>
 
-#include "gaussian/linear_algebra.hpp"
-#include "parallel/state.hpp"
+#include "base/state.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
+
+class Tape;
 
 class Spool;
 
@@ -31,7 +33,7 @@ struct Piece {
   Index log = 0;
   Index offset = 0;
 
-  void persist(State& state);
+  void persist(Tape& tape);
 };
 
 struct Dataset {
@@ -60,7 +62,7 @@ struct Record {
   /// The closing summary.
   std::string report() const;
   /// Local to a rank, unlike a solver's.
-  void persist(State& state);
+  void persist(Tape& tape);
   /// Fills with NaN the rows that a failure kept a series from reaching.
   void pad_series();
 };

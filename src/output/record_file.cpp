@@ -4,11 +4,11 @@
 
 #include <optional>
 
+#include "base/errors.hpp"
 #include "output/chunks.hpp"
 #include "output/record_writer.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
-#include "parallel/errors.hpp"
 
 #ifndef H5_HAVE_PARALLEL
 #error "gaussgap needs an HDF5 that was built with MPI"
@@ -72,7 +72,7 @@ void write_records(const std::filesystem::path& path, const std::filesystem::pat
       keep_item(outgoing, deferred);
     });
     std::vector<double> message = outgoing.contents();
-    broadcast_resizing(ranks, message);
+    ranks.broadcast_resizing(message);
     Tape incoming(std::move(message));
     std::vector<DeferredField> deferred;
     keep_item(incoming, deferred);

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/errors.hpp"
 #include "output/chunks.hpp"
 #include "output/dimension_scales.hpp"
 #include "output/tape.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
 namespace {
@@ -74,10 +74,10 @@ std::map<std::string, Dataset> counting_scales(const Record& record) {
 
 }  // namespace
 
-void DeferredField::persist(State& state) {
-  keep_item(state, path);
-  keep_item(state, shape);
-  keep_item(state, pieces);
+void DeferredField::persist(Tape& tape) {
+  keep_item(tape, path);
+  keep_item(tape, shape);
+  keep_item(tape, pieces);
 }
 
 RecordWriter::RecordWriter(const std::filesystem::path& file, std::filesystem::path spool_directory,

@@ -15,7 +15,7 @@ struct DeferredField {
   std::vector<Index> shape;
   std::vector<Piece> pieces;
 
-  void persist(State& state);
+  void persist(Tape& tape);
 };
 
 /// Lays records out in an HDF5 file, on one rank, with a dimension scale on every axis and a

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "output/tape.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
 namespace {
@@ -62,12 +62,12 @@ Index row_offset(const Block& whole, const Block& part, Index row) {
 
 }  // namespace
 
-void Piece::persist(State& state) {
-  keep_item(state, block.shape);
-  keep_item(state, block.start);
-  keep_item(state, block.count);
-  state.keep(log);
-  state.keep(offset);
+void Piece::persist(Tape& tape) {
+  keep_item(tape, block.shape);
+  keep_item(tape, block.start);
+  keep_item(tape, block.count);
+  tape.keep(log);
+  tape.keep(offset);
 }
 
 std::vector<Piece> Spool::store(std::span<const double> values, const Block& block) {

@@ -2,8 +2,7 @@
 
 #include <cstring>
 
-#include "output/spool.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {
@@ -31,32 +30,29 @@ void Tape::keep(std::vector<double>& values) {
   position_ += stored.size();
 }
 
-void Tape::keep(std::span<double> values, const Block& block) {
-  std::vector<Piece> pieces;
-  if (!restoring_) pieces = spool_->store(values, block);
-  keep_item(*this, pieces);
-  if (restoring_) spool_->load(pieces, block, values);
+std::size_t Tape::keep_count(std::size_t count) {
+  auto stored = static_cast<double>(count);
+  keep(stored);
+  if (restoring_ && !(stored >= 0 && stored <= static_cast<double>(contents_.size() - position_))) {
+    throw StorageError("the stored state ends too early");
+  }
+  return static_cast<std::size_t>(stored);
 }
 
-void keep_item(State& state, std::string& text) {
+void keep_item(Tape& tape, std::string& text) {
   std::size_t length = text.size();
-  state.keep(length);
+  tape.keep(length);
   std::vector<double> packed(text.size() / sizeof(double) + 1);
   std::memcpy(packed.data(), text.data(), text.size());
-  state.keep(packed);
+  tape.keep(packed);
   if (length >= packed.size() * sizeof(double)) throw StorageError("a stored text ends too early");
   text.assign(reinterpret_cast<const char*>(packed.data()), length);
 }
 
-void keep_item(State& state, std::vector<Index>& numbers) {
+void keep_item(Tape& tape, std::vector<Index>& numbers) {
   std::vector<double> reals(numbers.begin(), numbers.end());
-  state.keep(reals);
+  tape.keep(reals);
   numbers.assign(reals.begin(), reals.end());
-}
-
-void broadcast_resizing(const Communicator& ranks, std::vector<double>& values) {
-  values.resize(ranks.broadcast(std::ssize(values)));
-  ranks.broadcast(values);
 }
 
 }  // namespace gaussgap

@@ -1,58 +1,73 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "parallel/state.hpp"
+#include "base/state.hpp"
+#include "parallel/communicator.hpp"
 
 namespace gaussgap {
 
-class Spool;
-
-/// A State that is one run of doubles, fit for a log's frame or a message. Divided arrays go to a
-/// spool, and the tape says where. Restoring throws StorageError on a tape of something else.
-class Tape final : public State {
+/// One run of doubles, fit for a log's frame or a message. An item lists its parts once, in a
+/// function `void persist(Tape&)` that serves both directions. Restoring throws StorageError on a
+/// tape of something else.
+class Tape {
  public:
   /// To save on.
-  explicit Tape(Spool* spool = nullptr) : spool_(spool) {}
+  Tape() = default;
   /// To restore from.
-  explicit Tape(std::vector<double> contents, Spool* spool = nullptr,
-                std::int64_t format = format_version)
-      : spool_(spool), contents_(std::move(contents)), restoring_(true), format_(format) {}
+  explicit Tape(std::vector<double> contents, std::int64_t format = format_version)
+      : contents_(std::move(contents)), restoring_(true), format_(format) {}
 
-  using State::keep;
-  bool restoring() const override { return restoring_; }
-  std::int64_t format() const override { return format_; }
-  void keep(std::vector<double>& values) override;
-  void keep(std::span<double> values, const Block& block) override;
+  bool restoring() const { return restoring_; }
+  /// The format version of what is being restored, or the present one.
+  std::int64_t format() const { return format_; }
+  /// Restoring resizes the vector.
+  void keep(std::vector<double>& values);
+  template <class Number>
+  requires std::is_arithmetic_v<Number>
+  void keep(Number& number) {
+    std::vector<double> values{static_cast<double>(number)};
+    keep(values);
+    if (values.size() != 1) throw StorageError("a stored number is missing");
+    number = static_cast<Number>(values[0]);
+  }
+  /// The number of items that follow.
+  std::size_t keep_count(std::size_t count);
 
   const std::vector<double>& contents() const { return contents_; }
   bool exhausted() const { return position_ == contents_.size(); }
 
  private:
-  Spool* spool_;
   std::vector<double> contents_;
   std::size_t position_ = 0;
   bool restoring_ = false;
   std::int64_t format_ = format_version;
 };
 
-void keep_item(State& state, std::string& text);
-void keep_item(State& state, std::vector<Index>& numbers);
+void keep_item(Tape& tape, std::string& text);
+void keep_item(Tape& tape, std::vector<Index>& numbers);
+inline void keep_item(Tape& tape, std::vector<double>& values) { tape.keep(values); }
 
 template <class Item>
-requires requires(Item item, State& state) { item.persist(state); }
-void keep_item(State& state, Item& item) { item.persist(state); }
+requires requires(Item item, Tape& tape) { item.persist(tape); }
+void keep_item(Tape& tape, Item& item) { item.persist(tape); }
 
 template <class Item>
-void keep_item(State& state, std::vector<Item>& items) {
-  std::size_t count = items.size();
-  state.keep(count);
-  items.resize(count);
-  for (Item& item : items) keep_item(state, item);
+void keep_item(Tape& tape, std::vector<Item>& items) {
+  items.resize(tape.keep_count(items.size()));
+  for (Item& item : items) keep_item(tape, item);
 }
 
-/// Collective. Gives every rank the first rank's values.
-void broadcast_resizing(const Communicator& ranks, std::vector<double>& values);
+template <class Item>
+void keep_item(Tape& tape, std::map<std::string, Item>& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& named : items) names.push_back(named.first);
+  keep_item(tape, names);
+  if (tape.restoring()) items.clear();
+  for (const std::string& name : names) keep_item(tape, items[name]);
+}
 
 }  // namespace gaussgap

@@ -5,7 +5,7 @@
 #include <new>
 #include <numeric>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 // MPI's default handler aborts the job on an error, so its return codes need no check.
 namespace gaussgap {

@@ -10,16 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "base/index.hpp"
+
 namespace gaussgap {
 
-using Index = std::ptrdiff_t;
-
-/// The indices [begin, end).
-struct Range {
-  Index begin = 0;
-  Index end = 0;
-  Index size() const { return end - begin; }
-};
+/// The count of an MPI message, or a ComputeError if it does not fit MPI's int.
+int message_count(std::size_t count);
 
 /// A group of ranks. Copies share one MPI communicator, which the last of them frees.
 ///
@@ -59,6 +55,15 @@ class Communicator {
   void broadcast(std::span<double> values, int root = 0) const;
   void broadcast(std::string& text, int root = 0) const;
   std::int64_t broadcast(std::int64_t value, int root = 0) const;
+  /// Gives every rank a copy of the first one's vector of plain values, whatever its size.
+  template <class Values>
+  void broadcast_resizing(Values& values) const {
+    constexpr std::size_t words = sizeof(values[0]) / sizeof(std::int32_t);  // NOLINT(*sizeof*)
+    static_assert(words * sizeof(std::int32_t) == sizeof(values[0]));
+    const std::int64_t size = broadcast(std::ssize(values));
+    agree([&] { values.resize(size); });
+    MPI_Bcast(values.data(), message_count(values.size() * words), MPI_INT32_T, 0, get());
+  }
 
   /// Every rank's values, end to end in rank order.
   std::vector<double> concatenate(std::span<const double> values) const;
@@ -70,8 +75,5 @@ class Communicator {
   int rank_ = 0;
   int size_ = 1;
 };
-
-/// The count of an MPI message, or a ComputeError if it does not fit MPI's int.
-int message_count(std::size_t count);
 
 }  // namespace gaussgap

@@ -2,7 +2,7 @@
 
 #include <slepcsys.h>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "parallel/petsc.hpp"
 
 namespace gaussgap {

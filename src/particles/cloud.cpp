@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gaussian/products.hpp"
-#include "gaussian/quadrature_rules.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/products.hpp"
 
 namespace gaussgap {
 namespace {
@@ -74,7 +74,7 @@ Matrix Cloud::gather() const {
 
 void Cloud::persist(State& state) {
   std::vector<double> values = row_major();
-  state.keep(values, block());
+  state.keep("positions", values, block());
   positions_ = Eigen::Map<RowMajorMatrix>(values.data(), positions_.rows(), dimension());
 }
 

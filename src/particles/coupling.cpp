@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gaussian/products.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "numerics/algebra/products.hpp"
 #include "particles/paired_sample.hpp"
 
 namespace gaussgap {
@@ -247,14 +247,14 @@ CouplingBounds Coupling::bounds() {
 }
 
 void Coupling::persist(State& state) {
-  state.keep(time_);
-  state.keep(next_step_);
-  state.keep(steps_);
-  flow_.persist(state);
-  for (Pairs* pairs : {&fine_, &coarse_}) {
-    pairs->exact.persist(state);
-    pairs->gaussian.persist(state);
-  }
+  state.keep("time", time_);
+  state.keep("next_step", next_step_);
+  state.keep("steps", steps_);
+  state.keep("flow", flow_);
+  state.keep("fine_exact", fine_.exact);
+  state.keep("fine_gaussian", fine_.gaussian);
+  state.keep("coarse_exact", coarse_.exact);
+  state.keep("coarse_gaussian", coarse_.gaussian);
 }
 
 // With factors A and B, and the rotation Q nearest to B'A, the map takes A z to B Q z.

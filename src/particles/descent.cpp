@@ -3,11 +3,11 @@
 #include <cmath>
 #include <limits>
 
-#include "variational/expectations.hpp"
-#include "variational/ode_integrator.hpp"
+#include "expectations/estimated/expectations.hpp"
+#include "expectations/estimated/vector_field.hpp"
+#include "numerics/ode/ode_integrator.hpp"
 #include "variational/proximal_solver.hpp"
 #include "variational/stride_check.hpp"
-#include "variational/vector_field.hpp"
 
 namespace gaussgap {
 namespace {
@@ -16,10 +16,6 @@ namespace {
 class HessianModes final : public Linearisation {
  public:
   explicit HessianModes(const Matrix& hessian) : modes_(symmetric_eigen(hessian)) {}
-
-  void factor(std::span<const std::complex<double>> shifts) override {
-    shifts_.assign(shifts.begin(), shifts.end());
-  }
 
   void solve(Index shift, std::span<std::complex<double>> vector) const override {
     const std::vector<std::complex<double>> right(vector.begin(), vector.end());
@@ -34,7 +30,6 @@ class HessianModes final : public Linearisation {
 
  private:
   SymmetricEigen modes_;
-  std::vector<std::complex<double>> shifts_;
 };
 
 }  // namespace
@@ -209,6 +204,6 @@ Vector EuclideanDescent::flow_at(double time) {
   }
 }
 
-void EuclideanDescent::persist(State& state) { path_->integrator.persist(state); }
+void EuclideanDescent::persist(State& state) { state.keep("integrator", path_->integrator); }
 
 }  // namespace gaussgap

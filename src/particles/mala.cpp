@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 
@@ -92,9 +92,9 @@ Index Mala::unmoved() const {
 }
 
 void Mala::persist(State& state) {
-  state.keep(steps_);
-  state.keep(accepted_);
-  cloud_.persist(state);
+  state.keep("steps", steps_);
+  state.keep("accepted", accepted_);
+  state.keep("cloud", cloud_);
 }
 
 }  // namespace gaussgap

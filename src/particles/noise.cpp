@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "gaussian/products.hpp"
+#include "numerics/algebra/products.hpp"
 
 namespace gaussgap {
 

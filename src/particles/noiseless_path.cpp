@@ -11,24 +11,17 @@ Vector follow_drift(const Dynamics& dynamics, double time, Vector x, double dura
   // The share of a move by which the drift's bending, or its growth, may change it.
   constexpr double tolerance = 0.2;
   const Index size = x.size();
-  const auto drift_at = [&](const Vector& point) {
-    Matrix drift(1, size);
-    dynamics.drift(Matrix(point.transpose()), time, drift);
-    return Vector(drift.transpose());
-  };
   const double far_out = 1e9 * (1 + x.norm());
-  Vector drift = drift_at(x);
-  Matrix entries(1, size * size);
+  Vector drift = drift_at(dynamics, x, time);
   double step = 0;
   for (int trial = 0; trial < most_trials && duration > 0 && x.norm() < far_out; ++trial) {
-    dynamics.jacobian(Matrix(x.transpose()), time, entries);
-    const Matrix jacobian = entries.reshaped(size, size).transpose();
+    const Matrix jacobian = jacobian_at(dynamics, x, time);
     if (step == 0) step = tolerance / (jacobian.norm() + drift.norm() / (1 + x.norm()) + 1e-300);
     step = std::min(step, duration);
     const Matrix implicit = Matrix::Identity(size, size) - step * jacobian;
     const Vector move = solve(implicit, step * drift);
     if (!(move.norm() > 1e-12 * x.norm()) && step * jacobian.norm() > 1) break;
-    const Vector next = drift_at(x + move);
+    const Vector next = drift_at(dynamics, x + move, time);
     const double bending = solve(implicit, step * (next - drift - jacobian * move)).norm();
     const double growth = step * move.dot(jacobian * move);
     if (!(bending <= tolerance * move.norm() && growth <= tolerance * move.squaredNorm())) {

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "gaussian/products.hpp"
-#include "parallel/vector_math.hpp"
+#include "numerics/algebra/products.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "gaussian/linear_algebra.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
 

@@ -1,9 +1,9 @@
 #include "particles/paired_sample.hpp"
 
 #include <cmath>
-#include <numbers>
 
-#include "gaussian/products.hpp"
+#include "numerics/algebra/products.hpp"
+#include "numerics/special/normal.hpp"
 
 namespace gaussgap {
 namespace {
@@ -21,16 +21,6 @@ Vector mahalanobis_squares(const Cloud& cloud, const Moments& moments) {
 
 }  // namespace
 
-double upper_normal_quantile(double probability) {
-  double low = 0;
-  double high = 40;
-  for (int halving = 0; halving < 60; ++halving) {
-    const double middle = (low + high) / 2;
-    (std::erfc(middle / std::numbers::sqrt2) / 2 > probability ? low : high) = middle;
-  }
-  return high;
-}
-
 PairedSample summarise_pairs(const Cloud& first, const Cloud& second, double confidence) {
   const auto count = static_cast<double>(first.count());
   const auto mean = [&](const Vector& values) { return first.ranks().sum(values.sum()) / count; };
@@ -44,7 +34,7 @@ PairedSample summarise_pairs(const Cloud& first, const Cloud& second, double con
   const Vector deviations = squares.array() / mean_square - 1;
   const double variance = mean(deviations.cwiseAbs2());
   const double skew = variance > 0 ? mean(deviations.array().cube()) / variance : 0;
-  const double z = upper_normal_quantile(1 - confidence);
+  const double z = -normal_quantile(1 - confidence);
   const double margin =
       z * std::sqrt(variance / (count - 1)) + std::max(0.0, skew) * (2 * z * z + 1) / (6 * count);
   PairedSample sample;
@@ -61,7 +51,7 @@ PairedSample summarise_pairs(const Cloud& first, const Cloud& second, double con
                               .cwiseMax(mahalanobis_squares(second, second_moments));
   const double noise = mean(gaps.rowwise().squaredNorm().array() * (1 + leverage.array())) / count;
   sample.gelbrich = bures_distance(first_moments, second_moments);
-  sample.lower = sample.gelbrich - upper_normal_quantile((1 - confidence) / 2) * std::sqrt(noise);
+  sample.lower = sample.gelbrich + normal_quantile((1 - confidence) / 2) * std::sqrt(noise);
   return sample;
 }
 

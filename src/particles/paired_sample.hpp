@@ -12,9 +12,6 @@ struct PairedSample {
   double lower = 0;     ///< that, less its margin; it may be negative
 };
 
-/// The z that a standard normal exceeds with this probability, which is below one half.
-double upper_normal_quantile(double probability);
-
 /// Collective. Each bound holds with about the probability `confidence`, which is at least 0.8.
 PairedSample summarise_pairs(const Cloud& first, const Cloud& second, double confidence);
 

@@ -7,12 +7,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "parallel/vector_math.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 // The transforms work in single precision, which doubles the width of the vectors and biases no
 // moment by more than 1e-7. They call no library, so every processor gives the same bits.
 namespace gaussgap {
-namespace random_bits {
 namespace {
 
 /// Random123's authors know of no statistical flaw from twelve rounds on.
@@ -125,18 +124,17 @@ GAUSSGAP_VECTORISED void fill_log_uniforms(Address address, Index first, Index c
 }
 
 }  // namespace
-}  // namespace random_bits
 
 void RandomStream::normals(Index draw, Index first, MatrixOut values, double scale) const {
   for (Index j = 0; j < values.cols(); ++j) {
-    random_bits::fill_normals({seed_, std::uint32_t(use_), std::uint32_t(j), std::uint64_t(draw)},
-                              first, values.rows(), scale, values.col(j).data());
+    fill_normals({seed_, std::uint32_t(use_), std::uint32_t(j), std::uint64_t(draw)}, first,
+                 values.rows(), scale, values.col(j).data());
   }
 }
 
 void RandomStream::log_uniforms(Index draw, Index first, VectorOut values) const {
-  random_bits::fill_log_uniforms({seed_, std::uint32_t(use_), 0, std::uint64_t(draw)}, first,
-                                 values.size(), values.data());
+  fill_log_uniforms({seed_, std::uint32_t(use_), 0, std::uint64_t(draw)}, first, values.size(),
+                    values.data());
 }
 
 }  // namespace gaussgap

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "gaussian/linear_algebra.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
 

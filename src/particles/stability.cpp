@@ -4,8 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "gaussian/eigenvalues.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "particles/random_stream.hpp"
 
 namespace gaussgap {

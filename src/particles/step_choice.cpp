@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gaussian/eigenvalues.hpp"
 #include "particles/mala.hpp"
 #include "particles/noise.hpp"
 #include "particles/stability.hpp"

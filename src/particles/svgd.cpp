@@ -3,9 +3,9 @@
 #include <cmath>
 #include <utility>
 
-#include "gaussian/products.hpp"
-#include "parallel/errors.hpp"
-#include "parallel/vector_math.hpp"
+#include "base/errors.hpp"
+#include "numerics/algebra/products.hpp"
+#include "numerics/simd/vector_math.hpp"
 #include "particles/pair_distances.hpp"
 
 namespace gaussgap {
@@ -177,13 +177,13 @@ void Svgd::watch_for_oscillation(const Matrix& velocities) {
 }
 
 void Svgd::persist(State& state) {
-  state.keep(steps_);
-  state.keep(median_);
-  state.keep(earlier_median_);
-  state.keep(last_velocities_);
-  state.keep(reversals_);
-  state.keep(speed_before_);
-  cloud_.persist(state);
+  state.keep("steps", steps_);
+  state.keep("cloud", cloud_);
+  state.hint("median", median_);
+  state.hint("earlier_median", earlier_median_);
+  state.hint("last_velocities", last_velocities_);
+  state.hint("reversals", reversals_);
+  state.hint("speed_before", speed_before_);
 }
 
 }  // namespace gaussgap

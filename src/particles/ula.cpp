@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "parallel/errors.hpp"
-#include "parallel/vector_math.hpp"
+#include "base/errors.hpp"
+#include "numerics/simd/vector_math.hpp"
 #include "particles/stability.hpp"
 
 namespace gaussgap {
@@ -99,8 +99,8 @@ void Ula::advance_block(Index row, Index count, Index steps, EarliestFault& faul
 }
 
 void Ula::persist(State& state) {
-  state.keep(steps_);
-  cloud_.persist(state);
+  state.keep("steps", steps_);
+  state.keep("cloud", cloud_);
 }
 
 double UlaBound::after(double steps, double step) const {

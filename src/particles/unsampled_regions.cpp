@@ -6,12 +6,12 @@
 #include <numbers>
 #include <numeric>
 
-#include "gaussian/products.hpp"
+#include "numerics/algebra/products.hpp"
+#include "numerics/special/normal.hpp"
 #include "particles/noiseless_path.hpp"
 #include "particles/paired_sample.hpp"
 
 namespace gaussgap {
-namespace unsampled {
 namespace {
 
 /// With fewer particles than this in a region, the central limit theorem says little of it.
@@ -158,12 +158,10 @@ std::optional<Vector> escape_of(const Dynamics& dynamics, const Probe& probe, co
 }
 
 }  // namespace
-}  // namespace unsampled
 
 UnsampledRegions::UnsampledRegions(const Dynamics& dynamics, const Vector& start,
                                    const TimeFeatures& features, double end)
     : dynamics_(&dynamics), end_(end) {
-  using namespace unsampled;
   // Paths under one noise then never part, or do so as the Gaussian's own do.
   if (dynamics.constants().alpha.value_or(-1) >= 0 ||
       dynamics.regularity().degree.value_or(2) <= 1) {
@@ -182,12 +180,11 @@ UnsampledRegions::UnsampledRegions(const Dynamics& dynamics, const Vector& start
 }
 
 std::optional<std::string> UnsampledRegions::find(const Cloud& cloud, double time) const {
-  using namespace unsampled;
   if (surveys_.empty() || time == 0) return std::nullopt;
   const Moments moments = cloud.moments();
   const Vector deviations = moments.covariance.diagonal().cwiseSqrt();
-  const double edge = upper_normal_quantile(static_cast<double>(enough_particles) /
-                                            static_cast<double>(cloud.count()));
+  const double edge =
+      -normal_quantile(static_cast<double>(enough_particles) / static_cast<double>(cloud.count()));
   std::multimap<double, Probe> probes;
   std::vector<const Well*> wells;
   for (const Survey& survey : surveys_) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
 namespace {
@@ -23,27 +23,25 @@ Checkpoints::Checkpoints(const std::filesystem::path& work_directory, Index memb
       directory_is_made_(stored) {
   if (!stored) return;
   refresh_name(directory_);
-  std::vector<double> numbers;
   ranks_.on_root([&] {
     for (const std::filesystem::path& entry : named_like(directory_, "")) {
       const Index number = std::atoll(entry.filename().c_str());
       if (number > 0) {
-        numbers.push_back(static_cast<double>(number));
+        numbers_.push_back(number);
       } else {
         const Scratch left_by_a_kill(entry);
       }
     }
-    std::ranges::sort(numbers);
+    std::ranges::sort(numbers_);
   });
-  broadcast_resizing(ranks_, numbers);
-  numbers_.assign(numbers.begin(), numbers.end());
+  ranks_.broadcast_resizing(numbers_);
 }
 
 std::filesystem::path Checkpoints::path_of(Index number) const {
   return directory_ / fmt::format("{:06}", number);
 }
 
-void Checkpoints::save(const std::function<void(State&)>& persist) {
+void Checkpoints::save(Record& record, const std::function<void(State&)>& persist) {
   const Index number = numbers_.empty() ? 1 : numbers_.back() + 1;
   if (!std::exchange(directory_is_made_, true)) {
     ranks_.on_root([&] {
@@ -56,12 +54,13 @@ void Checkpoints::save(const std::function<void(State&)>& persist) {
   const Draft draft(directory_ / "draft", ranks_);
   ranks_.on_root([&] { make_directory(draft.path()); });
   Spool spool(draft.path(), ranks_);
-  Tape tape(&spool);
-  persist(tape);
+  Checkpoint checkpoint(spool);
+  State fields(checkpoint);
+  persist(fields);
   spool.sync();
   ranks_.on_root([&] {
     LogWriter state(draft.path() / state_name);
-    state.append(tape.contents());
+    state.append(checkpoint.frame(record).contents());
     state.sync();
     commit_file(draft.path(), path_of(number));
     for (std::size_t k = 0; k + 1 < numbers_.size(); ++k) {
@@ -73,7 +72,7 @@ void Checkpoints::save(const std::function<void(State&)>& persist) {
   numbers_.push_back(number);
 }
 
-bool Checkpoints::restore(const std::function<void(State&)>& persist) const {
+bool Checkpoints::restore(const std::function<void(Checkpoint&)>& persist) const {
   for (auto number = numbers_.rbegin(); number != numbers_.rend(); ++number) {
     refresh_name(path_of(*number));
     try {
@@ -84,11 +83,10 @@ bool Checkpoints::restore(const std::function<void(State&)>& persist) const {
         if (!frame) throw StorageError("its state is cut short or altered");
         contents = std::move(*frame);
       });
-      broadcast_resizing(ranks_, contents);
+      ranks_.broadcast_resizing(contents);
       Spool spool(path_of(*number), ranks_);
-      Tape tape(std::move(contents), &spool, ranks_.broadcast(Index{format}));
-      persist(tape);
-      if (!tape.exhausted()) throw StorageError("it holds more than this case's state");
+      Checkpoint checkpoint(spool, Tape(std::move(contents), ranks_.broadcast(Index{format})));
+      persist(checkpoint);
       return true;
     } catch (const StorageError& error) {
       if (!ranks_.is_root()) continue;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "output/record.hpp"
+#include "output/checkpoint.hpp"
 
 namespace gaussgap {
 
@@ -15,10 +15,11 @@ class Checkpoints {
   Checkpoints(const std::filesystem::path& work_directory, Index member, bool stored,
               Communicator ranks);
 
-  void save(const std::function<void(State&)>& persist);
+  /// The record is read once `persist` has run.
+  void save(Record& record, const std::function<void(State&)>& persist);
   /// Restores the latest checkpoint that is whole, and says so in the log if it passes one over.
   /// Returns whether there was one. `persist` may be called again after it has failed.
-  bool restore(const std::function<void(State&)>& persist) const;
+  bool restore(const std::function<void(Checkpoint&)>& persist) const;
   /// On the first rank.
   void discard() const;
 

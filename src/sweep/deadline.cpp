@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

@@ -12,74 +12,43 @@
 namespace gaussgap {
 namespace {
 
-/// The work of one group of ranks.
-class GroupLoop {
- public:
-  GroupLoop(const Study& study, Index pending, Dispatcher& dispatcher, MemberRunner& runner,
-            const Communicator& group, bool reports)
-      : study_(study),
-        pending_(pending),
-        dispatcher_(dispatcher),
-        runner_(runner),
-        group_(group),
-        progress_(reports) {}
-
-  /// Collective over the group.
-  Execution run() {
-    try {
-      return take_members();
-    } catch (const StorageError&) {
-      if (group_.is_root()) dispatcher_.close();
-      throw;
-    }
-  }
-
- private:
-  Execution take_members() {
-    Execution execution;
+/// The work of one group of ranks, over which it is collective.
+Execution take_members(const Study& study, Index pending, Dispatcher& dispatcher,
+                       MemberRunner& runner, const Communicator& group, Progress progress) {
+  const auto report = [&](const Experiment& running) {
+    const Index finished = dispatcher.finished();
+    const double fraction =
+        (static_cast<double>(finished) + running.fraction_done()) / static_cast<double>(pending);
+    progress.update(fraction, [&] {
+      return study.is_sweep() ? fmt::format("{} of {} members", finished, pending)
+                              : fmt::format("t = {:.4g}", running.time());
+    });
+  };
+  Execution execution;
+  try {
     for (bool first = true; !execution.stopped; first = false) {
-      const Index member =
-          group_.broadcast(group_.is_root() ? dispatcher_.next().value_or(-1) : -1);
+      const Index member = group.broadcast(group.is_root() ? dispatcher.next().value_or(-1) : -1);
       if (member < 0) return execution;
       // A job that is always short of time still gets somewhere.
-      const auto outcome =
-          !first && runner_.must_stop()
-              ? MemberRunner::Outcome::stopped
-              : runner_.run(member, [this](const Experiment& running) { report(running); });
+      const auto outcome = !first && runner.must_stop() ? MemberRunner::Outcome::stopped
+                                                        : runner.run(member, report);
       execution.bad_input |= outcome == MemberRunner::Outcome::bad_input;
       execution.stopped = outcome == MemberRunner::Outcome::stopped;
     }
-    if (group_.is_root()) dispatcher_.close();
-    return execution;
+  } catch (const StorageError&) {
+    if (group.is_root()) dispatcher.close();
+    throw;
   }
-
-  void report(const Experiment& running) {
-    const Index finished = dispatcher_.finished();
-    const double fraction =
-        (static_cast<double>(finished) + running.fraction_done()) / static_cast<double>(pending_);
-    progress_.update(fraction, [&] {
-      return study_.is_sweep() ? fmt::format("{} of {} members", finished, pending_)
-                               : fmt::format("t = {:.4g}", running.time());
-    });
-  }
-
-  const Study& study_;
-  Index pending_;
-  Dispatcher& dispatcher_;
-  MemberRunner& runner_;
-  Communicator group_;
-  Progress progress_;
-};
+  if (group.is_root()) dispatcher.close();
+  return execution;
+}
 
 /// Collective. The first rank knows the `identity`.
 Workplace share_workplace(const std::filesystem::path& directory, const Identity& identity,
                           const Communicator& ranks) {
-  std::vector<double> members;
-  ranks.on_root([&] {
-    const std::vector<Index> checkpointed = members_with_checkpoints(directory);
-    members.assign(checkpointed.begin(), checkpointed.end());
-  });
-  broadcast_resizing(ranks, members);
+  std::vector<Index> members;
+  ranks.on_root([&] { members = members_with_checkpoints(directory); });
+  ranks.broadcast_resizing(members);
   return {directory,
           static_cast<std::uint32_t>(ranks.broadcast(Index{identity.stamp})),
           {members.begin(), members.end()}};
@@ -99,7 +68,8 @@ Execution compute_members(const Study& study, std::vector<Index> members, const 
   {
     Dispatcher dispatcher(ranks, std::move(members), groups);
     ranks.agree([&] {
-      execution = GroupLoop(study, pending, dispatcher, runner, group, ranks.is_root()).run();
+      execution =
+          take_members(study, pending, dispatcher, runner, group, Progress(ranks.is_root()));
     });
   }
   return {ranks.any(execution.stopped), ranks.any(execution.bad_input), runner.take_interrupted()};

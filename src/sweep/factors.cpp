@@ -37,7 +37,7 @@ void collect_entries(const Table& table, const std::string& name, const std::str
   }
 }
 
-std::vector<SweptEntry> entries_of(const Table& table, const Keys& reserved = {}) {
+std::vector<SweptEntry> entries_of(const Table& table, const Names& reserved = {}) {
   std::vector<SweptEntry> entries;
   for (const std::string& name : table.keys()) {
     if (std::ranges::find(reserved, name) == reserved.end()) {
@@ -47,12 +47,28 @@ std::vector<SweptEntry> entries_of(const Table& table, const Keys& reserved = {}
   return entries;
 }
 
-class Interval {
+Key count_key(std::string description) {
+  return Key::integer("count", 1, most_members, std::move(description)).required();
+}
+
+const Keys interval_keys{Key{"from", "real", "The first value"}.required(),
+                         Key{"to", "real", "The last value"}.required(),
+                         Key::choice("spacing", {"linear", "log"}, "Of the values between them")};
+const Keys range_keys = interval_keys + Keys{count_key("The number of values")};
+const Keys sobol_keys{count_key("The number of points; powers of two are balanced"),
+                      Key::table("KEY", interval_keys, "One interval for each key")};
+
+class SweptRange {
  public:
-  explicit Interval(const Table& range)
-      : logarithmic_(range.choice("spacing", {"linear", "log"}) == 1),
-        from_(range.real("from", logarithmic_ ? Reals::positive : Reals::finite)),
-        to_(range.real("to", logarithmic_ ? Reals::positive : Reals::finite)) {}
+  explicit SweptRange(const Table& range)
+      : logarithmic_(range.choice("spacing") == 1),
+        from_(range.real("from")),
+        to_(range.real("to")) {
+    if (logarithmic_ && std::min(from_, to_) <= 0) {
+      throw range.error(from_ <= 0 ? "from" : "to",
+                        "must be positive, since the spacing is \"log\"");
+    }
+  }
 
   double at(double fraction) const {
     if (fraction == 0 || fraction == 1) return fraction == 0 ? from_ : to_;
@@ -76,9 +92,9 @@ SweptKey listed_values(const SweptEntry& entry) {
   if (!is_range(entry.value())) {
     throw entry.table.error(entry.name, "must be a list of values, or { from, to, count }");
   }
-  const Table range = entry.table.table(entry.name, {"from", "to", "count", "spacing"});
-  const Interval interval(range);
-  const Index count = range.integer("count", 1, most_members);
+  const Table range = entry.table.table(entry.name).with(range_keys);
+  const SweptRange interval(range);
+  const Index count = range.integer("count");
   SweptKey swept{entry.key};
   for (Index k = 0; k < count; ++k) {
     const double fraction =
@@ -104,12 +120,12 @@ Factor together_factor(const Table& table) {
 }
 
 Factor sobol_factor(const Table& table) {
-  const Index count = table.integer("count", 1, most_members);
+  const Index count = table.partly(sobol_keys).integer("count");
   Factor factor;
-  std::vector<Interval> intervals;
+  std::vector<SweptRange> intervals;
   for (const SweptEntry& entry : entries_of(table, {"count"})) {
     factor.push_back({entry.key});
-    intervals.emplace_back(entry.table.table(entry.name, {"from", "to", "spacing"}));
+    intervals.emplace_back(entry.table.table(entry.name).with(interval_keys));
   }
   if (factor.empty()) throw table.error("", "names no key");
   const std::string origin = table.value("count").origin;
@@ -142,9 +158,9 @@ std::string key_of_column(const std::string& header, const Value& root) {
 
 /// Any other column must be a key, since passing over a misspelt one would change the study.
 bool is_annotation(const std::string& header) {
-  const Keys known{"",       "#",       "note",        "notes",     "comment", "comments",
-                   "remark", "remarks", "description", "label",     "name",    "id",
-                   "index",  "member",  "run",         "unnamed: 0"};
+  const Names known{"",       "#",       "note",        "notes",     "comment", "comments",
+                    "remark", "remarks", "description", "label",     "name",    "id",
+                    "index",  "member",  "run",         "unnamed: 0"};
   return std::ranges::count(known, in_lower_case(header)) > 0;
 }
 
@@ -175,6 +191,15 @@ Factor csv_factor(const std::filesystem::path& path, const Value& root) {
 }
 
 }  // namespace
+
+Keys sweep_keys() {
+  return {Key::table("KEY", range_keys, "A list of values for a dotted key, or a range")
+              .with_type("list or table"),
+          Key::table("together", {},
+                     "Keys that vary in step; any name that starts so makes another such factor"),
+          Key::table("sobol", sobol_keys, "The first points of the unscrambled Sobol sequence"),
+          Key{"csv", "file", "One member for each row; the header has the keys"}};
+}
 
 std::vector<Factor> read_factors(Document& document) {
   const Table sweep = Table(document).table("sweep");

@@ -23,4 +23,7 @@ void flatten_swept_keys(Document& document);
 /// The factors of a flattened [sweep].
 std::vector<Factor> read_factors(Document& document);
 
+/// The members of [sweep], where KEY stands for any key.
+Keys sweep_keys();
+
 }  // namespace gaussgap

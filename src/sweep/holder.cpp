@@ -11,7 +11,7 @@
 #include <mutex>
 #include <sstream>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

@@ -8,9 +8,9 @@
 #include <array>
 #include <sstream>
 
+#include "base/errors.hpp"
 #include "output/file.hpp"
 #include "output/tape.hpp"
-#include "parallel/errors.hpp"
 #include "parallel/petsc.hpp"
 
 namespace gaussgap {
@@ -109,15 +109,15 @@ Leaves leaves_of(const Identity& identity, Value filled_case) {
 
 }  // namespace
 
-void Identity::persist(State& state) {
-  keep_item(state, case_text);
-  keep_item(state, petsc_options);
-  keep_item(state, input_files);
-  if (state.format() == 1) {
+void Identity::persist(Tape& tape) {
+  keep_item(tape, case_text);
+  keep_item(tape, petsc_options);
+  keep_item(tape, input_files);
+  if (tape.format() == 1) {
     defaults_version = 1;
   } else {
-    state.keep(defaults_version);
-    state.keep(stamp);
+    tape.keep(defaults_version);
+    tape.keep(stamp);
   }
 }
 

@@ -23,7 +23,7 @@ struct Identity {
   std::uint32_t stamp = 0;
 
   bool operator==(const Identity&) const = default;
-  void persist(State& state);
+  void persist(Tape& tape);
   /// As attributes of the top group.
   void write(const Group& top) const;
   /// Nothing if the file is not a result of `gaussgap run`.

@@ -36,14 +36,15 @@ void MemberRunner::make_experiment(Index member) {
 
 bool MemberRunner::compute(Index member, Checkpoints& checkpoints,
                            const std::function<void(const Experiment&)>& on_step) {
-  const bool resumed = checkpoints.restore([&](State& state) {
+  const bool resumed = checkpoints.restore([&](Checkpoint& checkpoint) {
+    State state(checkpoint);
     std::uint32_t stamp = 0;
-    if (state.format() > 1) state.keep(stamp);
+    state.keep("stamp", stamp);
     if (stamp != work_.stamp) throw StorageError("it belongs to another case");
     make_experiment(member);
     double earlier_seconds = 0;
-    state.keep(earlier_seconds);
-    experiment_->resume(state);
+    state.keep("seconds", earlier_seconds);
+    experiment_->resume(state, std::move(checkpoint.record));
     ranks_.agree([&] {
       if (!pieces_present(work_.directory, experiment_->record())) {
         throw StorageError("snapshots that it refers to are gone");
@@ -71,10 +72,10 @@ bool MemberRunner::compute(Index member, Checkpoints& checkpoints,
     const double interval =
         timing_.checkpoint_seconds.value_or(std::max(30.0, 50 * saving_seconds));
     if (!stopping && !ranks_.any(now - last_saved >= interval)) continue;
-    checkpoints.save([&](State& state) {
-      state.keep(work_.stamp);
+    checkpoints.save(experiment_->record(), [&](State& state) {
+      state.keep("stamp", work_.stamp);
       double seconds = member_seconds();
-      state.keep(seconds);
+      state.keep("seconds", seconds);
       experiment_->save(state);
       spool_.sync();
     });

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 

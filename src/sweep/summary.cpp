@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "parallel/number_text.hpp"
+#include "base/number_text.hpp"
 
 namespace gaussgap {
 namespace {
@@ -31,7 +31,7 @@ bool names_a(const std::string& column, const std::string& word) {
 }
 
 bool is_upper_bound(const std::string& column) {
-  const Keys words{"upper", "bound", "error", "gap", "envelope"};
+  const Names words{"upper", "bound", "error", "gap", "envelope"};
   return (column.starts_with("bound.") ||
           std::ranges::any_of(words, [&](const auto& word) { return names_a(column, word); })) &&
          !names_a(column, "spectral");

@@ -7,9 +7,9 @@
 #include <set>
 #include <thread>
 
+#include "base/errors.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
-#include "parallel/errors.hpp"
 
 namespace gaussgap {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::string_view rewording_prefix = "case_";
 
 template <class Item>
 Item item_from(std::vector<double> values, std::int64_t format) {
-  Tape tape(std::move(values), nullptr, format);
+  Tape tape(std::move(values), format);
   Item item;
   item.persist(tape);
   return item;
@@ -52,11 +52,11 @@ bool store_identity(const fs::path& path, Identity identity) {
 
 }  // namespace
 
-void FinishedMember::persist(State& state) {
-  state.keep(index);
-  state.keep(failed);
-  record.persist(state);
-  if (state.format() > 1) state.keep(stamp);
+void FinishedMember::persist(Tape& tape) {
+  tape.keep(index);
+  tape.keep(failed);
+  record.persist(tape);
+  if (tape.format() > 1) tape.keep(stamp);
 }
 
 FinishedMembers::FinishedMembers(fs::path directory, std::uint32_t stamp)

@@ -17,7 +17,7 @@ struct FinishedMember {
   Record record;
   std::uint32_t stamp = 0;  ///< of its Identity
 
-  void persist(State& state);
+  void persist(Tape& tape);
 };
 
 /// Where a FinishedMember lies.

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

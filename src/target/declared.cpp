@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "target/proof/suspects.hpp"
+#include "formula/proof/suspects.hpp"
 
 namespace gaussgap {
 namespace {

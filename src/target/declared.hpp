@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "parallel/errors.hpp"
-#include "target/constants.hpp"
-#include "target/formula/formula.hpp"
+#include "base/errors.hpp"
+#include "formula/formula.hpp"
+#include "formula/proof/constants.hpp"
 
 namespace gaussgap {
 

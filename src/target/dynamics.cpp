@@ -1,8 +1,20 @@
 #include "target/dynamics.hpp"
 
-#include "target/formula/derivative.hpp"
+#include "formula/derivative.hpp"
 
 namespace gaussgap {
+
+Vector drift_at(const Dynamics& dynamics, const Vector& point, double time) {
+  Matrix drift(1, point.size());
+  dynamics.drift(Matrix(point.transpose()), time, drift);
+  return drift.transpose();
+}
+
+Matrix jacobian_at(const Dynamics& dynamics, const Vector& point, double time) {
+  Matrix entries(1, point.size() * point.size());
+  dynamics.jacobian(Matrix(point.transpose()), time, entries);
+  return entries.reshaped(point.size(), point.size()).transpose();
+}
 
 void Langevin::drift(const PointsIn& points, double /*time*/, MatrixOut drifts) const {
   potential_->gradient(points, drifts);

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "target/formula/formula.hpp"
+#include "formula/formula.hpp"
 #include "target/potential.hpp"
 
 namespace gaussgap {
@@ -34,9 +34,16 @@ class Dynamics {
 
   /// V, if f = -grad V and D = I / beta; otherwise null.
   virtual const Potential* potential() const { return nullptr; }
+  const Regression* regression() const {
+    return potential() != nullptr ? potential()->regression() : nullptr;
+  }
   /// Has a meaning only where there is a potential.
   virtual double beta() const { return 1; }
 };
+
+/// The drift at one point, and its Jacobian.
+Vector drift_at(const Dynamics& dynamics, const Vector& point, double time = 0);
+Matrix jacobian_at(const Dynamics& dynamics, const Vector& point, double time = 0);
 
 /// dX = -grad V dt + sqrt(2 / beta) dB.
 class Langevin final : public Dynamics {

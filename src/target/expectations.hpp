@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gaussian/linear_algebra.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
 

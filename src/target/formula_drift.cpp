@@ -1,10 +1,10 @@
 #include "target/formula_drift.hpp"
 
-#include "parallel/errors.hpp"
-#include "target/formula/graph.hpp"
+#include "base/errors.hpp"
+#include "formula/graph.hpp"
+#include "formula/proof/prove.hpp"
+#include "formula/proof/suspects.hpp"
 #include "target/formula_potential.hpp"
-#include "target/proof/prove.hpp"
-#include "target/proof/suspects.hpp"
 
 namespace gaussgap {
 

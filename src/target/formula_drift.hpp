@@ -3,9 +3,9 @@
 #include <optional>
 #include <variant>
 
+#include "formula/formula.hpp"
 #include "target/declared.hpp"
 #include "target/dynamics.hpp"
-#include "target/formula/formula.hpp"
 
 namespace gaussgap {
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "parallel/errors.hpp"
-#include "target/formula/derivative.hpp"
-#include "target/formula/graph.hpp"
+#include "base/errors.hpp"
+#include "formula/derivative.hpp"
+#include "formula/graph.hpp"
+#include "formula/proof/prove.hpp"
+#include "formula/proof/suspects.hpp"
 #include "target/formula_terms.hpp"
-#include "target/proof/prove.hpp"
-#include "target/proof/suspects.hpp"
 
 namespace gaussgap {
 namespace {

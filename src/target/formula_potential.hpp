@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "formula/formula.hpp"
 #include "target/declared.hpp"
-#include "target/formula/formula.hpp"
 #include "target/potential.hpp"
 #include "target/radial_polynomial.hpp"
 

@@ -5,10 +5,10 @@
 #include <map>
 #include <optional>
 
+#include "formula/proof/geometry.hpp"
+#include "formula/proof/shape.hpp"
+#include "formula/proof/summands.hpp"
 #include "target/formula_potential.hpp"
-#include "target/proof/geometry.hpp"
-#include "target/proof/shape.hpp"
-#include "target/proof/summands.hpp"
 
 namespace gaussgap {
 namespace {
@@ -180,6 +180,21 @@ std::vector<PotentialTerm> split_into_terms(const Formula& potential) {
   if (!quadratic.empty()) terms.push_back(term_on_axes(graph, graph.sum(quadratic), dimension));
   if (terms.size() == 1 && terms.front().projection.rows() == dimension) return {};
   return terms;
+}
+
+formula::NodeId write_projected(formula::Graph& graph, const Formula& part,
+                                const Matrix& projection) {
+  const formula::Graph& source = part.expressions().graph;
+  return graph.import(source, part.expressions().roots.front(),
+                      [&](formula::NodeId id) -> std::optional<formula::NodeId> {
+                        if (source[id].op != formula::Op::variable) return std::nullopt;
+                        const auto row = projection.row(static_cast<Index>(source[id].number));
+                        std::vector<formula::Operand> form;
+                        for (int j = 0; j < row.size(); ++j) {
+                          if (row[j] != 0) form.push_back({graph.variable(j), row[j]});
+                        }
+                        return graph.sum(form);
+                      });
 }
 
 }  // namespace gaussgap

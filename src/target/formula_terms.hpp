@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "target/formula/formula.hpp"
-#include "target/formula/graph.hpp"
+#include "formula/formula.hpp"
+#include "formula/graph.hpp"
 #include "target/potential.hpp"
 
 namespace gaussgap {
@@ -19,5 +19,9 @@ PotentialTerm smallest_term(formula::Graph& graph, formula::NodeId id, Index dim
 /// a moderate number of terms in a few affine forms each.
 std::vector<formula::Operand> multiplied_out(formula::Graph& graph,
                                              const std::vector<formula::Operand>& terms);
+
+/// Writes `part`(projection y) into a graph whose variables are y.
+formula::NodeId write_projected(formula::Graph& graph, const Formula& part,
+                                const Matrix& projection);
 
 }  // namespace gaussgap

@@ -1,4 +1,5 @@
 #include "target/gaussian_potential.hpp"
+#include "numerics/algebra/products.hpp"
 
 namespace gaussgap {
 
@@ -11,16 +12,9 @@ GaussianPotential::GaussianPotential(const Gaussian& law)
   constants_.center = mean_;
 }
 
-void GaussianPotential::value(const PointsIn& points, VectorOut values) const {
-  Matrix gradients(points.rows(), dimension());
-  value_and_gradient(points, values, gradients);
-}
-
 // Column by column: a matrix product would round a point according to its place in the batch.
 void GaussianPotential::gradient(const PointsIn& points, MatrixOut gradients) const {
-  constexpr Index block = 256;
-  for (Index begin = 0; begin < points.rows(); begin += block) {
-    const Index count = std::min(block, points.rows() - begin);
+  for_blocks({0, points.rows()}, cached_rows, [&](Index begin, Index count) {
     for (Index i = 0; i < dimension(); ++i) {
       auto component = gradients.col(i).segment(begin, count).array();
       component = 0;
@@ -29,7 +23,7 @@ void GaussianPotential::gradient(const PointsIn& points, MatrixOut gradients) co
         component += precision_(j, i) * (points.col(j).segment(begin, count).array() - mean_(j));
       }
     }
-  }
+  });
 }
 
 void GaussianPotential::hessian(const PointsIn& /*points*/, MatrixOut hessians) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "target/formula/formula.hpp"
-#include "target/formula/graph.hpp"
+#include "formula/formula.hpp"
+#include "formula/graph.hpp"
 #include "target/potential.hpp"
 
 namespace gaussgap {
@@ -12,7 +12,6 @@ class GaussianPotential final : public Potential {
   explicit GaussianPotential(const Gaussian& law);
 
   Index dimension() const override { return mean_.size(); }
-  void value(const PointsIn& points, VectorOut values) const override;
   void gradient(const PointsIn& points, MatrixOut gradients) const override;
   void hessian(const PointsIn& points, MatrixOut hessians) const override;
   void value_and_gradient(const PointsIn& points, VectorOut values,

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "formula/proof/geometry.hpp"
 #include "target/formula_potential.hpp"
-#include "target/proof/geometry.hpp"
 
 namespace gaussgap {
 

@@ -7,8 +7,6 @@
 #include <sstream>
 #include <utility>
 
-#include "target/proof/suspects.hpp"
-
 namespace gaussgap {
 namespace {
 
@@ -94,17 +92,6 @@ LibraryPotential::LibraryPotential(const std::filesystem::path& library, const s
 
 LibraryPotential::~LibraryPotential() = default;
 
-void LibraryPotential::value(const PointsIn& points, VectorOut values) const {
-  // Dropping constants needs automatic differentiation anyway, so the gradient is nearly free.
-  Matrix gradients(points.rows(), dimension_);
-  value_and_gradient(points, values, gradients);
-}
-
-void LibraryPotential::gradient(const PointsIn& points, MatrixOut gradients) const {
-  Vector values(points.rows());
-  value_and_gradient(points, values, gradients);
-}
-
 void LibraryPotential::value_and_gradient(const PointsIn& points, VectorOut values,
                                           MatrixOut gradients) const {
   Vector point(dimension_);
@@ -142,7 +129,7 @@ std::vector<std::string> LibraryPotential::coordinate_names() const {
 }
 
 void LibraryPotential::declare(const Declared& declared) {
-  constants_ = with_declared(constants_, declared, [this] { return proof::opaque_suspect(*this); });
+  constants_ = with_declared(constants_, declared, [this] { return opaque_suspect(*this); });
 }
 
 std::string take_library_remark(const Communicator& ranks) {
@@ -152,6 +139,41 @@ std::string take_library_remark(const Communicator& ranks) {
   ranks.broadcast(message, first);
   return "The model rejected a point, last with the message: " +
          message.substr(0, message.find_last_not_of(" \r\n") + 1);
+}
+
+proof::Suspect opaque_suspect(const Potential& potential) {
+  const Index dimension = potential.dimension();
+  proof::Suspect suspect{
+      .dimension = dimension,
+      .pairs = 4000,
+      .jacobians = std::min<Index>(2000 / dimension, 1e8 / std::pow(dimension, 3))};
+  suspect.field = [&potential](const PointsIn& points, const MatrixOut& values) {
+    potential.gradient(points, values);
+  };
+  suspect.jacobian = [&potential](const PointsIn& points, const MatrixOut& values) {
+    potential.hessian(points, values);
+  };
+  suspect.enclose = [&potential, dimension](const Vector& x) {
+    constexpr Index probes = 7;
+    Matrix points(probes, dimension);
+    for (Index k = 0; k < probes; ++k) {
+      for (Index i = 0; i < dimension; ++i) {
+        const auto phase = static_cast<double>(k * (i + 1) * (k + i + 2));
+        points(k, i) = x(i) + 1e-12 * (1 + std::abs(x(i))) * std::sin(phase);
+      }
+    }
+    Matrix values(probes, dimension);
+    potential.gradient(points, values);
+    std::vector<Interval> box;
+    for (Index i = 0; i < dimension; ++i) {
+      const double value = values(0, i);
+      const double doubt =
+          30 * (values.col(i).array() - value).abs().sum() + 1e-10 * std::abs(value);
+      box.push_back({value - doubt, value + doubt});
+    }
+    return box;
+  };
+  return suspect;
 }
 
 }  // namespace gaussgap

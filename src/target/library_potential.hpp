@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "formula/proof/refute.hpp"
 #include "parallel/communicator.hpp"
 #include "target/declared.hpp"
 #include "target/potential.hpp"
@@ -20,8 +21,6 @@ class LibraryPotential final : public Potential {
   ~LibraryPotential() override;
 
   Index dimension() const override { return dimension_; }
-  void value(const PointsIn& points, VectorOut values) const override;
-  void gradient(const PointsIn& points, MatrixOut gradients) const override;
   void hessian(const PointsIn& points, MatrixOut hessians) const override;
   void value_and_gradient(const PointsIn& points, VectorOut values,
                           MatrixOut gradients) const override;
@@ -42,5 +41,9 @@ class LibraryPotential final : public Potential {
 /// Collective. A sentence with the last message that a model gave on rejecting a point, since the
 /// last call; empty if there was none. A rejection may be any exception, a bug in the model too.
 std::string take_library_remark(const Communicator& ranks);
+
+/// The gradient of a potential that can only be evaluated. Its rounding is judged by how it changes
+/// under tiny moves. The potential must outlive the suspect.
+proof::Suspect opaque_suspect(const Potential& potential);
 
 }  // namespace gaussgap

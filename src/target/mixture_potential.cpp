@@ -2,18 +2,14 @@
 
 #include <cmath>
 
-#include "parallel/vector_math.hpp"
-#include "target/formula/stable.hpp"
+#include "formula/proof/assemble.hpp"
+#include "formula/proof/prove.hpp"
+#include "formula/stable.hpp"
+#include "numerics/algebra/products.hpp"
+#include "numerics/simd/vector_math.hpp"
 #include "target/formula_potential.hpp"
-#include "target/proof/assemble.hpp"
-#include "target/proof/prove.hpp"
 
 namespace gaussgap {
-namespace {
-
-constexpr Index mixture_block = 256;
-
-}  // namespace
 
 MixturePotential::MixturePotential(const Vector& weights, const std::vector<Gaussian>& components)
     : log_heights_(weights.size()) {
@@ -49,31 +45,19 @@ MixturePotential::Blend MixturePotential::blend(const PointsIn& points) const {
   return blend;
 }
 
-void MixturePotential::value(const PointsIn& points, VectorOut values) const {
-  Matrix gradients(points.rows(), dimension());
-  value_and_gradient(points, values, gradients);
-}
-
-void MixturePotential::gradient(const PointsIn& points, MatrixOut gradients) const {
-  Vector values(points.rows());
-  value_and_gradient(points, values, gradients);
-}
-
 void MixturePotential::value_and_gradient(const PointsIn& points, VectorOut values,
                                           MatrixOut gradients) const {
-  for (Index begin = 0; begin < points.rows(); begin += mixture_block) {
-    const Index count = std::min(mixture_block, points.rows() - begin);
+  for_blocks({0, points.rows()}, cached_rows, [&](Index begin, Index count) {
     const Blend block = blend(points.middleRows(begin, count));
     values.segment(begin, count) = block.value;
     gradients.middleRows(begin, count) = block.gradient;
-  }
+  });
 }
 
 // The mean of the precisions less the covariance of the components' gradients, under the shares.
 void MixturePotential::hessian(const PointsIn& points, MatrixOut hessians) const {
   hessians.setZero();
-  for (Index begin = 0; begin < points.rows(); begin += mixture_block) {
-    const Index count = std::min(mixture_block, points.rows() - begin);
+  for_blocks({0, points.rows()}, cached_rows, [&](Index begin, Index count) {
     const Blend block = blend(points.middleRows(begin, count));
     for (Index k = 0; k < log_heights_.size(); ++k) {
       const Matrix spread = block.component_gradients[k] - block.gradient;
@@ -85,7 +69,7 @@ void MixturePotential::hessian(const PointsIn& points, MatrixOut hessians) const
         }
       }
     }
-  }
+  });
 }
 
 const Constants& MixturePotential::constants() const {

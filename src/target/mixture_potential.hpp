@@ -13,8 +13,6 @@ class MixturePotential final : public Potential {
   MixturePotential(const Vector& weights, const std::vector<Gaussian>& components);
 
   Index dimension() const override { return components_.front().dimension(); }
-  void value(const PointsIn& points, VectorOut values) const override;
-  void gradient(const PointsIn& points, MatrixOut gradients) const override;
   void hessian(const PointsIn& points, MatrixOut hessians) const override;
   void value_and_gradient(const PointsIn& points, VectorOut values,
                           MatrixOut gradients) const override;
@@ -22,6 +20,7 @@ class MixturePotential final : public Potential {
   /// With a shared covariance: a quadratic, and a log-sum-exp in the span of the means.
   std::vector<PotentialTerm> terms() const override;
   const Formula* formula() const override;
+  const MixturePotential* mixture() const override { return this; }
 
   const std::vector<GaussianPotential>& components() const { return components_; }
   /// The logarithm of each weighted component's density at its mean.

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "formula/proof/constants.hpp"
 #include "gaussian/gaussian.hpp"
-#include "target/constants.hpp"
 #include "target/expectations.hpp"
 
 namespace gaussgap {
@@ -20,7 +20,9 @@ struct Regularity {
 };
 
 class Formula;
+class MixturePotential;
 class Potential;
+class Regression;
 
 /// One summand of V(x) = sum of part(projection x), with few rows in each projection.
 struct PotentialTerm {
@@ -35,16 +37,19 @@ class Potential {
   virtual ~Potential() = default;
 
   virtual Index dimension() const = 0;
-  virtual void value(const PointsIn& points, VectorOut values) const = 0;
+  virtual void value(const PointsIn& points, VectorOut values) const {
+    Matrix gradients(points.rows(), dimension());
+    value_and_gradient(points, values, gradients);
+  }
   /// `gradients` is n x d.
-  virtual void gradient(const PointsIn& points, MatrixOut gradients) const = 0;
+  virtual void gradient(const PointsIn& points, MatrixOut gradients) const {
+    Vector values(points.rows());
+    value_and_gradient(points, values, gradients);
+  }
   /// `hessians` is n x d^2, with entry (i, j) in column i d + j.
   virtual void hessian(const PointsIn& points, MatrixOut hessians) const = 0;
   virtual void value_and_gradient(const PointsIn& points, VectorOut values,
-                                  MatrixOut gradients) const {
-    value(points, values);
-    gradient(points, gradients);
-  }
+                                  MatrixOut gradients) const = 0;
 
   virtual const Constants& constants() const = 0;
   virtual Regularity regularity() const { return {}; }
@@ -53,6 +58,9 @@ class Potential {
   /// V as a formula, which intervals can enclose; null for a regression, a library, or a mixture
   /// too large to write out. It lasts as long as this potential.
   virtual const Formula* formula() const { return nullptr; }
+  /// Its rows, if it is a sum over data; its components, if it is a mixture. Otherwise null.
+  virtual const Regression* regression() const { return nullptr; }
+  virtual const MixturePotential* mixture() const { return nullptr; }
   /// The names of the coordinates; empty for x0, x1, ...
   virtual std::vector<std::string> coordinate_names() const { return {}; }
 
@@ -63,5 +71,11 @@ class Potential {
     return std::nullopt;
   }
 };
+
+inline double value_at(const Potential& potential, const Vector& point) {
+  Vector value(1);
+  potential.value(point.transpose(), value);
+  return value[0];
+}
 
 }  // namespace gaussgap

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <utility>
 
-#include "parallel/errors.hpp"
-#include "target/proof/geometry.hpp"
-#include "target/proof/shape.hpp"
+#include "base/errors.hpp"
+#include "formula/proof/geometry.hpp"
+#include "formula/proof/shape.hpp"
 
 namespace gaussgap {
 namespace {
@@ -93,10 +93,8 @@ std::optional<RadialPolynomial> RadialPolynomial::find(const Formula& potential)
   found.linear_ = quadratic.linear;
   found.origin_.setZero(dimension);
   Matrix rows = Matrix::Zero(shape->rows.rows(), dimension);
-  for (Index i = 0; i < shape->rows.cols(); ++i) {
-    rows.col(shape->support[i]) = shape->rows.col(i);
-    found.origin_(shape->support[i]) = shape->origin(i);
-  }
+  rows(Eigen::all, shape->support) = shape->rows;
+  found.origin_(shape->support) = shape->origin;
   found.metric_ = rows.transpose() * rows;
   for (int power = 2; power <= profile->degree(); power += 2) {
     found.slope_.push_back(0.5 * power * (*profile)[proof::Polynomial::Monomial(power, 0)].value);

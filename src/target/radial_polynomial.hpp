@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include "formula/formula.hpp"
 #include "gaussian/gaussian.hpp"
 #include "target/expectations.hpp"
-#include "target/formula/formula.hpp"
 
 namespace gaussgap {
 

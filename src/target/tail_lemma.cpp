@@ -4,13 +4,10 @@
 #include <array>
 #include <cmath>
 
-#include "target/proof/geometry.hpp"
+#include "formula/proof/geometry.hpp"
 
 namespace gaussgap {
-namespace tail_lemma {
 namespace {
-
-using proof::Interval;
 
 /// Beyond this distance lies a mass below exp(-1e80), which the rounding of any bound covers.
 constexpr double farthest = 1e100;
@@ -95,22 +92,19 @@ const Formula& radius_formula() {
 }
 
 }  // namespace
-}  // namespace tail_lemma
 
 StartSpread StartSpread::of(const Gaussian& law) {
-  using namespace tail_lemma;
   return {law.mean(), root_of(trace_of(law.covariance())).hi, proof::spectrum(law.covariance()).hi};
 }
 
 StartSpread StartSpread::of_box(const Vector& lower, const Vector& upper) {
   const Vector middle = (lower + upper) / 2;
   const Vector reach = (upper - middle).cwiseMax(middle - lower) * (1 + 2 * proof::epsilon);
-  return {middle, tail_lemma::distance_between(reach, Vector::Zero(reach.size())).hi};
+  return {middle, distance_between(reach, Vector::Zero(reach.size())).hi};
 }
 
 std::optional<TailLemma> TailLemma::of(const Dynamics& dynamics, const StartSpread& start,
                                        double horizon) {
-  using namespace tail_lemma;
   const Constants& constants = dynamics.constants();
   const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
   if (!constants.moment_profile || !diffusion) return std::nullopt;
@@ -153,7 +147,6 @@ std::optional<TailLemma> TailLemma::of(const Dynamics& dynamics, const StartSpre
 }
 
 double TailLemma::radius(double time, double mass) const {
-  using namespace tail_lemma;
   Matrix points(choices_.rows(), 6);
   points << choices_, Vector::Constant(choices_.rows(), time),
       Vector::Constant(choices_.rows(), mass);

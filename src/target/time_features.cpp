@@ -8,10 +8,11 @@
 #include "target/transitions.hpp"
 
 namespace gaussgap {
-namespace {
 
 /// The rounding of a time, with room for that of the formulas in which it stands.
-double time_sliver(double time) { return 64 * proof::epsilon * std::max(std::abs(time), 1e-30); }
+static double time_sliver(double time) {
+  return 64 * proof::epsilon * std::max(std::abs(time), 1e-30);
+}
 
 /// The phases over a fixed box of x, as time passes.
 class PhaseHistory {
@@ -76,7 +77,7 @@ class PhaseHistory {
       bool switched = false;
       bool turned = false;
       for (std::size_t k = 0; k < held_.size(); ++k) {
-        trial_[k] = proof::hull(trial_[k], held_[k]);
+        trial_[k] = hull(trial_[k], held_[k]);
         if (ignored_[k] || trial_[k].width() <= coarseness_) continue;
         (transitions_.switches(k) ? switched : turned) = true;
       }
@@ -108,8 +109,6 @@ Transitions transitions_in_time(const Dynamics& dynamics, bool with_position) {
                    (candidate.support.size() > 1) == with_position;
           }};
 }
-
-}  // namespace
 
 class TimeFeatures::Search {
  public:

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "target/proof/shape.hpp"
+#include "formula/proof/shape.hpp"
 
 namespace gaussgap {
 namespace {
@@ -12,7 +12,6 @@ namespace {
 using formula::Graph;
 using formula::NodeId;
 using formula::Op;
-using proof::Interval;
 
 /// Beyond this an exponential is lost in the rounding of its own peak.
 constexpr double flat_exponent = 40;

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "target/formula/formula.hpp"
-#include "target/proof/interval.hpp"
+#include "formula/formula.hpp"
+#include "formula/proof/enclosure.hpp"
 
 namespace gaussgap {
 
@@ -19,7 +19,7 @@ namespace gaussgap {
 /// lose nothing along a slanted line or a thin ellipsoid.
 class Transitions {
  public:
-  using Phases = std::vector<proof::Interval>;
+  using Phases = std::vector<Interval>;
 
   struct Candidate {
     bool periodic;
@@ -62,7 +62,7 @@ class Transitions {
 
   Transitions() = default;
   static std::optional<Function> function_of(formula::Graph& graph, formula::NodeId id);
-  static proof::Interval phase(const Function& function, proof::Interval argument);
+  static Interval phase(const Function& function, Interval argument);
   void write_in_forms(Index variables);
 
   std::shared_ptr<const formula::Graph> graph_;  ///< in the variables
@@ -71,7 +71,7 @@ class Transitions {
   Vector offsets_;
   std::unique_ptr<formula::Graph> arguments_;  ///< in the forms
   std::unique_ptr<proof::Enclosure> enclosure_;
-  mutable std::vector<proof::Interval> box_;
+  mutable std::vector<Interval> box_;
 };
 
 /// The largest width among the phases.

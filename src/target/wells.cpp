@@ -5,9 +5,9 @@
 #include <map>
 #include <numbers>
 
+#include "formula/proof/geometry.hpp"
 #include "target/independent_blocks.hpp"
 #include "target/mixture_potential.hpp"
-#include "target/proof/geometry.hpp"
 #include "target/wells/box_search.hpp"
 #include "target/wells/local_well.hpp"
 #include "target/wells/seeds.hpp"
@@ -36,12 +36,6 @@ Wells heaviest(std::vector<Well> found, bool complete, Index dimension) {
   if (found.size() <= most_wells(dimension)) return {std::move(found), complete};
   found.resize(most_wells(dimension));
   return {std::move(found), false};
-}
-
-double value_at(const Potential& potential, const Vector& point) {
-  Vector value(1);
-  potential.value(Matrix(point.transpose()), value);
-  return value(0);
 }
 
 /// Every component counts, since a wide one may hold mass without making a minimum.
@@ -191,7 +185,7 @@ Wells search_blocks(const Dynamics& dynamics, const std::vector<IndependentBlock
     const Langevin local(block.part, dynamics.beta());
     std::vector<Vector> local_seeds;
     local_seeds.reserve(seeds.size());
-    for (const Vector& seed : seeds) local_seeds.push_back(proof::restricted(seed, block.axes));
+    for (const Vector& seed : seeds) local_seeds.emplace_back(seed(block.axes));
     Box sides;
     for (const int axis : block.axes) sides.push_back(region[axis]);
     std::optional<Wells> only;
@@ -208,7 +202,7 @@ Wells search_blocks(const Dynamics& dynamics, const std::vector<IndependentBlock
 Wells find_wells(const Dynamics& dynamics, const std::vector<Vector>& seeds, double time) {
   using namespace well_search;
   const Potential* potential = dynamics.potential();
-  if (const auto* mixture = dynamic_cast<const MixturePotential*>(potential)) {
+  if (const auto* mixture = potential != nullptr ? potential->mixture() : nullptr) {
     return mixture_wells(*mixture, dynamics.beta());
   }
   if (std::optional<Wells> only = only_well(dynamics, seeds, time)) return std::move(*only);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "transport/certificate.hpp"
 #include "transport/maps.hpp"
 #include "transport/multiscale.hpp"

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "transport/messages.hpp"
-
 namespace gaussgap::transport {
 
 FullPricing::FullPricing(const Communicator& ranks, const Simplex& simplex)
@@ -23,8 +21,8 @@ FullPricing::FullPricing(const Communicator& ranks, const Simplex& simplex)
     for (Side& side : sides_) side.heights.resize(side.nodes.size());
   });
   for (Side& side : sides_) {
-    broadcast_from_root(ranks, side.nodes);
-    broadcast_from_root(ranks, side.cells);
+    ranks.broadcast_resizing(side.nodes);
+    ranks.broadcast_resizing(side.cells);
   }
 }
 
@@ -71,7 +69,7 @@ std::vector<Arc> FullPricing::attractive_arcs() {
     for (std::size_t place = 0; ranks_.is_root() && place < nodes.nodes.size(); ++place) {
       nodes.heights[place] = (2 * side - 1) * simplex_.potentials()[nodes.nodes[place]];
     }
-    broadcast_from_root(ranks_, nodes.heights);
+    ranks_.broadcast_resizing(nodes.heights);
   }
   std::vector<Arc> arcs;
   search_from(0, arcs);

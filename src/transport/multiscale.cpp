@@ -6,7 +6,6 @@
 #include "transport/full_pricing.hpp"
 #include "transport/levels.hpp"
 #include "transport/line.hpp"
-#include "transport/messages.hpp"
 #include "transport/simplex.hpp"
 #include "transport/tiles.hpp"
 
@@ -48,7 +47,7 @@ class Multiscale {
     }
     std::optional<Simplex> simplex;
     ranks_.agree([&] { simplex.emplace(problem.lattice, budget_); });
-    broadcast_from_root(ranks_, plan);
+    ranks_.broadcast_resizing(plan);
     for (const Tiling& tiling : tilings(problem.lattice)) {
       plan = sweep(ranks_, tiling, std::move(plan), *simplex);
     }

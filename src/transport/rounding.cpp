@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "transport/exact.hpp"
 
 namespace gaussgap::transport {

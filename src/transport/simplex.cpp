@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap::transport {
 

@@ -2,17 +2,10 @@
 
 #include <cmath>
 
-#include "variational/vector_field.hpp"
+#include "expectations/estimated/vector_field.hpp"
+#include "variational/lambert_flow.hpp"
 
 namespace gaussgap {
-namespace {
-
-/// The integral of exp(rate s) over [0, time].
-double integrated_growth(double rate, double time) {
-  return rate * time == 0 ? time : std::expm1(rate * time) / rate;
-}
-
-}  // namespace
 
 bool AffineFlow::fits(const Dynamics& dynamics) {
   return dynamics.regularity().degree.value_or(2) <= 1 && !dynamics.depends_on_time() &&
@@ -21,19 +14,12 @@ bool AffineFlow::fits(const Dynamics& dynamics) {
 
 AffineFlow::AffineFlow(const Dynamics& dynamics, const Gaussian& start)
     : start_(start.moments()), noise_(2 * dynamics.constant_diffusion().value()) {
-  const Index size = start.dimension();
-  const Matrix point = start.mean().transpose();
-  Matrix drift(1, size);
-  Matrix jacobian(1, size * size);
-  dynamics.drift(point, 0, drift);
-  dynamics.jacobian(point, 0, jacobian);
-  if (!drift.allFinite() || !jacobian.allFinite()) {
+  drift_ = drift_at(dynamics, start.mean());
+  jacobian_ = jacobian_at(dynamics, start.mean());
+  if (!drift_.allFinite() || !jacobian_.allFinite()) {
     throw NonFiniteField(dynamics.potential() != nullptr, start.mean());
   }
-  drift_ = drift.transpose();
-  jacobian.resize(size, size);
-  jacobian_ = jacobian.transpose();
-  if (dynamics.potential() == nullptr && jacobian_ != jacobian) return;
+  if (dynamics.potential() == nullptr && jacobian_ != jacobian_.transpose()) return;
   SymmetricEigen eigen = symmetric_eigen(jacobian_);
   const Matrix inverse = eigen.vectors.transpose();
   modes_ = {std::move(eigen), inverse * drift_, inverse * start_.covariance * inverse.transpose(),

@@ -1,7 +1,7 @@
 #include "variational/exponential_terms.hpp"
 
+#include "formula/proof/summands.hpp"
 #include "target/formula_potential.hpp"
-#include "target/proof/summands.hpp"
 
 namespace gaussgap {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
+#include "gaussian/whitened.hpp"
 #include "target/potential.hpp"
-#include "target/whitened.hpp"
 
 namespace gaussgap {
 

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "gaussian/quadrature_rules.hpp"
-#include "gaussian/triangular_factor.hpp"
+#include "expectations/estimated/vector_field.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/triangular_factor.hpp"
+#include "numerics/ode/ode_integrator.hpp"
 #include "target/time_features.hpp"
 #include "variational/affine_flow.hpp"
-#include "variational/ode_integrator.hpp"
 #include "variational/unscented.hpp"
-#include "variational/vector_field.hpp"
 
 namespace gaussgap {
 namespace {
@@ -29,17 +29,12 @@ class DiagonalJacobian final : public Linearisation {
  public:
   explicit DiagonalJacobian(Vector diagonal) : diagonal_(std::move(diagonal)) {}
 
-  void factor(std::span<const std::complex<double>> shifts) override {
-    shifts_.assign(shifts.begin(), shifts.end());
-  }
-
   void solve(Index shift, std::span<std::complex<double>> vector) const override {
     for (Index k = 0; k < diagonal_.size(); ++k) vector[k] /= shifts_[shift] - diagonal_[k];
   }
 
  private:
   Vector diagonal_;
-  std::vector<std::complex<double>> shifts_;
 };
 
 }  // namespace
@@ -107,9 +102,8 @@ class FactoredFlow::Path final : public OdeSystem {
     constexpr double share_of_motion = 1e-4;
     constexpr double rounding = 1e-12;
     const FactoredGaussian law = law_of(state);
-    Matrix drift(1, size_);
     const double time = std::midpoint(stretch_.first, stretch_.last);
-    dynamics_.drift(Matrix(law.mean.transpose()), time, drift);
+    const Vector drift = drift_at(dynamics_, law.mean, time);
     const double motion = (drift.allFinite() ? drift.norm() * duration_ : 0) +
                           std::sqrt(diffusion(law, time).trace() * duration_);
     const double width =

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "gaussian/whitened.hpp"
 #include "target/dynamics.hpp"
-#include "target/whitened.hpp"
 
 namespace gaussgap {
 

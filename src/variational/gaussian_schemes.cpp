@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "variational/proximal_solver.hpp"
 
 namespace gaussgap {

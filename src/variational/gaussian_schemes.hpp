@@ -1,6 +1,6 @@
 #pragma once
 
-#include "variational/expectations.hpp"
+#include "expectations/estimated/expectations.hpp"
 
 namespace gaussgap {
 

@@ -5,8 +5,8 @@
 #include <limits>
 #include <numbers>
 
-#include "gaussian/triangular_factor.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "numerics/algebra/triangular_factor.hpp"
 
 namespace gaussgap {
 namespace {

@@ -4,11 +4,10 @@
 #include <cmath>
 #include <deque>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "variational/settled_mean.hpp"
 
 namespace gaussgap {
-namespace optimum {
 namespace {
 
 // A move [S | u] takes (m, L) to (m + L u, L (I + S)). The divergence has the gradient
@@ -208,10 +207,8 @@ std::optional<FactoredGaussian> descend_with_settled_mean(const FitFunction& fit
 }
 
 }  // namespace
-}  // namespace optimum
 
 FactoredGaussian descend_to_optimum(const FitFunction& fit, FactoredGaussian start, double goal) {
-  using namespace optimum;
   const Iterate first = first_iterate(fit, std::move(start));
   Descent descent{first, first, goal};
   if (descent.run(fit, brisk_iterations)) return descent.best.law;

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "target/whitened.hpp"
-#include "variational/expectations.hpp"
+#include "expectations/estimated/expectations.hpp"
+#include "gaussian/whitened.hpp"
 
 namespace gaussgap {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "expectations/estimated/vector_field.hpp"
 #include "variational/affine_flow.hpp"
 #include "variational/lambert_system.hpp"
-#include "variational/vector_field.hpp"
 
 namespace gaussgap {
 
@@ -49,7 +49,7 @@ class LambertFlow::Path {
   }
 
   double error_after(double elapsed) const {
-    const double exposure = growth == 0 ? elapsed : std::expm1(growth * elapsed) / growth;
+    const double exposure = integrated_growth(growth, elapsed);
     const double error =
         error_at_begin * std::exp(growth * elapsed) + error_speed * exposure + error_of_step;
     // An infinite growth of no error says nothing either.
@@ -166,18 +166,14 @@ Moments LambertFlow::rate(const Gaussian& law, double time, const Expectations& 
 }
 
 void LambertFlow::persist(State& state) {
-  path_->integrator.persist(state);
-  if (state.format() == 1) {
-    Index held_steps = 0;
-    state.keep(held_steps);
-    path_->has_error = false;
-    return;
-  }
-  state.keep(path_->has_error);
-  for (double* number : {&path_->error_at_begin, &path_->error_at_end, &path_->error_of_step,
-                         &path_->error_speed, &path_->growth}) {
-    state.keep(*number);
-  }
+  state.keep("integrator", path_->integrator);
+  state.keep("has_error", path_->has_error);
+  if (!path_->has_error) return;
+  state.keep("error_at_begin", path_->error_at_begin);
+  state.keep("error_at_end", path_->error_at_end);
+  state.keep("error_of_step", path_->error_of_step);
+  state.keep("error_speed", path_->error_speed);
+  state.keep("growth", path_->growth);
 }
 
 double bures_speed(const Gaussian& law, const Moments& velocity) {

@@ -3,7 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "variational/expectations.hpp"
+#include <cmath>
+#include "expectations/estimated/expectations.hpp"
 
 namespace gaussgap {
 
@@ -74,5 +75,10 @@ class LambertFlow {
 
 /// The speed in W2 of a Gaussian whose moments change at `velocity`.
 double bures_speed(const Gaussian& law, const Moments& velocity);
+
+/// The integral of exp(rate s) over [0, time].
+inline double integrated_growth(double rate, double time) {
+  return rate * time == 0 ? time : std::expm1(rate * time) / rate;
+}
 
 }  // namespace gaussgap

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "gaussian/quadrature_rules.hpp"
-#include "variational/vector_field.hpp"
+#include "expectations/estimated/vector_field.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
 
 namespace gaussgap {
 namespace {
@@ -34,10 +34,6 @@ void pack_triangle(const Matrix& matrix, Packed& packed) {
 class FrozenSlope final : public Linearisation {
  public:
   explicit FrozenSlope(const Matrix& slope) : modes_(symmetric_eigen(symmetric_part(slope))) {}
-
-  void factor(std::span<const std::complex<double>> shifts) override {
-    shifts_.assign(shifts.begin(), shifts.end());
-  }
 
   void solve(Index shift, std::span<std::complex<double>> vector) const override {
     const Index size = modes_.values.size();
@@ -72,7 +68,6 @@ class FrozenSlope final : public Linearisation {
   }
 
   SymmetricEigen modes_;
-  std::vector<std::complex<double>> shifts_;
 };
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "numerics/ode/ode_integrator.hpp"
+#include "numerics/ode/radau_tableau.hpp"
 #include "target/time_features.hpp"
 #include "variational/lambert_flow.hpp"
-#include "variational/ode_integrator.hpp"
-#include "variational/radau_tableau.hpp"
 #include "variational/stride_check.hpp"
 
 namespace gaussgap {

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "gaussian/quadrature_rules.hpp"
-#include "parallel/errors.hpp"
-#include "variational/dense_linearisation.hpp"
+#include "base/errors.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/ode/dense_linearisation.hpp"
 #include "variational/lambert_system.hpp"
 
 namespace gaussgap {
@@ -158,8 +158,8 @@ std::vector<Gaussian> MixtureFlow::advance_to(double time) {
 bool MixtureFlow::sampled() const { return path_->system.sampled(); }
 
 void MixtureFlow::persist(State& state) {
-  path_->integrator.persist(state);
-  if (state.format() > 1) state.keep(path_->system.sampled());
+  state.keep("integrator", path_->integrator);
+  state.hint("sampled", path_->system.sampled());
 }
 
 std::vector<Gaussian> split_gaussian(const Gaussian& law, const Matrix& curvature, Index count,

@@ -1,7 +1,7 @@
 #include "variational/mixture_pushes.hpp"
 
+#include "expectations/estimated/rule_fit.hpp"
 #include "target/mixture_potential.hpp"
-#include "variational/rule_fit.hpp"
 
 namespace gaussgap {
 namespace {

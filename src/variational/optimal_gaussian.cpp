@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "gaussian/gaussian_integral.hpp"
-#include "gaussian/quadrature_rules.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "gaussian/quadrature/gaussian_integral.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
 #include "target/independent_blocks.hpp"
 #include "target/regression/regression.hpp"
 #include "target/wells.hpp"
@@ -15,7 +15,6 @@
 #include "variational/well_groups.hpp"
 
 namespace gaussgap {
-namespace optimum {
 namespace {
 
 /// A descent that is only to be compared stops here, where its KL is off by about the square.
@@ -223,12 +222,10 @@ FactoredGaussian best_by_blocks(const Dynamics& dynamics, const Search& search,
 }
 
 }  // namespace
-}  // namespace optimum
 
 Optimum optimal_gaussian(const Dynamics& dynamics, const std::optional<Gaussian>& start,
                          const Communicator& ranks) {
-  using namespace optimum;
-  if (const auto* regression = dynamic_cast<const Regression*>(dynamics.potential())) {
+  if (const auto* regression = dynamics.regression()) {
     return {regression_optimum(*regression, dynamics.beta(), ranks), true};
   }
   const Search search(dynamics, ranks);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "parallel/errors.hpp"
-#include "target/line_search.hpp"
+#include "base/errors.hpp"
+#include "numerics/solve/line_search.hpp"
 
 namespace gaussgap {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "gaussian/gaussian_integral.hpp"
-#include "target/whitened.hpp"
+#include "gaussian/quadrature/gaussian_integral.hpp"
+#include "gaussian/whitened.hpp"
 
 namespace gaussgap {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "gaussian/whitened.hpp"
 #include "target/wells.hpp"
-#include "target/whitened.hpp"
 
 namespace gaussgap {
 

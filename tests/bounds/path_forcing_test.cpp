@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "bounds/step_cover.hpp"
-#include "enclosure/path.hpp"
+#include "expectations/enclosed/path.hpp"
 #include "target/formula_potential.hpp"
 
 namespace gaussgap {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "expectations/estimated/expectations.hpp"
 #include "target/formula_potential.hpp"
-#include "variational/expectations.hpp"
 
 namespace gaussgap {
 namespace {

@@ -2,16 +2,22 @@
 
 #include <numbers>
 
-#include "fokker_planck/domain.hpp"
-#include "fokker_planck/faces.hpp"
-#include "fokker_planck/functionals.hpp"
-#include "fokker_planck/spectrum.hpp"
-#include "fokker_planck/steady_state.hpp"
-#include "parallel/vector_math.hpp"
+#include "fokker_planck/analysis/functionals.hpp"
+#include "fokker_planck/analysis/spectrum.hpp"
+#include "fokker_planck/analysis/steady_state.hpp"
+#include "fokker_planck/generator/domain.hpp"
+#include "fokker_planck/generator/faces.hpp"
+#include "numerics/simd/vector_math.hpp"
 #include "problems.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
+
+Field start_masses(const Start& start, const Grid& grid, const Communicator& ranks) {
+  Field mass(grid, ranks);
+  place(start, grid, mass);
+  return mass;
+}
 
 using std::numbers::pi;
 

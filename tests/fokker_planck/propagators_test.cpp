@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "fokker_planck/functionals.hpp"
-#include "fokker_planck/implicit.hpp"
-#include "fokker_planck/poisson.hpp"
+#include "fokker_planck/analysis/functionals.hpp"
+#include "fokker_planck/propagators/implicit.hpp"
+#include "fokker_planck/propagators/poisson.hpp"
 #include "problems.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -85,8 +85,8 @@ TEST(PropagatorsParallel, AWindowFollowsMassDownASteepPotential) {
 }
 
 TEST(PropagatorsParallel, SlepcsPropagatorsAgree) {
-  for (const Propagator propagator :
-       {Propagator::krylov, Propagator::expokit, Propagator::shift_invert}) {
+  for (const PropagatorKind propagator :
+       {PropagatorKind::krylov, PropagatorKind::expokit, PropagatorKind::shift_invert}) {
     EXPECT_LT(error_after(1, langevin("x0^2/2 + x0*x1/3 + x1^4/20", 2), cube(2, 5, 21),
                           round_gaussian(2, 2, 1), {.propagator = propagator}),
               1e-9)
@@ -118,7 +118,7 @@ TEST(Propagators, ImplicitStepsKeepTheDivergencesNearEquilibrium) {
   Solver automatic(dynamics, grid, round_gaussian(1, 2, 0.5), {.horizon = 16},
                    Communicator::self());
   Solver plain(dynamics, grid, round_gaussian(1, 2, 0.5),
-               {.propagator = Propagator::uniformization, .horizon = 16}, Communicator::self());
+               {.propagator = PropagatorKind::uniformization, .horizon = 16}, Communicator::self());
   for (const double time : {1.0, 4.0, 16.0}) {
     automatic.advance(time);
     plain.advance(time);
@@ -152,7 +152,8 @@ TEST(Propagators, AFoldedPoissonTailStaysPositiveAndWithinItsBound) {
 TEST(Propagators, OneLongStepGivesTheEquilibrium) {
   const Grid grid = cube(1, 10, 400);
   const Field expected = sample(round_gaussian(1, 0, 1), grid, Communicator::self());
-  for (const Propagator propagator : {Propagator::automatic, Propagator::uniformization}) {
+  for (const PropagatorKind propagator :
+       {PropagatorKind::automatic, PropagatorKind::uniformization}) {
     Solver solver(langevin("x0^2/2", 1), grid, round_gaussian(1, 3, 0.25),
                   {.propagator = propagator, .horizon = 1000}, Communicator::self());
     solver.advance(1000);
@@ -185,7 +186,8 @@ TEST(PropagatorsParallel, OutputsWithinAnImplicitSpanChangeNothing) {
 
 TEST(Propagators, UniformizationRefusesARunThatWouldNeverEnd) {
   Solver solver(langevin("(x0^2 - 1)^2", 1, 40), cube(1, 2, 40), round_gaussian(1, 1, 0.002),
-                {.propagator = Propagator::uniformization, .horizon = 1e17}, Communicator::self());
+                {.propagator = PropagatorKind::uniformization, .horizon = 1e17},
+                Communicator::self());
   EXPECT_THROW(solver.advance(1e17), ComputeError);
 }
 

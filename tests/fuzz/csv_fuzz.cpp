@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/errors.hpp"
 #include "input/csv.hpp"
-#include "parallel/errors.hpp"
 
 // Any text gives finite numbers or an InputError.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

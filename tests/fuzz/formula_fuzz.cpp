@@ -1,9 +1,9 @@
-// Sources: src/target/formula/*.cpp src/parallel/vector_math.cpp
+// Sources: src/formula/*.cpp src/numerics/simd/vector_math.cpp
 #include <cstdint>
 #include <string>
 
-#include "parallel/errors.hpp"
-#include "target/formula/formula.hpp"
+#include "base/errors.hpp"
+#include "formula/formula.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace gaussgap;

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "base/errors.hpp"
 #include "input/npy.hpp"
-#include "parallel/errors.hpp"
 
 namespace {
 

@@ -2,8 +2,8 @@
 // The command line's own little languages: KEY=VALUE and durations.
 #include <cstdlib>
 
+#include "base/errors.hpp"
 #include "input/value.hpp"
-#include "parallel/errors.hpp"
 #include "sweep/deadline.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

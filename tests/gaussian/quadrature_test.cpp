@@ -4,8 +4,8 @@
 #include <numbers>
 #include <random>
 
-#include "gaussian/gaussian_integral.hpp"
-#include "gaussian/quadrature_rules.hpp"
+#include "gaussian/quadrature/gaussian_integral.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
 
 namespace gaussgap {
 namespace {
@@ -110,10 +110,11 @@ TEST(GaussianIntegral, ReportsWhatItCouldNotResolve) {
 
 TEST(GaussianIntegral, FollowsTheLaw) {
   const Gaussian law(Vector{{1, -2, 0.5}}, Matrix{{2, 1, 0}, {1, 1, 0.2}, {0, 0.2, 0.5}});
-  const auto wave = [](const PointsIn& points, MatrixOut values) {
+  const auto wave = [&](const PointsIn& nodes, MatrixOut values) {
+    const Matrix points = place_nodes(nodes, law.mean(), smooth_factor(law));
     for (Index p = 0; p < points.rows(); ++p) values(p, 0) = std::cos(points.row(p).sum());
   };
-  EXPECT_NEAR(gaussian_integral(law, 1, wave).value[0],
+  EXPECT_NEAR(standard_normal_integral(3, 1, wave).value[0],
               std::cos(-0.5) * std::exp(-0.5 * law.covariance().sum()), 1e-9);
 }
 

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

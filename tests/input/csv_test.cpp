@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 
 namespace gaussgap {
 namespace {

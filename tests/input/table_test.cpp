@@ -15,7 +15,7 @@ auto refusal_saying(const std::string& words) {
 
 TEST(Table, NamesTheLineOfAnUnknownKeyAndTheNearestKnownOne) {
   Document document = document_of("[start]\nmean = 1\ncov = 2\n");
-  const auto read = [&] { Table(document).table("start", {"mean", "covariance"}); };
+  const auto read = [&] { Table(document).table("start").with(gaussian_keys()); };
   EXPECT_THAT(read,
               refusal_saying("line 3: `start.cov` is an unknown key. Did you mean `covariance`"));
 }
@@ -42,10 +42,13 @@ TEST(Table, RefusesWhatIsNoCovariance) {
 
 TEST(Table, WritesDefaultsIntoTheDocument) {
   Document document = document_of("[flow]\ncells = 1e2\n");
-  const Table flow = Table(document).table("flow");
-  EXPECT_EQ(flow.integer("cells", 5, 1, 1000), 100);
-  EXPECT_EQ(flow.real("tolerance", 1e-9), 1e-9);
-  EXPECT_EQ(flow.choice("rates", {"first", "second"}), 0);
+  const Keys keys{Key::integer("cells", 1, 1000, "").by_default(5),
+                  Key::real("tolerance", Limits::positive(), "").by_default(1e-9),
+                  Key::choice("rates", {"first", "second"}, "")};
+  const Table flow = Table(document).table("flow").with(keys);
+  EXPECT_EQ(flow.integer("cells"), 100);
+  EXPECT_EQ(flow.real("tolerance"), 1e-9);
+  EXPECT_EQ(flow.choice("rates"), 0);
   EXPECT_EQ(toml_document(document.root),
             "\n[flow]\ncells = 100.0\ntolerance = 1e-09\nrates = \"first\"\n");
 }

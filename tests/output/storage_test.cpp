@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "input/hdf5.hpp"
+#include "output/checkpoint.hpp"
 #include "output/record_file.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
@@ -98,13 +99,36 @@ TEST(SpoolParallel, RestoresAnArrayThatIsNowDividedAnotherWay) {
   Spool spool(folder.path(), ranks);
   const Block before = slab_along(0, {2, 5, 7}, ranks);
   std::vector<double> values = positions_in_whole(before);
-  Tape saved(&spool);
-  saved.keep(values, before);
+  Checkpoint saved(spool);
+  State(saved).within("flow").keep("mass", values, before);
+  Record record;
 
   const Block after = slab_along(2, {2, 5, 7}, ranks);
   values.assign(after.size(), -1);
-  Tape(saved.contents(), &spool).keep(values, after);
+  Checkpoint restored(spool, Tape(saved.frame(record).contents()));
+  State(restored).keep("flow/mass", values, after);
   EXPECT_EQ(values, positions_in_whole(after));
+}
+
+TEST(Checkpoint, FieldsAreFoundByNameInAnyOrder) {
+  Spool spool("unused", Communicator::self());
+  Checkpoint saved(spool);
+  Matrix matrix({{1, 2, 3}, {4, 5, 6}});
+  Index steps = 7;
+  State(saved).keep("matrix", matrix);
+  State(saved).keep("steps", steps);
+  Record record;
+  Checkpoint restored(spool, Tape(saved.frame(record).contents()));
+  State state(restored);
+  Matrix found;
+  double tuning = 0.5;
+  state.keep("steps", steps = 0);
+  state.hint("tuning", tuning);
+  state.keep("matrix", found);
+  EXPECT_EQ(found, matrix);
+  EXPECT_EQ(steps, 7);
+  EXPECT_EQ(tuning, 0.5);
+  EXPECT_THROW(state.keep("tuning", tuning), StorageError);
 }
 
 TEST(RecordFileParallel, SmallAndLargeFieldsArriveWhole) {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "particles/mala.hpp"
 #include "particles/svgd.hpp"
 #include "particles/ula.hpp"
@@ -121,7 +121,7 @@ void expect_same_particles(const Dynamics& dynamics, Index particles) {
 TEST(SamplersParallel, ParticlesDependOnNeitherRanksNorStops) {
   std::srand(1);
   const Langevin regression(
-      std::make_shared<Regression>(Family::logistic, Matrix::Random(19, 2), Vector::Zero(19), 1,
+      std::make_shared<Regression>(logistic_loss(), Matrix::Random(19, 2), Vector::Zero(19), 1,
                                    std::vector<std::string>{"a", "b"}),
       1);
   for (const Langevin& dynamics : {langevin("exp(x0) + log(cosh(x0 - x1))", 2), regression}) {

@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-#include "target/proof/interval.hpp"
+#include "formula/proof/enclosure.hpp"
 
 // Arb's ball arithmetic, as the independent check on intervals and series.
 namespace gaussgap::exact {
@@ -31,7 +31,7 @@ class Ball {
   bool finite() const { return arb_is_finite(ball_) != 0; }
 
   /// False only if the ball lies wholly outside.
-  bool meets(proof::Interval range) const {
+  bool meets(Interval range) const {
     return range.defined() && arb_lt(ball_, Ball(range.lo).ball_) == 0 &&
            arb_gt(ball_, Ball(range.hi).ball_) == 0;
   }

@@ -4,9 +4,10 @@
 
 #include <cmath>
 
+#include "formula/proof/suspects.hpp"
 #include "target/formula_drift.hpp"
 #include "target/formula_potential.hpp"
-#include "target/proof/suspects.hpp"
+#include "target/library_potential.hpp"
 #include "target/random_formulas.hpp"
 
 namespace gaussgap {
@@ -35,7 +36,8 @@ const std::string quartic_with_bump = "0.1*((x0+5)^2+(x1+5)^2)^2 + 1e-5*exp(-((x
 
 TEST(Declared, AFaultIsFoundInANarrowWindowOfTimeAndSpace) {
   for (const char* fault :
-       {"1e3*x0*max(0, sin(t) + sin(1.4142*t) - 1.96961)", "1e3*x0*exp(-1e9*(2 + cos(t) + cos(3*t)))",
+       {"1e3*x0*max(0, sin(t) + sin(1.4142*t) - 1.96961)",
+        "1e3*x0*exp(-1e9*(2 + cos(t) + cos(3*t)))",
         "0.01*x0*exp(-1e8*(sin(t/9) - 0.3)^2 - 1e6*(sin(x0) - 0.6)^2 - 1e6*(sin(x1) + 0.2)^2)"}) {
     const Formula drift({fmt::format("-x0 + {}", fault), "-x1"}, {drift_symbols(2)});
     EXPECT_THAT(objection({1.0}, [&] { return proof::formula_suspect(drift, -1, 15); }),
@@ -150,7 +152,7 @@ TEST(Declared, ADriftIsExaminedUpToItsHorizon) {
 
 TEST(Declared, AnOpaquePotentialIsExaminedByItsValuesAlone) {
   const FormulaPotential potential("(x0^2 + x1^2)/2 + log(1 + exp(3*x0 - x1 - 4))", 2);
-  const auto suspect = [&] { return proof::opaque_suspect(potential); };
+  const auto suspect = [&] { return opaque_suspect(potential); };
   EXPECT_EQ(objection({1, 3.5}, suspect), "");
   EXPECT_NE(objection({1.001}, suspect), "");
   EXPECT_NE(objection({1, 3.4}, suspect), "");

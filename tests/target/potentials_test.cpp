@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "gaussian/quadrature_rules.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
 #include "target/formula_drift.hpp"
 #include "target/formula_potential.hpp"
 #include "target/mixture_potential.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "gaussian/linear_algebra.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
 

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "transport/envelope.hpp"
 
 namespace gaussgap::transport {

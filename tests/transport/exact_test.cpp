@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "transport/standard_pairs.hpp"
 
 namespace gaussgap::transport {

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "target/formula_potential.hpp"
 #include "target/mixture_potential.hpp"
 #include "target/regression/regression.hpp"
@@ -62,7 +62,7 @@ TEST(Optimum, IsFoundForGroupsWithoutEventsUnderVaguePriors) {
       design(i, 0) = design(i, i % groups) = 1;
       counts(i) = (empty >> (i % groups)) % 2 == 1 ? 0 : static_cast<double>(1 + generator() % 9);
     }
-    const auto model = std::make_shared<Regression>(Family::poisson, design, counts, precision,
+    const auto model = std::make_shared<Regression>(poisson_loss(), design, counts, precision,
                                                     coordinate_symbols(groups));
     const Optimum optimum = optimal_gaussian(Langevin(model, 1), {}, Communicator::world());
     const Matrix whitened = design * optimum.factor;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "bounds/posterior/constants_certificate.hpp"
 #include "bounds/posterior/estimate.hpp"
 #include "bounds/posterior/regression_certificate.hpp"
-#include "enclosure/matrix_bounds.hpp"
-#include "gaussian/quadrature_rules.hpp"
-#include "parallel/errors.hpp"
-#include "variational/expectations.hpp"
+#include "expectations/estimated/expectations.hpp"
+#include "gaussian/matrix_bounds.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
 
 namespace gaussgap {
 namespace {
@@ -63,7 +63,7 @@ Certificate certify_any_potential(const Dynamics& dynamics, const Gaussian& law,
 /// For the Gaussian with these moments, of whose covariance `factor` is a factor to rounding.
 Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, const Matrix& factor,
                             const Communicator& ranks) {
-  const auto* regression = dynamic_cast<const Regression*>(dynamics.potential());
+  const auto* regression = dynamics.regression();
   if (regression == nullptr) {
     return certify_any_potential(dynamics, Gaussian(moments.mean, moments.covariance), ranks);
   }
@@ -155,7 +155,7 @@ Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
   const double beyond =
       (1 + rounding_of(2)) *
       (of_optimum.upper.euclidean + distance_to_covariance(optimum.factor, optimal_covariance));
-  const proof::Interval apart = enclose_distance(given, optimum);
+  const Interval apart = enclose_distance(given, optimum);
   const WhitenedApart whitened = whitened_apart(given, optimum);
   const Distances through{
       apart.hi + beyond,

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <string>
 
+#include "gaussian/whitened.hpp"
 #include "target/dynamics.hpp"
-#include "target/whitened.hpp"
 
 namespace gaussgap {
 

@@ -6,14 +6,13 @@
 
 #include "bounds/posterior/local_curvature.hpp"
 #include "bounds/stationary_bound.hpp"
-#include "enclosure/field_encloser.hpp"
-#include "enclosure/matrix_bounds.hpp"
-#include "target/formula/graph.hpp"
+#include "expectations/enclosed/field_encloser.hpp"
+#include "formula/graph.hpp"
+#include "gaussian/matrix_bounds.hpp"
 #include "target/regression/regression.hpp"
 #include "variational/optimal_gaussian.hpp"
 
 namespace gaussgap {
-namespace constants_certificate {
 namespace {
 
 /// A law's principal axes, as rounding leaves them.
@@ -60,13 +59,13 @@ double whitened_bound_from_alpha(const Gaussian& law, const Axes& axes, const Ex
 /// At least |grad V|, unless V is known only by its values in floating point.
 double gradient_bound(const Dynamics& dynamics, const Vector& point) {
   const Index size = point.size();
-  if (const auto* regression = dynamic_cast<const Regression*>(dynamics.potential())) {
+  if (const auto* regression = dynamics.regression()) {
     return regression->gradient_bound({point, Matrix::Identity(size, size)});
   }
   Matrix slope(1, size);
   if (const Formula* drift = dynamics.drift_formula()) {
-    std::vector<proof::Interval> box(size + 1, proof::Interval::point(0));
-    for (Index i = 0; i < size; ++i) box[i] = proof::Interval::point(point[i]);
+    std::vector<Interval> box(size + 1, Interval::point(0));
+    for (Index i = 0; i < size; ++i) box[i] = Interval::point(point[i]);
     proof::Enclosure enclosure(drift->expressions().graph, drift->expressions().roots);
     enclosure.evaluate(box);
     for (Index i = 0; i < size; ++i) slope(i) = enclosure[i].magnitude();
@@ -77,14 +76,13 @@ double gradient_bound(const Dynamics& dynamics, const Vector& point) {
 }
 
 }  // namespace
-}  // namespace constants_certificate
 
 // E <grad V(X), X - centre> = d / beta under the target.
 double independent_coupling_bound(const Dynamics& dynamics, const Moments& law,
                                   const Vector& centre) {
   const double alpha = dynamics.constants().alpha.value_or(0);
   if (alpha <= 0) return INFINITY;
-  const double half = constants_certificate::gradient_bound(dynamics, centre) / (2 * alpha);
+  const double half = gradient_bound(dynamics, centre) / (2 * alpha);
   const double reach = half + std::sqrt(half * half + static_cast<double>(centre.size()) /
                                                           (alpha * dynamics.beta()));
   return (1 + rounding_of(centre.size() + 8)) *
@@ -94,7 +92,6 @@ double independent_coupling_bound(const Dynamics& dynamics, const Moments& law,
 void improve_by_constants(const Dynamics& dynamics, const Gaussian& law,
                           const Expectations& estimated, const Communicator& ranks,
                           Certificate& certificate) {
-  using namespace constants_certificate;
   const Constants& constants = dynamics.constants();
   const Axes axes(law);
   // With no curvature only the moment bound is left, and that needs no integrals.

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "gaussian/products.hpp"
-#include "gaussian/quadrature_rules.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/products.hpp"
 #include "target/wells.hpp"
 #include "variational/optimal_gaussian.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "enclosure/matrix_bounds.hpp"
+#include "gaussian/matrix_bounds.hpp"
 
 namespace gaussgap {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "bounds/posterior/estimate.hpp"
 #include "bounds/posterior/local_curvature.hpp"
-#include "enclosure/matrix_bounds.hpp"
-#include "gaussian/products.hpp"
-#include "gaussian/symmetric_tensor.hpp"
+#include "gaussian/matrix_bounds.hpp"
+#include "numerics/algebra/products.hpp"
+#include "numerics/algebra/symmetric_tensor.hpp"
 
 namespace gaussgap {
 namespace {

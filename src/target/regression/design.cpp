@@ -1,11 +1,10 @@
 #include "target/regression/design.hpp"
 
 #include <cmath>
-#include <limits>
 #include <vector>
 
-#include "gaussian/products.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "numerics/algebra/products.hpp"
 
 namespace gaussgap {
 namespace {
@@ -139,11 +138,11 @@ std::optional<Vector> collinear_direction(const Matrix& root) {
 }
 
 // Let q_i be the rows of X inv(R), whose columns are orthonormal, and let -q_i count too where a
-// Poisson response is positive. If a unit u has u . q_i <= 0 for all of them, then every sum of the
+// response is positive. If a unit u has u . q_i <= 0 for all of them, then every sum of the
 // q_i with weights of at least 1 has a length of at least sum |u . q_i| >= 1. Otherwise one such
 // sum is 0 (Stiemke's lemma). The shortest sum decides, with room to spare for rounding.
-std::optional<Vector> separating_direction(Family family, const Matrix& design,
-                                           const Vector& responses, const Matrix& root) {
+std::optional<Vector> separating_direction(const Matrix& design, const Vector& responses,
+                                           const Matrix& root) {
   const Matrix inverse = invert_upper(root);
   const auto whitened = [&](const Vector& row) {
     Vector result = Vector::Zero(row.size());
@@ -164,7 +163,7 @@ std::optional<Vector> separating_direction(Family family, const Matrix& design,
     Index worst = 0;
     double steepest = 0;
     for (Index i = 0; i < rises.size(); ++i) {
-      const bool pinned = family == Family::poisson && responses[i] > 0;
+      const bool pinned = responses[i] > 0;
       const double rise = pinned ? std::abs(rises[i]) : rises[i];
       if (rise > steepest) {
         steepest = rise;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "target/regression/row_loss.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 // Whether a design determines its coefficients.
 namespace gaussgap {
@@ -18,8 +18,8 @@ Matrix invert_upper(const Matrix& upper);
 std::optional<Vector> collinear_direction(const Matrix& root);
 
 /// A direction along which no row's loss rises, if there is one. The design has full rank and the
-/// root `root`; logistic rows are signed so that every response is 0.
-std::optional<Vector> separating_direction(Family family, const Matrix& design,
-                                           const Vector& responses, const Matrix& root);
+/// root `root`; the loss has prepared its rows.
+std::optional<Vector> separating_direction(const Matrix& design, const Vector& responses,
+                                           const Matrix& root);
 
 }  // namespace gaussgap

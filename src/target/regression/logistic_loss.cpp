@@ -4,10 +4,11 @@
 #include <functional>
 #include <numbers>
 
-#include "gaussian/products.hpp"
-#include "gaussian/quadrature_rules.hpp"
-#include "parallel/vector_math.hpp"
-#include "target/regression/fold_in_lanes.hpp"
+#include "gaussian/hermite_basis.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/products.hpp"
+#include "numerics/simd/fold_in_lanes.hpp"
+#include "numerics/simd/vector_math.hpp"
 #include "target/regression/row_loss.hpp"
 
 namespace gaussgap {
@@ -27,17 +28,6 @@ constexpr double probit_scale = 1.7;
 
 double normal_density(double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); }
 double normal_share(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
-
-/// Row i has h_k(points[i]) for k < order.
-Matrix hermite_table(const Vector& points, int order) {
-  Matrix table = Matrix::Ones(points.size(), order);
-  if (order > 1) table.col(1) = points;
-  for (int k = 2; k < order; ++k) {
-    table.col(k) = (points.cwiseProduct(table.col(k - 1)) - std::sqrt(k - 1) * table.col(k - 2)) *
-                   (1 / std::sqrt(k));
-  }
-  return table;
-}
 
 Vector trapezoid_nodes(Index steps) {
   Vector nodes(2 * steps + 1);
@@ -300,6 +290,21 @@ Eigen::ArrayXd narrow_rest_bound(const ComplexRows& rows, int order) {
 
 class Loss final : public RowLoss {
  public:
+  const Family& family() const override {
+    static constexpr Family facts{
+        1, "0 or 1", "is never negative where the response is 1 and never positive where it is 0",
+        0.25};
+    return facts;
+  }
+  /// l(t) - t = l(-t), which loses no digits where a row is well predicted.
+  void prepare(Matrix& design, Vector& responses) const override {
+    design = (1 - 2 * responses.array()).matrix().asDiagonal() * design;
+    responses.setZero();
+  }
+  std::pair<Vector, Vector> first_fit(const Vector& responses) const override {
+    return {Vector::Zero(responses.size()), Vector::Constant(responses.size(), 0.25)};
+  }
+
   double loss_and_slopes(std::span<double> predictors, const double* responses,
                          bool wanted) const override {
     return evaluate(predictors, responses, wanted);

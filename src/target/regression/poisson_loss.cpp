@@ -4,8 +4,8 @@
 #include <functional>
 #include <limits>
 
-#include "parallel/vector_math.hpp"
-#include "target/regression/fold_in_lanes.hpp"
+#include "numerics/simd/fold_in_lanes.hpp"
+#include "numerics/simd/vector_math.hpp"
 #include "target/regression/row_loss.hpp"
 
 namespace gaussgap {
@@ -46,6 +46,17 @@ Vector exponentials(Vector exponents) {
 
 class Loss final : public RowLoss {
  public:
+  const Family& family() const override {
+    static constexpr Family facts{
+        0x1p53, "a count: 0, 1, 2, ...",
+        "is zero wherever the count is positive and has one sign elsewhere"};
+    return facts;
+  }
+  std::pair<Vector, Vector> first_fit(const Vector& responses) const override {
+    const Eigen::ArrayXd rates = responses.array() + 0.5;
+    return {rates.log(), rates};
+  }
+
   double loss_and_slopes(std::span<double> predictors, const double* responses,
                          bool wanted) const override {
     return evaluate(predictors, responses, wanted);

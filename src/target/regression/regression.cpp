@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "gaussian/products.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "numerics/algebra/products.hpp"
 #include "target/regression/design.hpp"
 
 namespace gaussgap {
@@ -25,18 +25,14 @@ std::string coefficients_along(const Vector& direction, const Vector& lengths,
 
 }  // namespace
 
-Regression::Regression(Family family, Matrix design, Vector responses, double prior_precision,
+Regression::Regression(const RowLoss& loss, Matrix design, Vector responses, double prior_precision,
                        std::vector<std::string> names)
-    : family_(family),
+    : loss_(loss),
       design_(std::move(design)),
       responses_(std::move(responses)),
       prior_precision_(prior_precision),
       names_(std::move(names)) {
-  if (family_ == Family::logistic) {
-    // l(t) - t = l(-t), which loses no digits where a row is well predicted.
-    scale_rows(design_, Vector(1 - 2 * responses_.array()), design_);
-    responses_.setZero();
-  }
+  loss.prepare(design_, responses_);
   if (prior_precision_ == 0) require_proper();
 }
 
@@ -49,14 +45,11 @@ void Regression::require_proper() const {
         "combination of {} is zero in every row; drop a predictor or give a finite prior_sd",
         coefficients_along(*direction, lengths, names_));
   }
-  if (const auto direction = separating_direction(family_, design_, responses_, root)) {
+  if (const auto direction = separating_direction(design_, responses_, root)) {
     throw InputError(
         "the posterior is improper under a flat prior: the data are separated, since a combination "
         "of {} {}; drop a predictor or give a finite prior_sd",
-        coefficients_along(*direction, lengths, names_),
-        family_ == Family::logistic
-            ? "is never negative where the response is 1 and never positive where it is 0"
-            : "is zero wherever the count is positive and has one sign elsewhere");
+        coefficients_along(*direction, lengths, names_), loss_.family().separation);
   }
 }
 
@@ -118,18 +111,15 @@ void Regression::hessian(const PointsIn& points, MatrixOut hessians) const {
 
 // The first step of iteratively reweighted least squares, from the responses themselves.
 FactoredGaussian Regression::first_guess() const {
-  const bool logistic = family_ == Family::logistic;
-  const Vector weights =
-      logistic ? Vector(Vector::Constant(rows(), 0.25)) : Vector(responses_.array() + 0.5);
+  const auto [predictors, weights] = loss_.first_fit(responses_);
   FactoredGaussian guess{Vector::Zero(dimension()),
                          invert_upper(triangular_root(design_, weights, prior_precision_))};
-  if (logistic) return guess;
   Vector pull = Vector::Zero(dimension());
-  add_cross_products(design_, Vector(weights.array() * weights.array().log()), pull);
+  add_cross_products(design_, Vector(weights.cwiseProduct(predictors)), pull);
   guess.mean = guess.factor * (guess.factor.transpose() * pull);
   // A row with little weight may be fitted so far above every count that its rate overflows.
   const double highest = (design_ * guess.mean).maxCoeff();
-  const double ceiling = std::log(weights.maxCoeff()) + 3;
+  const double ceiling = predictors.maxCoeff() + 3;
   if (highest > ceiling) guess.mean *= ceiling / highest;
   return guess;
 }
@@ -196,15 +186,15 @@ const Constants& Regression::constants() const {
   // The likelihood's curvature vanishes far away, so only the prior's holds everywhere.
   const double alpha = prior_precision_;
   known.alpha = alpha;
-  if (family_ == Family::logistic) {
+  if (const std::optional<double> most = loss_.family().most_curvature) {
     Matrix gram = Matrix::Zero(dimension(), dimension());
     for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
       add_weighted_squares(design_.middleRows(first, count), Vector::Ones(count), gram);
     });
     known.smoothness =
-        alpha + (symmetric_eigenvalues(gram).maxCoeff() + sum_rounding() * gram.trace()) / 4;
+        alpha + (symmetric_eigenvalues(gram).maxCoeff() + sum_rounding() * gram.trace()) * *most;
   } else {
-    known.why_missing = "the curvature of a Poisson likelihood has no upper limit";
+    known.why_missing = "the curvature of this likelihood has no upper limit";
   }
   if (alpha > 0) {
     // This holds about any centre, and is best about the mode.

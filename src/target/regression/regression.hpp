@@ -1,8 +1,8 @@
 #pragma once
 
+#include "gaussian/whitened.hpp"
 #include "target/potential.hpp"
 #include "target/regression/row_loss.hpp"
-#include "target/whitened.hpp"
 
 namespace gaussgap {
 
@@ -22,8 +22,8 @@ struct WhitenedRows {
 /// functions divide them.
 class Regression final : public Potential {
  public:
-  /// Responses are 0 or 1, or counts. Throws InputError if the posterior is improper.
-  Regression(Family family, Matrix design, Vector responses, double prior_precision,
+  /// The loss must outlive it. Throws InputError if the posterior is improper.
+  Regression(const RowLoss& loss, Matrix design, Vector responses, double prior_precision,
              std::vector<std::string> names);
 
   Index dimension() const override { return design_.cols(); }
@@ -33,11 +33,12 @@ class Regression final : public Potential {
   void value_and_gradient(const PointsIn& points, VectorOut values,
                           MatrixOut gradients) const override;
   const Constants& constants() const override;
+  const Regression* regression() const override { return this; }
   std::vector<std::string> coordinate_names() const override { return names_; }
   std::optional<Expectations> expectations(const Gaussian& law, const ExpectationRequest& request,
                                            const Communicator& ranks) const override;
 
-  const RowLoss& loss() const { return loss_of(family_); }
+  const RowLoss& loss() const { return loss_; }
   const Matrix& design() const { return design_; }
   const Vector& responses() const { return responses_; }
   Index rows() const { return design_.rows(); }
@@ -62,8 +63,8 @@ class Regression final : public Potential {
   /// Collective. Bounds on E r_i^2 for the residual r of the whitened gradient.
   Vector whitened_residual_squares(const FactoredGaussian& law, const Communicator& ranks) const;
 
-  Family family_;
-  Matrix design_;  ///< logistic rows with the response 1 are negated, and their response is 0
+  const RowLoss& loss_;
+  Matrix design_;  ///< as the loss has prepared it
   Vector responses_;
   double prior_precision_;
   std::vector<std::string> names_;

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <limits>
 
-#include "gaussian/products.hpp"
-#include "gaussian/quadrature_rules.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/products.hpp"
 #include "target/regression/regression.hpp"
 #include "target/regression/residual_parts.hpp"
 

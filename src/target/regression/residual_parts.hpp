@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "gaussian/symmetric_tensor.hpp"
+#include "numerics/algebra/symmetric_tensor.hpp"
 #include "target/regression/regression.hpp"
 
 namespace gaussgap {

@@ -1,17 +1,13 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
-#include "gaussian/linear_algebra.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 // One row of a regression adds l(t) - y t to V, where t = x . theta is its linear predictor. The
 // bounds here are proved in docs/regression.md.
 namespace gaussgap {
-
-enum class Family {
-  logistic,  ///< l = log(1 + exp)
-  poisson,   ///< l = exp
-};
 
 inline constexpr int highest_row_order = 20;
 inline constexpr std::size_t most_rows_at_once = 1000;
@@ -64,10 +60,25 @@ struct RowMajorants {
   Vector curvature_rest;
 };
 
+/// What is said of a family's data.
+struct Family {
+  double most_response;        ///< responses are the whole numbers from 0 to this
+  std::string_view responses;  ///< the same in words
+  /// What a combination of the predictors does if the likelihood never falls along it.
+  std::string_view separation;
+  std::optional<double> most_curvature;  ///< of l
+};
+
 /// All that depends on the family. l is convex.
 class RowLoss {
  public:
   virtual ~RowLoss() = default;
+
+  virtual const Family& family() const = 0;
+  /// May rewrite the rows into a form that keeps more digits.
+  virtual void prepare(Matrix& /*design*/, Vector& /*responses*/) const {}
+  /// A linear predictor near the best for each response alone, and about l'' there.
+  virtual std::pair<Vector, Vector> first_fit(const Vector& responses) const = 0;
 
   /// Returns the sum of l(t) - y t over at most most_rows_at_once rows, or 0 if it is not `wanted`,
   /// and replaces each t by l'(t) - y.
@@ -89,10 +100,6 @@ class RowLoss {
 
 const RowLoss& logistic_loss();
 const RowLoss& poisson_loss();
-
-inline const RowLoss& loss_of(Family family) {
-  return family == Family::logistic ? logistic_loss() : poisson_loss();
-}
 
 /// The order past which rows of at most this spread have nothing left above rounding.
 inline int sufficient_row_order(double spread) {

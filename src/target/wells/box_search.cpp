@@ -4,14 +4,13 @@
 #include <cmath>
 #include <map>
 
-#include "target/formula/derivative.hpp"
+#include "formula/derivative.hpp"
 
 namespace gaussgap::well_search {
 namespace {
 
 using formula::NodeId;
 using formula::Op;
-using proof::Interval;
 
 /// A box over which beta V varies by less than this holds no well of its own.
 constexpr double flat_variation = 1e-3;
@@ -56,12 +55,6 @@ struct SearchedField {
   }
 };
 
-double operations_of(const proof::Enclosure& enclosure) {
-  double count = evaluation_overhead;
-  for (const auto& step : enclosure.steps()) count += static_cast<double>(step.operands.size());
-  return count;
-}
-
 /// The length of an interval on a scale that is logarithmic far out.
 double span_of(Interval side) { return std::asinh(side.hi) - std::asinh(side.lo); }
 
@@ -85,8 +78,8 @@ class BoxSearch {
         field_(list.dynamics()),
         values_(field_.graph, field_.roots),
         slopes_(field_.graph, field_.slopes),
-        value_cost_(operations_of(values_)),
-        slope_cost_(operations_of(slopes_)) {}
+        value_cost_(evaluation_overhead + values_.operations()),
+        slope_cost_(evaluation_overhead + slopes_.operations()) {}
 
   bool run(Box region, double work) {
     region.push_back(Interval::point(list_.time()));

@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "target/proof/interval.hpp"
+#include "formula/proof/enclosure.hpp"
 #include "target/wells/well_list.hpp"
 
 namespace gaussgap::well_search {
 
-using Box = std::vector<proof::Interval>;
+using Box = std::vector<Interval>;
 
 /// Branch and bound: halves `region`, drops the parts in which intervals show no well, and descends
 /// from those too flat to hide one. Returns whether it finished within `work`, a number of interval

@@ -5,8 +5,8 @@
 #include <random>
 #include <set>
 
-#include "target/proof/summands.hpp"
-#include "target/proof/suspects.hpp"
+#include "formula/proof/summands.hpp"
+#include "formula/proof/suspects.hpp"
 
 namespace gaussgap::well_search {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "target/formula/formula.hpp"
+#include "formula/formula.hpp"
 
 namespace gaussgap::well_search {
 

@@ -2,6 +2,8 @@
 
 #include "target/wells/local_well.hpp"
 
+#include "numerics/solve/newton.hpp"
+
 namespace gaussgap::well_search {
 namespace {
 
@@ -13,16 +15,12 @@ struct FrozenDrift {
 
   Vector operator()(const Vector& x) const {
     ++evaluations;
-    Matrix drift(1, x.size());
-    dynamics.drift(Matrix(x.transpose()), time, drift);
-    return drift.transpose();
+    return drift_at(dynamics, x, time);
   }
 
   Matrix jacobian(const Vector& x) const {
     evaluations += static_cast<double>(x.size());
-    Matrix entries(1, x.size() * x.size());
-    dynamics.jacobian(Matrix(x.transpose()), time, entries);
-    return entries.reshaped(x.size(), x.size()).transpose();
+    return jacobian_at(dynamics, x, time);
   }
 
   /// The Jacobian by differences across x +- steps.
@@ -57,26 +55,6 @@ std::optional<Matrix> steady_covariance(Matrix jacobian, Matrix diffusion) {
   return std::nullopt;
 }
 
-std::optional<Vector> newton_zero(const FrozenDrift& drift, Vector x) {
-  Vector value = drift(x);
-  const double first = value.norm();
-  for (int iteration = 0; iteration < 60 && x.norm() < horizon; ++iteration) {
-    if (value.isZero(0)) return x;
-    Vector move = -solve(drift.jacobian(x), value);
-    if (!move.allFinite()) break;
-    if (move.norm() <= 1e-13 * x.norm()) return x;
-    Vector next = drift(x + move);
-    for (int halving = 0; halving < 20 && !(next.norm() < value.norm()); ++halving) {
-      move /= 2;
-      next = drift(x + move);
-    }
-    if (!(next.norm() < value.norm())) break;
-    x += move;
-    value = next;
-  }
-  return value.norm() < 1e-9 * first ? std::optional(x) : std::nullopt;
-}
-
 /// The steady covariance of the drift's secants across that covariance's own widths, for a zero
 /// at which the Jacobian vanishes or the drift jumps.
 std::optional<Matrix> secant_covariance(const FrozenDrift& drift, const Vector& x, Vector steps) {
@@ -97,9 +75,11 @@ std::optional<Matrix> secant_covariance(const FrozenDrift& drift, const Vector& 
 std::optional<Well> stable_zero(const Dynamics& dynamics, double time, const Vector& seed,
                                 const Vector& cell, double& evaluations) {
   const FrozenDrift drift{dynamics, time, evaluations};
-  const std::optional<Vector> zero = newton_zero(drift, seed);
+  Vector reached = seed;
+  const bool zero = seek_zero(
+      drift, [&](const Vector& x) { return drift.jacobian(x); }, reached, horizon);
   if (!zero && cell.size() == 0) return std::nullopt;
-  const Vector& x = zero ? *zero : seed;
+  const Vector& x = zero ? reached : seed;
   const Matrix jacobian = drift.jacobian(x);
   std::optional<Matrix> covariance;
   if (zero) covariance = steady_covariance(jacobian, drift.diffusion(x));

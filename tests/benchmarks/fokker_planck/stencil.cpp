@@ -1,9 +1,9 @@
 // The fused stencil on whole grids, beside the memory bandwidth of the same core.
 #include <benchmark/benchmark.h>
 
-#include "fokker_planck/window.hpp"
+#include "fokker_planck/generator/window.hpp"
+#include "numerics/simd/vector_math.hpp"
 #include "parallel/runtime.hpp"
-#include "parallel/vector_math.hpp"
 #include "target/gaussian_potential.hpp"
 
 namespace gaussgap::fokker_planck {

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <random>
 
+#include "base/errors.hpp"
 #include "bounds/posterior/local_curvature.hpp"
 #include "bounds/posterior/true_distance.hpp"
-#include "parallel/errors.hpp"
 #include "target/formula_potential.hpp"
 #include "target/regression/regression.hpp"
 #include "variational/optimal_gaussian.hpp"
@@ -20,7 +20,7 @@ struct Sample {
   Vector responses;
 };
 
-Sample draw_sample(Family family, Index rows, Index columns, double signal,
+Sample draw_sample(const RowLoss* family, Index rows, Index columns, double signal,
                    std::mt19937& generator) {
   std::normal_distribution<double> normal;
   Sample sample{Matrix(rows, columns), Vector(rows)};
@@ -28,15 +28,16 @@ Sample draw_sample(Family family, Index rows, Index columns, double signal,
   if (columns > 1) sample.design.col(0).setOnes();
   for (Index i = 0; i < rows; ++i) {
     const double t = signal * sample.design.row(i).mean();
-    sample.responses[i] = family == Family::logistic
+    sample.responses[i] = family == &logistic_loss()
                               ? std::bernoulli_distribution(1 / (1 + std::exp(-t)))(generator)
                               : std::poisson_distribution<int>(std::exp(t))(generator);
   }
   return sample;
 }
 
-Langevin posterior_of(Family family, const Sample& sample, double prior_sd, double beta = 1) {
-  return {std::make_shared<Regression>(family, sample.design, sample.responses,
+Langevin posterior_of(const RowLoss* family, const Sample& sample, double prior_sd,
+                      double beta = 1) {
+  return {std::make_shared<Regression>(*family, sample.design, sample.responses,
                                        1 / (prior_sd * prior_sd),
                                        std::vector<std::string>(sample.design.cols(), "x")),
           beta};
@@ -58,7 +59,7 @@ TEST(LocalCurvature, ChiSquareTailMatchesTables) {
 
 TEST(CertificateParallel, IsTightAndItsEstimateRightOnManyRows) {
   std::mt19937 generator(1);
-  for (const Family family : {Family::logistic, Family::poisson}) {
+  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
     const Langevin dynamics =
         posterior_of(family, draw_sample(family, 900, 1, 1, generator), 10, 2);
     const FactoredGaussian optimum = optimum_of(dynamics);
@@ -81,7 +82,7 @@ TEST(Certificate, IsNeverBelowTheTruthOnRandomProblems) {
   };
   std::array<double, 2> least_ratios{INFINITY, INFINITY};
   for (int trial = 0; trial < trials; ++trial) {
-    const Family family = trial % 2 == 0 ? Family::logistic : Family::poisson;
+    const RowLoss* family = trial % 2 == 0 ? &logistic_loss() : &poisson_loss();
     const Index size = trial % 8 < 6 ? 1 : 2;
     const Sample sample = draw_sample(family, Index(between(1, size == 1 ? 400 : 60)), size,
                                       between(0.1, 3) - 1, generator);
@@ -115,7 +116,7 @@ TEST(Certificate, IsNeverBelowTheTruthOnRandomProblems) {
 
 TEST(Certificate, DoesNotDependOnThePredictorsScales) {
   std::mt19937 generator(3);
-  for (const Family family : {Family::logistic, Family::poisson}) {
+  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
     Sample sample = draw_sample(family, 2000, 4, 1, generator);
     const Certificate plain = certificate_of(posterior_of(family, sample, INFINITY));
     sample.design.col(1) *= 1e-7;
@@ -132,11 +133,11 @@ TEST(Certificate, DoesNotDependOnThePredictorsScales) {
 
 TEST(OptimalGaussian, IsFoundForSeparatedDataUnderAWidePrior) {
   std::mt19937 generator(4);
-  for (const Family family : {Family::logistic, Family::poisson}) {
+  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
     for (const double prior_sd : {1.0, 1e2, 1e4}) {
       Sample sample = draw_sample(family, 30, 3, 1, generator);
       for (Index i = 0; i < 30; ++i) {
-        sample.responses[i] = family == Family::logistic && sample.design(i, 1) > 0.5 ? 1 : 0;
+        sample.responses[i] = family == &logistic_loss() && sample.design(i, 1) > 0.5 ? 1 : 0;
       }
       const Langevin dynamics = posterior_of(family, sample, prior_sd);
       const WhitenedFit fit = dynamic_cast<const Regression&>(*dynamics.potential())
@@ -173,7 +174,7 @@ TEST(CertificateParallel, CoversFormulaTargetsAtAnyBeta) {
 
 TEST(CertificateParallel, BothRoutesToTheEstimateAgree) {
   const Sample sample{Matrix{{1, 0.5}, {-1, 2}, {0.3, 1}}, Vector{{40, 70, 20}}};
-  const Distances by_rows = certificate_of(posterior_of(Family::poisson, sample, 1, 2)).estimate;
+  const Distances by_rows = certificate_of(posterior_of(&poisson_loss(), sample, 1, 2)).estimate;
   const Distances by_rule =
       certificate_of(
           formula_target("exp(x0 + 0.5*x1) + exp(2*x1 - x0) + exp(0.3*x0 + x1) + 24*x0 - "
@@ -188,14 +189,14 @@ TEST(Certificate, ASampleOfTheFourthDerivativeServesTheEstimate) {
   // With no signal the third derivative nearly vanishes. Doubling the rows at half the beta leaves
   // the posterior as it is, and passes the cost at which sampling starts.
   std::mt19937 generator(6);
-  const Sample once = draw_sample(Family::logistic, 7500, 30, 0, generator);
+  const Sample once = draw_sample(&logistic_loss(), 7500, 30, 0, generator);
   Sample mirrored{once.design.replicate(2, 1), Vector::Zero(15'000)};
   mirrored.responses.head(7500).setOnes();
   const Sample doubled{mirrored.design.replicate(2, 1), mirrored.responses.replicate(2, 1)};
   const double whole =
-      certificate_of(posterior_of(Family::logistic, mirrored, INFINITY)).estimate.whitened;
+      certificate_of(posterior_of(&logistic_loss(), mirrored, INFINITY)).estimate.whitened;
   const double sampled =
-      certificate_of(posterior_of(Family::logistic, doubled, INFINITY, 0.5)).estimate.whitened;
+      certificate_of(posterior_of(&logistic_loss(), doubled, INFINITY, 0.5)).estimate.whitened;
   EXPECT_NE(sampled, whole);
   EXPECT_NEAR(sampled / whole, 1, 0.1);
 }

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
+#include "gaussian/whitened.hpp"
 #include "target/dynamics.hpp"
-#include "target/whitened.hpp"
 
 namespace gaussgap::posterior_test {
 

@@ -1,11 +1,11 @@
-#include "target/formula/formula.hpp"
+#include "formula/formula.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <numbers>
 
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
 #include "target/formula_potential.hpp"
 #include "target/random_formulas.hpp"
 

@@ -1,4 +1,4 @@
-#include "target/proof/prove.hpp"
+#include "formula/proof/prove.hpp"
 
 #include <gtest/gtest.h>
 

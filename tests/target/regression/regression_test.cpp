@@ -5,29 +5,29 @@
 
 #include <random>
 
-#include "gaussian/quadrature_rules.hpp"
-#include "parallel/errors.hpp"
+#include "base/errors.hpp"
+#include "gaussian/quadrature/quadrature_rules.hpp"
 
 namespace gaussgap::regression_test {
 namespace {
 
 using ::testing::HasSubstr;
 
-Regression make_model(Family family, const Matrix& design, const Vector& responses,
+Regression make_model(const RowLoss* family, const Matrix& design, const Vector& responses,
                       double precision) {
   std::vector<std::string> names;
   for (Index j = 0; j < design.cols(); ++j) names.emplace_back(1, static_cast<char>('a' + j));
-  return {family, design, responses, precision, names};
+  return {*family, design, responses, precision, names};
 }
 
-Regression random_model(Family family, Index rows, Index columns) {
+Regression random_model(const RowLoss* family, Index rows, Index columns) {
   std::srand(3);
   Vector responses(rows);
-  for (Index i = 0; i < rows; ++i) responses[i] = double(i % (family == Family::logistic ? 2 : 4));
+  for (Index i = 0; i < rows; ++i) responses[i] = double(i % (family == &logistic_loss() ? 2 : 4));
   return make_model(family, Matrix::Random(rows, columns), responses, 0.3);
 }
 
-std::string flat_prior_fault(Family family, const Matrix& design, const Vector& responses) {
+std::string flat_prior_fault(const RowLoss* family, const Matrix& design, const Vector& responses) {
   try {
     make_model(family, design, responses, 0);
   } catch (const InputError& error) {
@@ -37,7 +37,7 @@ std::string flat_prior_fault(Family family, const Matrix& design, const Vector& 
 }
 
 TEST(Regression, DoesNotOverflow) {
-  const Regression model = make_model(Family::logistic, Matrix{{1000}, {-1000}}, Vector{{1, 0}}, 1);
+  const Regression model = make_model(&logistic_loss(), Matrix{{1000}, {-1000}}, Vector{{1, 0}}, 1);
   Vector value(1);
   Matrix slope(1, 1);
   model.value_and_gradient(Matrix{{-1}}, value, slope);
@@ -46,7 +46,7 @@ TEST(Regression, DoesNotOverflow) {
 }
 
 TEST(Regression, DerivativesMatchDifferences) {
-  for (const Family family : {Family::logistic, Family::poisson}) {
+  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
     const Regression model = random_model(family, 301, 3);
     constexpr double h = 1e-5;
     Matrix points = Matrix::Constant(7, 3, 0.4);
@@ -89,7 +89,7 @@ TEST(RegressionParallel, ExpectationsMatchAProductRuleAndResidualsCoverIt) {
     int order;
     double slack;
   };
-  for (const Family family : {Family::logistic, Family::poisson}) {
+  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
     for (const Case& c : {Case{1, 2.0, 100, 1e-4},
                           {2, 0.002, 12, 1e-8},
                           {3, 0.2, 24, 1e-6},
@@ -114,7 +114,7 @@ TEST(RegressionParallel, ExpectationsMatchAProductRuleAndResidualsCoverIt) {
 
 TEST(Regression, ResidualOfAVeryWideGaussianIsThatOfAStep) {
   // sigma(1e4 Z) - 1/2 is half the sign of Z, whose residual has the mean square (1 - 2 / pi) / 4.
-  const Regression model = make_model(Family::logistic, Matrix{{1}}, Vector{{0.0}}, 1);
+  const Regression model = make_model(&logistic_loss(), Matrix{{1}}, Vector{{0.0}}, 1);
   const Gaussian law(Vector{{0.0}}, Matrix{{1e8}});
   EXPECT_NEAR(model.expectations(law, {}, Communicator::self())->residual_squares[0],
               (1 - 2 / M_PI) / 4, 1e-4);
@@ -122,20 +122,20 @@ TEST(Regression, ResidualOfAVeryWideGaussianIsThatOfAStep) {
 
 TEST(Regression, NamesWhyAFlatPriorIsImproper) {
   const Matrix design{{1, -2, 0}, {1, -1, 0}, {1, 1, 0}, {1, 2, 0}, {1, 3, 1e-4}};
-  EXPECT_THAT(flat_prior_fault(Family::logistic, design.leftCols(2), Vector{{0, 0, 1, 1, 1}}),
+  EXPECT_THAT(flat_prior_fault(&logistic_loss(), design.leftCols(2), Vector{{0, 0, 1, 1, 1}}),
               HasSubstr("separated"));
-  EXPECT_EQ(flat_prior_fault(Family::logistic, design.leftCols(2), Vector{{0, 1, 0, 1, 1}}),
+  EXPECT_EQ(flat_prior_fault(&logistic_loss(), design.leftCols(2), Vector{{0, 1, 0, 1, 1}}),
             "proper");
-  EXPECT_THAT(flat_prior_fault(Family::logistic, design, Vector{{0, 1, 0, 1, 1}}),
+  EXPECT_THAT(flat_prior_fault(&logistic_loss(), design, Vector{{0, 1, 0, 1, 1}}),
               HasSubstr("separated, since a combination of \"c\" is"));
-  EXPECT_THAT(flat_prior_fault(Family::poisson, design, Vector{{3, 0, 2, 1, 0}}),
+  EXPECT_THAT(flat_prior_fault(&poisson_loss(), design, Vector{{3, 0, 2, 1, 0}}),
               HasSubstr("separated, since a combination of \"c\" is"));
-  EXPECT_EQ(flat_prior_fault(Family::poisson, design, Vector{{0, 2, 0, 0, 1}}), "proper");
+  EXPECT_EQ(flat_prior_fault(&poisson_loss(), design, Vector{{0, 2, 0, 0, 1}}), "proper");
   Matrix collinear = design;
   collinear.col(2) = 1e6 * design.col(1);
-  EXPECT_THAT(flat_prior_fault(Family::poisson, collinear, Vector::Ones(5)),
+  EXPECT_THAT(flat_prior_fault(&poisson_loss(), collinear, Vector::Ones(5)),
               HasSubstr("collinear, since a combination of \"b\", \"c\" is"));
-  EXPECT_THAT(flat_prior_fault(Family::poisson, design.topRows(1), Vector::Ones(1)),
+  EXPECT_THAT(flat_prior_fault(&poisson_loss(), design.topRows(1), Vector::Ones(1)),
               HasSubstr("collinear"));
 }
 
@@ -147,7 +147,7 @@ TEST(Regression, FindsSeparationAsOftenAsItOccurs) {
   for (int trial = 0; trial < 400; ++trial) {
     Matrix design(16, 8);
     for (Index k = 0; k < design.size(); ++k) design(k) = normal(generator) * std::pow(10, k / 16);
-    const std::string fault = flat_prior_fault(Family::logistic, design, Vector::Zero(16));
+    const std::string fault = flat_prior_fault(&logistic_loss(), design, Vector::Zero(16));
     separated += fault.find("are separated") != std::string::npos ? 1 : 0;
   }
   EXPECT_NEAR(separated, 200, 30);

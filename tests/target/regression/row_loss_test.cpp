@@ -15,9 +15,9 @@ using Complex = std::complex<Real>;
 
 /// A row's expansion by a fine trapezoid rule in extended precision, along Im t = height.
 struct Reference {
-  Reference(Family family, Complex centre, Complex spread, int order, Real height = 0)
+  Reference(const RowLoss* family, Complex centre, Complex spread, int order, Real height = 0)
       : curvature(order) {
-    const bool logistic = family == Family::logistic;
+    const bool logistic = family == &logistic_loss();
     const Real width = std::norm(spread) / std::sqrt((spread * spread).real());
     const Real step = std::min<Real>(width / 5, height == 0 ? 0.2 : 0.05);
     const Real reach = width * (13 + std::min<Real>(2 * width, logistic ? 25 : 100));
@@ -60,13 +60,14 @@ struct Reference {
   Complex slope_rest;
 };
 
-void expect_errors_hold(Family family, double centre, double spread, int order, double blur) {
+void expect_errors_hold(const RowLoss* family, double centre, double spread, int order,
+                        double blur) {
   SCOPED_TRACE(testing::Message() << centre << " +- " << spread << ", order " << order << ", blur "
                                   << blur);
   const Vector centres{{centre}};
   const Vector spreads{{spread}};
-  const RowExpansions series = loss_of(family).expand(centres, spreads, order);
-  const RowErrors errors = loss_of(family).errors(series, centres, spreads, blur);
+  const RowExpansions series = family->expand(centres, spreads, order);
+  const RowErrors errors = family->errors(series, centres, spreads, blur);
   const Reference truth(family, centre - Real(blur) * spread, (1 - Real(blur)) * spread, order);
   const auto off = [](double value, Complex exact) {
     return double(std::abs(Real(value) - exact));
@@ -86,7 +87,7 @@ void expect_errors_hold(Family family, double centre, double spread, int order, 
     EXPECT_LE(off(series.slope_rest[0], truth.slope_rest),
               errors.slope_rest[0] + rest_noise / (spread * spread));
   }
-  if (blur == 0 && family == Family::logistic) {
+  if (blur == 0 && family == &logistic_loss()) {
     EXPECT_LT(off(series.slope[0], truth.slope), 1e-14);
     EXPECT_LT(errors.slope[0] + errors.mean_curvature[0], 2e-12);
     EXPECT_LT(errors.higher_curvature[0], 1e-6);
@@ -97,12 +98,12 @@ TEST(RowLoss, ErrorsHoldAtAnySpread) {
   for (const double spread : {1e-5, 0.01, 0.12, 0.3, 0.31, 1.0, 1.01, 7.0}) {
     for (const double centre : {0.0, -1.3, 2 * spread + 4, -45.0, 36.0}) {
       for (const auto& [order, blur] : {std::pair{2, 0.0}, {20, 0.0}, {3, 1e-5}}) {
-        expect_errors_hold(Family::logistic, centre, spread, order, blur);
-        expect_errors_hold(Family::poisson, centre, spread, order, blur);
+        expect_errors_hold(&logistic_loss(), centre, spread, order, blur);
+        expect_errors_hold(&poisson_loss(), centre, spread, order, blur);
       }
     }
   }
-  for (const double centre : {10.0, -700.0}) expect_errors_hold(Family::logistic, centre, 60, 4, 0);
+  for (const double centre : {10.0, -700.0}) expect_errors_hold(&logistic_loss(), centre, 60, 4, 0);
 }
 
 TEST(RowLoss, AWellPredictedOutlierHasNoErrorToSpeakOf) {
@@ -119,7 +120,7 @@ TEST(RowLoss, MajorantsHoldAtComplexParameters) {
     return std::uniform_real_distribution<double>(low, high)(generator);
   };
   for (int trial = 0; trial < 120; ++trial) {
-    const Family family = trial % 4 == 0 ? Family::poisson : Family::logistic;
+    const RowLoss* family = trial % 4 == 0 ? &poisson_loss() : &logistic_loss();
     const double spread = std::exp(between(-3, 1));
     const int order = trial % 3 == 0 ? 6 : 2;
     const ComplexRows rows{Vector{{-std::pow(between(0, 3), 2)}},
@@ -131,7 +132,7 @@ TEST(RowLoss, MajorantsHoldAtComplexParameters) {
         Real(rows.variances[0]) * (Real(1) + std::polar<Real>(rows.wobble, between(0, 6.28)));
     const Reference truth(family, centre, std::sqrt(variance), order,
                           std::min<Real>(centre.imag(), 2.8));
-    const RowMajorants bounds = loss_of(family).majorants(rows, order);
+    const RowMajorants bounds = family->majorants(rows, order);
     EXPECT_LE(std::abs(truth.slope), bounds.slope[0]) << trial;
     EXPECT_LE(std::abs(truth.slope_square), bounds.slope_square[0]) << trial;
     EXPECT_LE(std::abs(truth.curvature_rest), bounds.curvature_rest[0]) << trial;

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bounds/bounded_flow.hpp"
+
+// What the closing summary says of the bounds along a Gaussian flow.
+namespace gaussgap {
+
+/// "proved" or "declared".
+std::string origin_of_constants(bool declared);
+
+/// "enclosed" or "estimated".
+std::string origin_of_integrals(bool enclosed);
+
+/// What a bound rests on, as a phrase. It says "proved" only if nothing is declared or estimated.
+std::string grounds_of_bound(bool declared, bool enclosed);
+
+/// Why no bound is finite, and what would give one.
+std::string why_unbounded(const Dynamics& dynamics, const Hypotheses& hypotheses,
+                          const ExactStart& start, bool sampled);
+
+/// Remarks on quadrature that sampled or fell short of the tolerance, if any did.
+std::vector<std::string> quadrature_remarks(bool sampled, double shortfall, double tolerance);
+
+}  // namespace gaussgap

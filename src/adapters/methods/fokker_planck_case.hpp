@@ -1,0 +1,25 @@
+#pragma once
+
+#include "experiment/method.hpp"
+#include "fokker_planck/solver.hpp"
+#include "variational/lambert_flow.hpp"
+
+namespace gaussgap {
+
+/// The keys of [fokker_planck], read and checked.
+struct FokkerPlanckCase : GivenGrid {
+  FokkerPlanckCase(const Table& table, const Problem& problem, const LambertOptions* gaussian_flow);
+  static Keys declared();
+
+  const LambertOptions* gaussian_flow;  ///< null if it is disabled
+  const Record* resumed = nullptr;      ///< as in Method::recall
+  double grid_tolerance = 0;
+  fokker_planck::SolverOptions options;
+  const fokker_planck::Start& start;
+  Cadence snapshots;
+  bool steady_state = false;
+  bool currents = false;
+  Index eigenvalues = 0;
+};
+
+}  // namespace gaussgap

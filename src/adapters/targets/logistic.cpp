@@ -1,0 +1,8 @@
+#include "adapters/targets/regression.hpp"
+
+namespace gaussgap {
+
+const Registration logistic_registration(regression_kind<logistic_loss>("logistic",
+                                                                        "A logistic regression"));
+
+}  // namespace gaussgap

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "comparison/continuum/density.hpp"
+
+namespace gaussgap::continuum {
+
+/// At each cell, the standard normal quantile of the last coordinate's distribution function,
+/// given the other coordinates; sixth order in the spacing. Those of the marginals on the first
+/// 1, 2, ... axes make up the Knothe-Rosenblatt map to the standard normal law.
+std::vector<double> normal_scores(const Density& density);
+
+/// E (x - z)^2, for the last coordinate x and its normal score z.
+double score_cost(const Density& density);
+
+/// A distance between two densities on one grid that shows any change of shape, so that it cannot
+/// vanish by accident: that between their normal scores, in the units of the first density. For
+/// close densities it is at least about their W2.
+double score_distance(const Density& first, const Density& second);
+
+}  // namespace gaussgap::continuum

@@ -1,0 +1,89 @@
+#include "experiment/problem.hpp"
+
+#include "experiment/formula_keys.hpp"
+#include "fokker_planck/grid_choice/automatic_grid.hpp"
+
+namespace gaussgap {
+
+Keys problem_keys() {
+  return {
+      Key{"title", "text", "For figures and reports"},
+      Key::real("beta", Limits::positive(), "The inverse temperature: the target is exp(-beta V)")
+          .by_default(1),
+      Key{"directory", "text", "Where relative paths start"}.by_rule("the case file's"),
+      Key::table("target", {}, "The potential or the drift").required(),
+      Key::table("start", gaussian_keys(), "The Gaussian from which every flow starts"),
+      Key::table("time", Schedule::keys(), "The common clock"),
+      Key::table("sweep", {}, "Varies any keys, each given as a list or a range")};
+}
+
+Problem::Problem(const Table& root, std::shared_ptr<const Dynamics> dynamics, bool timeless,
+                 Communicator ranks)
+    : ranks(std::move(ranks)),
+      dynamics(std::move(dynamics)),
+      parameters(read_parameters(root.table("target"))),
+      root_(root) {
+  const Index dimension = this->dynamics->dimension();
+  if (root.has("title")) root.text("title");
+  if (!timeless || root.has("start"))
+    exact_start = start.emplace(root.table("start").gaussian(dimension));
+  if (!timeless) schedule = Schedule(root.table("time"));
+  if (!root.has("fokker_planck")) return;
+  grid = read_given_grid(root.table("fokker_planck"), dimension, parameters);
+  if (grid->own_start) exact_start = grid->own_start;
+}
+
+std::optional<Gaussian> Problem::gaussian_exact_start() const {
+  const auto* law = std::get_if<Gaussian>(&*exact_start);
+  return law != nullptr ? std::optional(*law) : std::nullopt;
+}
+
+Gaussian Problem::rough_exact_start() const {
+  if (std::optional<Gaussian> law = gaussian_exact_start()) return std::move(*law);
+  try {
+    const auto box = fokker_planck::start_extent(*exact_start, Communicator::self());
+    constexpr double deviations_across = 8;
+    const Vector deviations = (box.upper - box.lower) / deviations_across;
+    return {(box.lower + box.upper) / 2, deviations.cwiseAbs2().asDiagonal()};
+  } catch (const fokker_planck::BadStart&) {
+    return *start;  // The density has no box of its own, and lives between walls.
+  }
+}
+
+const Potential& Problem::potential_for(const Table& table) const {
+  if (const Potential* potential = dynamics->potential()) return *potential;
+  throw table.error("", "needs a target with a potential, which a `drift` target lacks");
+}
+
+bool Problem::is_undefined_at_start() const {
+  constexpr Index count = 36;
+  const Matrix axes = start->factor();
+  Matrix points(count, axes.rows());
+  Matrix drifts(count, axes.rows());
+  Vector values = Vector::Zero(count);
+  for (Index axis = 0; axis < axes.cols(); ++axis) {
+    for (Index k = 0; k < count; ++k) {
+      const double deviations = 0.5 * static_cast<double>(k) - 8.75;
+      points.row(k) = start->mean() + deviations * axes.col(axis);
+    }
+    dynamics->drift(points, 0, drifts);
+    if (const Potential* potential = dynamics->potential()) potential->value(points, values);
+    if (!drifts.allFinite() || !values.allFinite()) return true;
+  }
+  return false;
+}
+
+InputError Problem::error(std::string_view table, std::string_view key,
+                          std::string_view complaint) const {
+  return root_.table(table).error(key, complaint);
+}
+
+InputError Problem::target_error(std::string_view complaint) const {
+  const Table target = root_.table("target");
+  return target.error(target.has("potential") ? "potential"
+                      : target.has("drift")   ? "drift"
+                                              : "",
+                      complaint);
+}
+
+}  // namespace gaussgap

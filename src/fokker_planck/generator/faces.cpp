@@ -1,0 +1,66 @@
+#include "fokker_planck/generator/faces.hpp"
+
+#include <cmath>
+
+namespace gaussgap::fokker_planck {
+namespace {
+
+/// Calls visit(cell, axis, side, mass, neighbour's mass) at each face of each local cell.
+template <class Visit>
+void for_each_face(const Field& mass, Visit visit) {
+  const Box box = local_box(mass);
+  const std::vector<double> beside = mass.adjacent_planes();
+  for_each_cell(box, [&](const Cell& cell) {
+    const Index offset = box.offset(cell);
+    for (Index k = 0; k < box.dimension; ++k) {
+      const Axis& axis = mass.grid().axes[k];
+      for (const int side : {0, 1}) {
+        Cell other = cell;
+        other[k] += 2 * side - 1;
+        const bool past_end = other[k] < 0 || other[k] == axis.cells;
+        if (past_end && (!axis.periodic() || axis.cells == 1)) continue;
+        if (k > 0 && past_end) other[k] = axis.cells - std::abs(other[k]);
+        const bool local = other[0] >= box.start[0] && other[0] < box.along(0).end;
+        visit(cell, k, side, mass.values()[offset],
+              local ? mass.values()[box.offset(other)]
+                    : beside[side * mass.plane_size() + offset % mass.plane_size()]);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+std::vector<Field> currents(const Generator& generator, const Field& mass, double time) {
+  const Rates rates = generator.slab_rates(mass, time);
+  const Box box = local_box(mass);
+  std::vector<Field> components(box.dimension, mass.blank());
+  const double volume = mass.grid().cell_volume();
+  for_each_face(mass, [&](const Cell& cell, Index axis, int side, double here, double there) {
+    const Index offset = rates.patch().offset(cell);
+    const Index other = offset + rates.patch().step(cell, axis, side);
+    const double outward = rates.at(other, Rates::inward(axis, 1 - side)) * here -
+                           rates.at(offset, Rates::inward(axis, side)) * there;
+    components[axis].values()[box.offset(cell)] +=
+        (side - 0.5) * outward * mass.grid().axes[axis].spacing() / volume;
+  });
+  return components;
+}
+
+Vector coarseness(const Field& mass) {
+  Vector sums = Vector::Zero(mass.grid().dimension());
+  for_each_face(mass, [&](const Cell& /*cell*/, Index axis, int side, double here, double there) {
+    if (side == 1) sums[axis] += 4 * (here + there - 2 * std::sqrt(here * there));
+  });
+  mass.ranks().sum_in_place(as_span(sums));
+  return sums.cwiseAbs().cwiseSqrt();
+}
+
+double mass_beside_gaps(const Field& mass) {
+  double sum = 0;
+  for_each_face(mass, [&](const Cell& /*cell*/, Index /*axis*/, int /*side*/, double here,
+                          double there) { sum += there == 0 ? here : 0; });
+  return mass.ranks().sum(sum);
+}
+
+}  // namespace gaussgap::fokker_planck

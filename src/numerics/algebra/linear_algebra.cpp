@@ -1,0 +1,73 @@
+#include "numerics/algebra/linear_algebra.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <Eigen/LU>
+#include <Eigen/SVD>
+
+#include "base/errors.hpp"
+
+namespace gaussgap {
+namespace {
+
+Eigen::SelfAdjointEigenSolver<Matrix> decompose(const Matrix& matrix, int options) {
+  if (!matrix.allFinite()) throw ComputeError("a matrix holds a value that is not finite");
+  Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix, options);
+  if (solver.info() != Eigen::Success) throw ComputeError("an eigenvalue problem did not converge");
+  return solver;
+}
+
+}  // namespace
+
+Matrix SymmetricEigen::with_values(const Vector& others) const {
+  return symmetric_part(vectors * others.asDiagonal() * vectors.transpose());
+}
+
+Matrix symmetric_part(const Matrix& matrix) { return 0.5 * (matrix + matrix.transpose()); }
+
+SymmetricEigen symmetric_eigen(const Matrix& matrix) {
+  const auto solver = decompose(matrix, Eigen::ComputeEigenvectors);
+  return {solver.eigenvalues(), solver.eigenvectors()};
+}
+
+Vector symmetric_eigenvalues(const Matrix& matrix) {
+  return decompose(matrix, Eigen::EigenvaluesOnly).eigenvalues();
+}
+
+Matrix symmetric_root(const Matrix& matrix) {
+  const SymmetricEigen eigen = symmetric_eigen(matrix);
+  return eigen.with_values(eigen.values.cwiseMax(0.0).cwiseSqrt());
+}
+
+std::optional<Matrix> cholesky(const Matrix& matrix) {
+  const Eigen::LLT<Matrix> factor(matrix);
+  if (!matrix.allFinite() || factor.info() != Eigen::Success) return std::nullopt;
+  return Matrix(factor.matrixL());
+}
+
+Matrix solve(const Matrix& matrix, const Matrix& right) {
+  return matrix.partialPivLu().solve(right);
+}
+
+Matrix nearest_orthogonal(const Matrix& matrix) {
+  const Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner> svd(
+      matrix, Eigen::ComputeFullU | Eigen::ComputeFullV);
+  return svd.matrixU() * svd.matrixV().transpose();
+}
+
+std::string format_point(const Vector& point, Index most_shown, int digits) {
+  std::string text;
+  for (Index i = 0; i < std::min(point.size(), most_shown); ++i) {
+    text += fmt::format("{}{:.{}g}", i == 0 ? "" : ", ", point[i], digits);
+  }
+  return fmt::format("({}{})", text, point.size() > most_shown ? ", ..." : "");
+}
+
+Eigen::VectorXcd eigenvalues(const Matrix& matrix) {
+  if (!matrix.allFinite()) throw ComputeError("a matrix holds a value that is not finite");
+  const Eigen::EigenSolver<Matrix> solver(matrix, false);
+  if (solver.info() != Eigen::Success) throw ComputeError("an eigenvalue problem did not converge");
+  return solver.eigenvalues();
+}
+
+}  // namespace gaussgap
