@@ -119,6 +119,9 @@ void Coupling::step_block(Index row, Index count, double step,
                 fine_.exact.positions().middleRows(row, count), time_, step / 2, kicks[half]);
   }
 
+  // A move that happens to be tiny must not make a kink, or a change in time, look stiff.
+  const double least_move =
+      step * dynamics_->constant_diffusion()->trace() / 10 + 1e-6 * drifts[0].spread;
   HeunStep heun;
   // From one of the step's three times to another.
   const auto advance = [&](const Pairs& pairs, Pairs& next, int from, int to, const Matrix& kick) {
@@ -138,19 +141,18 @@ void Coupling::step_block(Index row, Index count, double step,
         },
         (to - from) * step / 2, kick, positions);
     next.exact.positions().middleRows(row, count) = positions;
-    if (first_lost_row(positions) >= 0) stiffness.largest = INFINITY;
+    const Vector rates = heun.change.rowwise().squaredNorm().array() /
+                         (heun.move.rowwise().squaredNorm().array() + least_move);
+    if (to - from == 2) stiffness.sum += rates.sum();
+    // A fine path may be thrown out of a narrow well that its coarse twin never met.
+    const double share = (to - from) / 2.0;
+    const bool lost = first_lost_row(positions) >= 0 || !rates.allFinite();
+    stiffness.largest =
+        lost ? INFINITY : std::max(stiffness.largest, share * share * rates.maxCoeff());
   };
   advance(fine_, next_fine_, 0, 1, kicks[0]);
   advance(next_fine_, next_fine_, 1, 2, kicks[1]);
   advance(coarse_, next_coarse_, 0, 2, kicks[0] + kicks[1]);
-
-  // A move that happens to be tiny must not make a kink, or a change in time, look stiff.
-  const double least_move =
-      step * dynamics_->constant_diffusion()->trace() / 10 + 1e-6 * drifts[0].spread;
-  const Vector rates = heun.change.rowwise().squaredNorm().array() /
-                       (heun.move.rowwise().squaredNorm().array() + least_move);
-  stiffness.sum += rates.sum();
-  stiffness.largest = std::max(stiffness.largest, rates.allFinite() ? rates.maxCoeff() : INFINITY);
 }
 
 bool Coupling::try_step(double step, const TimeFeatures::Stretch& stretch) {

@@ -123,3 +123,10 @@ def test_the_headline_rounds_outwards(gaussgap):
         with h5py.File(gaussgap.folder / f"{seed}.h5") as result:
             assert float(lower) <= result["coupling/lower"][-1] <= 1.001 * float(lower)
             assert float(upper) >= result["coupling/upper"][-1] > 0.999 * float(upper)
+
+
+def test_a_path_that_a_narrow_well_throws_out_is_not_lost(gaussgap):
+    well = "0.3*x0^4/4 - 0.27*x0^2 - 2.5*max(0, 1 - ((x0 + 2.77)/0.0008)^2)^2"
+    result = gaussgap.run("beta = 0.54" + case(well, [-0.76], 0.035, 0.5))
+    assert 0 < result["coupling/lower"][-1] <= result["coupling/upper"][-1] < np.inf
+    assert result["coupling/lower"][-1] <= result["bound/upper"][-1]
