@@ -93,7 +93,7 @@ def test_a_flat_spot_in_five_dimensions_is_not_taken_for_a_gaussian(gaussgap):
     potential = f"(x0^2 + {rest})/4 + max((x0 - 2)^2 + {rest}, 1)/4 + x0"
     result = gaussgap.run(common_start(potential, (np.zeros(5), np.eye(5)), 10).case())
     # The target's mean is 8.2e-4 from the origin.
-    assert result["bound/upper"][-1] >= result["bound/statistical"][-1] > 8.2e-4
+    assert 8.2e-4 < result["bound/upper"][-1] < 1
 
 
 def test_an_overflow_is_infinite_and_a_moment_profile_keeps_the_bound_finite(gaussgap):

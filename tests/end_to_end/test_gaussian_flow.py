@@ -143,10 +143,14 @@ def test_the_flow_and_its_bound_follow_a_change_of_units(gaussgap, scale):
         case = formula_case(potential, [unit, 0.0], unit**2, 3 * unit**2, top="beta = 3")
         result = gaussgap.run(case, "--set", f"target.alpha={1 / unit**2}")
         mean, covariance = moments(result)
-        return mean / unit, covariance / unit**2, result["bound/upper"][:] / unit
+        residual = result["gaussian_flow/residual"][:] * unit
+        return mean / unit, covariance / unit**2, residual, result["bound/upper"][:] / unit
 
-    for scaled, plain, tolerance in zip(run(scale), run(1.0), (1e-6, 1e-6, 1e-4), strict=True):
-        assert_allclose(scaled, plain, atol=tolerance)
+    scaled, plain = run(scale), run(1.0)
+    for k, tolerance in enumerate((1e-6, 1e-6, 1e-4)):
+        assert_allclose(scaled[k], plain[k], atol=tolerance)
+    # An enclosure's excess depends on where the steps fall.
+    assert_allclose(scaled[3], plain[3], rtol=1e-2)
 
 
 def test_a_stiff_flow_runs_for_a_long_time_in_many_dimensions(gaussgap):

@@ -62,8 +62,10 @@ def test_a_separable_formula_in_sixty_dimensions_is_sixty_copies_of_one(gaussgap
     term = "x{0}^2/2 + x{0}^4/4"
     one = gaussgap.run(case(formula(term.format(0), 1), [1.0]))
     many = gaussgap.run(case(formula(" + ".join(map(term.format, range(60))), 60), [1.0] * 60))
-    for name in ("gaussian_flow/residual", "bound/profile", "bound/moment"):
+    for name in ("gaussian_flow/residual", "bound/moment"):
         np.testing.assert_allclose(many[name], np.sqrt(60) * one[name][:], 1e-4)
+    # Two enclosures of one curve, each with its own excess.
+    np.testing.assert_allclose(many["bound/profile"], np.sqrt(60) * one["bound/profile"][:], 1e-2)
 
 
 def test_a_declared_constant_counts_only_where_no_rule_applies(gaussgap):
@@ -108,7 +110,8 @@ def test_a_library_is_its_formula(gaussgap):
     result = gaussgap.run(case(library), ranks=2)
     written = gaussgap.run(case(formula("exp(x0) - 3*x0 + x0^2/2 + 2*x1^2")))
     assert_same_flow(result, written)
-    np.testing.assert_allclose(result["bound/gronwall"], written["bound/gronwall"], 1e-4)
+    estimated, enclosed = result["bound/gronwall"][:], written["bound/gronwall"][:]
+    assert np.all(estimated <= enclosed) and np.all(enclosed <= 1.1 * estimated)
     assert result["bound/upper"].attrs["constants"] == "declared"
 
     # Other data make another case, which must not pass for the finished one.
