@@ -69,6 +69,7 @@ TEST(Log, AnAlteredByteCostsOnlyItsFrame) {
   const std::vector<std::vector<double>> frames{{1, 2}, std::vector(9000, 0.5), {}, {3}};
   std::vector<Index> offsets;
   LogWriter writer(path);
+  offsets.reserve(frames.size());
   for (const auto& frame : frames) offsets.push_back(writer.append(frame));
   const File log(path, O_RDWR);
   for (std::size_t victim = 0; victim < frames.size(); ++victim) {

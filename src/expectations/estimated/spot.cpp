@@ -41,7 +41,8 @@ Matrix patch_weights(const Vector& places) {
 Vector centre_of(const Feature& feature, Vector centre, double radius) {
   Transitions::Phases phases;
   const auto phase = [&](const Vector& point) {
-    feature.function->enclose(feature.centres + feature.slopes * point, 0 * feature.centres, phases);
+    feature.function->enclose(feature.centres + feature.slopes * point, 0 * feature.centres,
+                              phases);
     return phases[0].lo;
   };
   for (Index axis = 0; axis < centre.size(); ++axis) {
@@ -101,7 +102,8 @@ std::optional<std::vector<Spot>> Spot::holding(const Feature& feature) {
   const Matrix axes = metric.vectors * lengths.asDiagonal();
   std::vector<Spot> spots;
   const Feature round = feature.along(Vector::Zero(size), axes);
-  for (const Feature::Box& box : round.locate({Vector::Zero(size), reach * lengths.cwiseInverse()})) {
+  for (const Feature::Box& box :
+       round.locate({Vector::Zero(size), reach * lengths.cwiseInverse()})) {
     double radius = 1.2 * box.half.maxCoeff();
     if (radius > largest_spot || box.half.minCoeff() < radius / 8) return std::nullopt;
     const Vector centre = centre_of(round, box.middle, radius);
@@ -122,8 +124,8 @@ Integrand Spot::patched(const Integrand& integrand) const {
       if (distances[p] >= 1) continue;
       const Vector radius =
           distances[p] > 0 ? Vector(axes * local.row(p).transpose() / distances[p]) : axes.col(0);
-      values.row(p) =
-          patch_weights(distances.segment(p, 1)) * patch_values(integrand, values.cols(), centre, radius);
+      values.row(p) = patch_weights(distances.segment(p, 1)) *
+                      patch_values(integrand, values.cols(), centre, radius);
     }
   };
 }
@@ -135,17 +137,17 @@ Integral Spot::excess(const Integrand& integrand, const IntegralOptions& options
   const double volume = axes.colwise().norm().prod() * std::pow(2 * std::numbers::pi, -0.5 * size);
   Vector radius;
   Matrix outside;
-  LineIntegral line({components, false, false, options.kinks}, [&](std::span<const double> places,
-                                                                   MatrixOut values) {
-    const Eigen::Map<const Vector> along(places.data(), values.rows());
-    const Matrix points = place_nodes(along, centre, radius);
-    integrand(points, values);
-    values -= patch_weights(along) * outside;
-Eigen::ArrayXd shell = along.array().square();
-if (size == 4) shell *= along.array().abs();
-    values.array().colwise() *= volume * shell *
-                                (-0.5 * points.rowwise().squaredNorm().array()).exp();
-  });
+  LineIntegral line({components, false, false, options.kinks},
+                    [&](std::span<const double> places, MatrixOut values) {
+                      const Eigen::Map<const Vector> along(places.data(), values.rows());
+                      const Matrix points = place_nodes(along, centre, radius);
+                      integrand(points, values);
+                      values -= patch_weights(along) * outside;
+                      Eigen::ArrayXd shell = along.array().square();
+                      if (size == 4) shell *= along.array().abs();
+                      values.array().colwise() *=
+                          volume * shell * (-0.5 * points.rowwise().squaredNorm().array()).exp();
+                    });
   const double most_lines = size == 3 ? 5000 : 9000;
   Integral result{{}, {}, false};
   for (int order = 4; !result.converged && std::pow(order, size - 1) < most_lines;
