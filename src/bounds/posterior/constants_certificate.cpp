@@ -7,7 +7,7 @@
 #include "bounds/posterior/local_curvature.hpp"
 #include "bounds/stationary_bound.hpp"
 #include "expectations/enclosed/field_encloser.hpp"
-#include "formula/graph.hpp"
+#include "formula/proof/enclosure.hpp"
 #include "gaussian/matrix_bounds.hpp"
 #include "target/regression/regression.hpp"
 #include "variational/optimal_gaussian.hpp"
