@@ -1,5 +1,4 @@
 // Sources: src/input/csv*.cpp src/input/unicode.cpp
-// src/input/unicode.cpp
 #include <cstdint>
 #include <cstdlib>
 

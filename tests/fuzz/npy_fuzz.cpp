@@ -1,5 +1,5 @@
 // Sources: src/input/npy.cpp src/input/array.cpp src/input/hdf5.cpp src/input/csv*.cpp
-// src/input/unicode.cpp
+// Sources: src/input/unicode.cpp
 #include <cstdint>
 #include <cstdlib>
 #include <sstream>
