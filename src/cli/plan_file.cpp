@@ -1,11 +1,10 @@
 #include "cli/plan_file.hpp"
 
-#include <zlib.h>
-
 #include <cmath>
 
 #include "base/errors.hpp"
 #include "grid/field.hpp"
+#include "input/checksum.hpp"
 #include "input/hdf5.hpp"
 #include "output/record_file.hpp"
 #include "transport/geodesic.hpp"
@@ -21,10 +20,8 @@ std::string fingerprint_of(const MassPair& pair) {
     axes.insert(axes.end(),
                 {static_cast<double>(axis.cells), axis.spacing(), axis.periodic() ? 1.0 : 0.0});
   }
-  const auto crc = [](std::span<const double> values) {
-    return crc32_z(0, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
-  };
-  return fmt::format("{:08x} {:08x} {:08x}", crc(axes), crc(pair.source), crc(pair.target));
+  return fmt::format("{:08x} {:08x} {:08x}", crc_of(axes), crc_of(pair.source),
+                     crc_of(pair.target));
 }
 
 bool holds_plan(const std::filesystem::path& path, const std::string& fingerprint) {

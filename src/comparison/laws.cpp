@@ -152,8 +152,8 @@ LazyMasses widened(std::vector<double> masses, const Grid& grid, const Grid& wid
       corner += strides[k] * cell_of(wider.axes[k], grid.axes[k].centre(0));
     }
     std::vector<double> padded(wider.size());
-    continuum::for_each_cell(grid, [&](Index cell, const std::vector<Index>& at) {
-      padded[std::inner_product(at.begin(), at.end(), strides.begin(), corner)] = masses[cell];
+    continuum::for_each_cell(grid, [&](Index cell, const Cell& at) {
+      padded[std::inner_product(strides.begin(), strides.end(), at.begin(), corner)] = masses[cell];
     });
     return padded;
   };

@@ -1,13 +1,12 @@
 #include "input/hdf5.hpp"
 
-#include <zlib.h>
-
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 
 #include "base/errors.hpp"
+#include "input/checksum.hpp"
 
 namespace gaussgap::hdf5 {
 namespace {
@@ -48,10 +47,6 @@ std::optional<Handle> single_attribute(hid_t object, const char* name, bool text
     return std::nullopt;
   }
   return attribute;
-}
-
-uLong crc_with(uLong sum, const char* letters, std::size_t count) {
-  return crc32_z(sum, reinterpret_cast<const Bytef*>(letters), count);
 }
 
 /// Throws StorageError if the object lists another checksum under the same name.
@@ -130,13 +125,13 @@ std::vector<double> read_numbers(hid_t dataset) {
 }
 
 std::string checksum_of(const std::string& name, const std::string& text) {
-  return fmt::format("{}:{:08x}", name, crc_with(0, text.c_str(), std::strlen(text.c_str())));
+  return fmt::format("{}:{:08x}", name, crc_of(std::string_view(text.c_str())));
 }
 
 std::string checksum_of(const std::vector<std::string>& entries) {
-  uLong sum = 0;
+  std::uint32_t sum = 0;
   for (const std::string& text : entries) {
-    sum = crc_with(sum, text.c_str(), std::strlen(text.c_str()) + 1);
+    sum = crc_of(std::span(text.c_str(), std::strlen(text.c_str()) + 1), sum);
   }
   return fmt::format(".:{:08x}", sum);
 }

@@ -1,12 +1,12 @@
 #include "output/log.hpp"
 
 #include <fcntl.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "base/errors.hpp"
+#include "input/checksum.hpp"
 
 namespace gaussgap {
 namespace {
@@ -18,12 +18,8 @@ struct FrameHeader {
 };
 
 std::uint32_t frame_checksum(const FrameHeader& header, std::span<const double> values) {
-  const auto add = [](uLong sum, std::span<const std::byte> bytes) {
-    return bytes.empty() ? sum
-                         : crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  };
-  return add(add(0, std::as_bytes(std::span(&header, 1)).subspan(sizeof header.checksum)),
-             std::as_bytes(values));
+  return crc_of(values,
+                crc_of(std::as_bytes(std::span(&header, 1)).subspan(sizeof header.checksum)));
 }
 
 /// The first sound frame from `offset` on, or `end`.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <chrono>
@@ -12,6 +11,7 @@
 #include <sstream>
 
 #include "base/errors.hpp"
+#include "input/checksum.hpp"
 
 namespace gaussgap {
 namespace {
@@ -31,7 +31,7 @@ unsigned long node_number() {
                            std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string();
   const bool ids_are_ours =
       std::filesystem::read_symlink("/proc/self", unknown) == std::to_string(::getpid());
-  return ids_are_ours ? crc32_z(0, reinterpret_cast<const Bytef*>(node.data()), node.size()) : 0;
+  return ids_are_ours ? crc_of(node) : 0;
 }
 
 /// When a process started, which tells it from a later one with its id. Nothing if it has ended.

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <petscsys.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <sstream>
 
 #include "base/errors.hpp"
+#include "input/checksum.hpp"
 #include "output/file.hpp"
 #include "output/tape.hpp"
 #include "parallel/petsc.hpp"
@@ -22,11 +22,11 @@ std::string file_digest(const std::filesystem::path& path) {
   const File file(path, O_RDONLY);
   const Index size = file.size();
   std::vector<std::byte> buffer(1 << 20);
-  uLong sum = 0;
+  std::uint32_t sum = 0;
   for (Index offset = 0; offset < size; offset += std::ssize(buffer)) {
     const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - offset));
     if (!file.read_at(offset, part)) throw InputError("{} changed as it was read", path.string());
-    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(part.data()), part.size());
+    sum = crc_of(part, sum);
   }
   return fmt::format("{} bytes with CRC-32 {:08x}", size, sum);
 }
@@ -150,7 +150,7 @@ std::uint32_t stamp_for(const Identity& identity) {
   for (const auto& [key, value] : leaves_of(identity, parse_toml(identity.case_text, "the case"))) {
     all += fmt::format("{} = {}\n", key, value);
   }
-  return crc32_z(0, reinterpret_cast<const Bytef*>(all.data()), all.size()) | 1U;
+  return crc_of(all) | 1U;
 }
 
 std::string differences(const Identity& stored, const Identity& current, const Value& written) {

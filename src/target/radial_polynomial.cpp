@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "formula/proof/geometry.hpp"
 #include "formula/proof/shape.hpp"
+#include "numerics/algebra/polynomial.hpp"
 
 namespace gaussgap {
 namespace {
@@ -52,24 +53,6 @@ struct CentredQuadratic {
   }
 };
 
-/// The coefficients of p(shift + u).
-std::vector<double> shifted_coefficients(std::vector<double> polynomial, double shift) {
-  for (std::size_t done = 0; done < polynomial.size(); ++done) {
-    for (std::size_t k = polynomial.size() - 1; k > done; --k)
-      polynomial[k - 1] += shift * polynomial[k];
-  }
-  return polynomial;
-}
-
-std::vector<double> squared_coefficients(const std::vector<double>& polynomial) {
-  std::vector<double> square(2 * polynomial.size() - 1);
-  for (std::size_t i = 0; i < polynomial.size(); ++i) {
-    for (std::size_t j = 0; j < polynomial.size(); ++j)
-      square[i + j] += polynomial[i] * polynomial[j];
-  }
-  return square;
-}
-
 }  // namespace
 
 std::optional<RadialPolynomial> RadialPolynomial::find(const Formula& potential) {
@@ -113,8 +96,7 @@ Expectations RadialPolynomial::expectations(const Gaussian& law, bool residual) 
   const CentredQuadratic quadratic{factor.transpose() * push, modes.values};
 
   // The value of p at the mean of q adds only an affine field.
-  std::vector<double> weight =
-      shifted_coefficients(slope_, (offset.dot(push) + modes.values.sum()) / 2);
+  std::vector<double> weight = shifted(slope_, (offset.dot(push) + modes.values.sum()) / 2);
   const double level = std::exchange(weight[0], 0);
   const WeightedMoments once = quadratic.under(weight);
   const Vector mean = once.zeroth * push + spread * once.first;
@@ -130,7 +112,7 @@ Expectations RadialPolynomial::expectations(const Gaussian& law, bool residual) 
   if (!exact.slope.allFinite()) throw ComputeError("the gradient of the potential overflows");
   if (!residual) return exact;
 
-  const WeightedMoments twice = quadratic.under(squared_coefficients(weight));
+  const WeightedMoments twice = quadratic.under(product_of(weight, weight));
   const Eigen::ArrayXd along = axes.transpose() * push;
   const Matrix across = axes.transpose() * spread;
   const Eigen::ArrayXd whole = twice.zeroth * along.square() +

@@ -135,8 +135,8 @@ std::optional<Wells> only_well(const Dynamics& dynamics, const std::vector<Vecto
 }
 
 /// The heaviest ways to choose one well from each block.
-Wells product_of(const std::vector<IndependentBlock>& blocks, const std::vector<Wells>& factors,
-                 const Dynamics& dynamics) {
+Wells joint_wells(const std::vector<IndependentBlock>& blocks, const std::vector<Wells>& factors,
+                  const Dynamics& dynamics) {
   struct Choice {
     double log_mass = 0;
     std::vector<const Well*> parts;
@@ -193,7 +193,7 @@ Wells search_blocks(const Dynamics& dynamics, const std::vector<IndependentBlock
     if (block.axes.size() > 2) only = only_well(local, local_seeds, 0);
     factors.push_back(only ? *only : search_whole(local, local_seeds, 0, sides, work));
   }
-  return product_of(blocks, factors, dynamics);
+  return joint_wells(blocks, factors, dynamics);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ Grid cube(Index dimension, double half_side, Index cells) {
 Density tabulate(const Grid& grid, const LogDensity& log_density) {
   std::vector<double> logs(grid.size());
   Vector point(grid.dimension());
-  for_each_cell(grid, [&](Index cell, const std::vector<Index>& at) {
+  for_each_cell(grid, [&](Index cell, const Cell& at) {
     for (Index k = 0; k < point.size(); ++k) point[k] = grid.axes[k].centre(at[k]);
     logs[cell] = log_density(point);
   });
@@ -85,7 +85,7 @@ void check_ridge_map(Index dimension, Index cells, unsigned seed, double relativ
       tabulate(grid, [&](const Vector& point) { return map.log_density(point); });
   double square = 0;
   Vector point(dimension);
-  for_each_cell(grid, [&](Index cell, const std::vector<Index>& at) {
+  for_each_cell(grid, [&](Index cell, const Cell& at) {
     for (Index k = 0; k < dimension; ++k) point[k] = grid.axes[k].centre(at[k]);
     square += density.masses()[cell] * (map(point) - point).squaredNorm();
   });

@@ -73,7 +73,7 @@ Matrix Density::fisher_information() const {
   const auto strides = strides_of(grid_);
   Matrix information = Matrix::Zero(dimension, dimension);
   Vector score(dimension);
-  for_each_cell(grid_, [&](Index cell, const std::vector<Index>& at) {
+  for_each_cell(grid_, [&](Index cell, const Cell& at) {
     if (masses_[cell] < 1e-14) return;
     for (Index k = 0; k < dimension; ++k) {
       const Index below = at[k] > 0 ? 1 : 0;
@@ -100,7 +100,7 @@ double Density::sampling_error() const {
   const auto strides = strides_of(grid_);
   std::vector<double> rough(dimension);
   std::vector<double> on_walls(dimension);
-  for_each_cell(grid_, [&](Index cell, const std::vector<Index>& at) {
+  for_each_cell(grid_, [&](Index cell, const Cell& at) {
     if (masses_[cell] < weightless) return;
     for (Index k = 0; k < dimension; ++k) {
       if (at[k] == 0 || at[k] + 1 == grid_.axes[k].cells) {

@@ -5,6 +5,7 @@
 
 #include "gaussian/gaussian.hpp"
 #include "grid/grid.hpp"
+#include "grid/rows.hpp"
 
 /// W2 on R^d between a Gaussian and a smooth density that is known at the centres of a grid.
 namespace gaussgap::continuum {
@@ -41,15 +42,8 @@ class Density {
 /// Calls visit(cell, indices) for each cell of a grid, in row-major order.
 template <class Visit>
 void for_each_cell(const Grid& grid, Visit visit) {
-  std::vector<Index> indices(grid.axes.size());
-  const Index cells = grid.size();
-  for (Index cell = 0; cell < cells; ++cell) {
-    visit(cell, indices);
-    for (Index axis = grid.dimension() - 1; axis >= 0; --axis) {
-      if (++indices[axis] < grid.axes[axis].cells) break;
-      indices[axis] = 0;
-    }
-  }
+  Index cell = 0;
+  gaussgap::for_each_cell(Box::of(grid), [&](const Cell& at) { visit(cell++, at); });
 }
 
 /// The distance in a row-major array between neighbours along each axis.

@@ -20,8 +20,8 @@ Density standard_normal(std::span<const double> variances) {
   }
   const auto centres = centres_of(grid);
   std::vector<double> logs(grid.size());
-  for_each_cell(grid, [&](Index cell, const std::vector<Index>& at) {
-    for (std::size_t k = 0; k < at.size(); ++k) {
+  for_each_cell(grid, [&](Index cell, const Cell& at) {
+    for (std::size_t k = 0; k < centres.size(); ++k) {
       logs[cell] -= centres[k][at[k]] * centres[k][at[k]] / 2;
     }
   });

@@ -118,7 +118,7 @@ Density pull_back(const Density& density, const Vector& origin, const Matrix& ba
   std::vector<double> sampled(grid.size(), peak - 100);
   std::vector<double> position(dimension);
   std::vector<Stencil> stencils(dimension);
-  for_each_cell(grid, [&](Index cell, const std::vector<Index>& at) {
+  for_each_cell(grid, [&](Index cell, const Cell& at) {
     Index nearest = 0;
     for (Index k = 0; k < dimension; ++k) {
       position[k] = start[k];

@@ -74,7 +74,7 @@ void Whitened::find_support(const Matrix& inverse_basis) {
   const auto centres = centres_of(density_.grid());
   lower_ = upper_ = Vector::Zero(dimension());
   Vector point(dimension());
-  for_each_cell(density_.grid(), [&](Index cell, const std::vector<Index>& at) {
+  for_each_cell(density_.grid(), [&](Index cell, const Cell& at) {
     if (masses[cell] < 1e-6 * threshold) return;
     double radius_squared = 0;
     for (Index k = 0; k < dimension(); ++k) {

@@ -6,17 +6,6 @@
 
 namespace gaussgap {
 
-std::vector<Matrix> product_of(const std::vector<Matrix>& first,
-                               const std::vector<Matrix>& second) {
-  std::vector<Matrix> product(first.size() + second.size() - 1,
-                              Matrix::Zero(first[0].rows(), second[0].cols()));
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    for (std::size_t j = 0; j < second.size(); ++j)
-      product[i + j].noalias() += first[i] * second[j];
-  }
-  return product;
-}
-
 std::vector<Matrix> interpolate_path(const std::function<Matrix(double)>& function) {
   static const Vector nodes = chebyshev_nodes(path_degree);
   std::vector<Matrix> values;

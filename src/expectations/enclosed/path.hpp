@@ -4,42 +4,10 @@
 #include <vector>
 
 #include "expectations/enclosed/enclosed_field.hpp"
+#include "numerics/algebra/polynomial.hpp"
 
-// Polynomials in s whose coefficients are numbers, vectors or matrices, lowest power first.
+// Paths that are polynomials in s, on [-1, 1].
 namespace gaussgap {
-
-template <class Coefficient>
-Coefficient value_at(const std::vector<Coefficient>& polynomial, double s) {
-  Coefficient value = polynomial.back();
-  for (auto k = polynomial.size() - 1; k-- > 0;) value = s * value + polynomial[k];
-  return value;
-}
-
-/// The same polynomial on [from, to], with that interval mapped to [-1, 1].
-template <class Coefficient>
-std::vector<Coefficient> restricted(std::vector<Coefficient> polynomial, double from, double to) {
-  const double middle = (from + to) / 2;
-  double scale = 1;
-  for (std::size_t k = 0; k < polynomial.size(); ++k) {
-    for (auto j = polynomial.size() - 1; j > k; --j) polynomial[j - 1] += middle * polynomial[j];
-    polynomial[k] *= scale;
-    scale *= (to - from) / 2;
-  }
-  return polynomial;
-}
-
-template <class Coefficient>
-std::vector<Coefficient> derivative_of(std::vector<Coefficient> polynomial) {
-  if (polynomial.size() == 1) return {0 * polynomial.front()};
-  for (std::size_t k = 1; k < polynomial.size(); ++k) {
-    polynomial[k - 1] = static_cast<double>(k) * polynomial[k];
-  }
-  polynomial.pop_back();
-  return polynomial;
-}
-
-/// Of two polynomials in matrices.
-std::vector<Matrix> product_of(const std::vector<Matrix>& first, const std::vector<Matrix>& second);
 
 /// The degree of a step of the Gaussian flow, and of the fits along it.
 inline constexpr int path_degree = 7;

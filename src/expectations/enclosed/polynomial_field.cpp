@@ -17,23 +17,14 @@ constexpr double lebesgue_factor = 3.3;
 /// Of the exact rules and the cumulants, relative to the sizes of all that they add up.
 constexpr double rule_rounding = 1e-12;
 
-std::vector<double> scalar_product_of(const std::vector<double>& first,
-                                      const std::vector<double>& second) {
-  std::vector<double> product(first.size() + second.size() - 1);
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    for (std::size_t j = 0; j < second.size(); ++j) product[i + j] += first[i] * second[j];
-  }
-  return product;
-}
-
 /// By order i, polynomials in s above the norm of that part, given the same for |p| and |F|.
 std::vector<std::vector<double>> shift_majorants(const std::vector<double>& mean,
                                                  const std::vector<double>& covariance,
                                                  int degree) {
   std::vector<std::vector<double>> parts{{1}, mean};
   for (int i = 2; i <= degree; ++i) {
-    std::vector<double> part = scalar_product_of(parts[i - 1], mean);
-    const std::vector<double> other = scalar_product_of(parts[i - 2], covariance);
+    std::vector<double> part = product_of(parts[i - 1], mean);
+    const std::vector<double> other = product_of(parts[i - 2], covariance);
     part.resize(std::max(part.size(), other.size()));
     for (std::size_t n = 0; n < part.size(); ++n) {
       part[n] = (part[n] + (n < other.size() ? other[n] : 0)) / i;

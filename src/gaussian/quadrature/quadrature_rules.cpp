@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "numerics/algebra/products.hpp"
 #include "numerics/simd/vector_math.hpp"
+#include "numerics/special/binomial.hpp"
 
 namespace gaussgap {
 namespace {
@@ -77,12 +78,6 @@ QuadratureRule make_product_rule(int order, Index dimension, double radius) {
     rule = std::move(wider);
   }
   return rule;
-}
-
-double binomial(Index n, Index k) {
-  double result = 1;
-  for (Index i = 1; i <= k; ++i) result *= static_cast<double>(n - k + i) / i;
-  return k > n ? 0 : result;
 }
 
 /// Sums Smolyak's signed product rules, merging the nodes that they share.

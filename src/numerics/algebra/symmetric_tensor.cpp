@@ -40,12 +40,6 @@ SymmetricTensor::SymmetricTensor(Index dimension, int order, Index stride) : dim
   values_.resize(size);
 }
 
-double SymmetricTensor::entries(Index dimension, int order) {
-  double count = 1;
-  for (int k = 1; k <= order; ++k) count *= static_cast<double>(dimension - 1 + k) / k;
-  return count;
-}
-
 void SymmetricTensor::add_powers(const PointsIn& rows, const Eigen::Ref<const Vector>& weights) {
   // Column k has the weights times the first k shared entries; consecutive slices share most.
   const Index depth = std::ssize(slices_[0].shared);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "numerics/algebra/linear_algebra.hpp"
+#include "numerics/special/binomial.hpp"
 
 namespace gaussgap {
 
@@ -16,7 +17,9 @@ class SymmetricTensor {
   SymmetricTensor(Index dimension, int order, Index stride = 1);
 
   /// How many entries a whole tensor holds.
-  static double entries(Index dimension, int order);
+  static double entries(Index dimension, int order) {
+    return binomial(dimension - 1 + order, order);
+  }
 
   /// Adds one power for each row u of `rows`.
   void add_powers(const PointsIn& rows, const Eigen::Ref<const Vector>& weights);

@@ -9,12 +9,10 @@
 namespace gaussgap {
 namespace {
 
-Vector solve_upper(const PointsIn& upper, Vector right) {
-  for (Index j = right.size() - 1; j >= 0; --j) {
-    right[j] /= upper(j, j);
-    right.head(j) -= right[j] * upper.col(j).head(j);
-  }
-  return right;
+Vector solve_upper(const PointsIn& upper, const Vector& right) {
+  return upper.topLeftCorner(right.size(), right.size())
+      .triangularView<Eigen::Upper>()
+      .solve(right);
 }
 
 /// Householder's reflections of the root stacked on `rows`, which they reduce to zero.
