@@ -48,6 +48,7 @@ Formula read_formula(const Table& table, std::string_view key, const Symbols& sy
 std::optional<Declared> read_declared(const Table& target, Index dimension) {
   Symbols symbols{{"z"}, read_parameters(target)};
   symbols.parameters.erase("z");
+  symbols.parameters.emplace("d", dimension);
   Declared declared{target.optional_real("alpha"), target.optional_real("smoothness")};
   if (target.has("profile")) declared.profile = read_formula(target, "profile", symbols);
   if (target.has("moment_profile")) {

@@ -19,8 +19,13 @@ std::vector<std::string> coordinate_symbols(Index dimension) {
 std::vector<std::string> names_in_formula(const std::string& text) {
   std::vector<std::string> names;
   std::set<std::string_view> seen{"pi"};
+  std::vector<std::string_view> indices;
   for (const formula::Token& token : formula::tokenise(text)) {
-    if (token.kind == formula::Token::Kind::name && seen.insert(token.text).second) {
+    using Kind = formula::Token::Kind;
+    if (token.kind == Kind::series) indices.push_back(token.text);
+    if (token.kind == Kind::series_end) indices.pop_back();
+    if (token.kind == Kind::name && std::ranges::count(indices, token.text) == 0 &&
+        seen.insert(token.text).second) {
       names.emplace_back(token.text);
     }
   }

@@ -20,7 +20,7 @@ constexpr int deepest_nesting = 200;
 struct Reading {
   std::string_view text;
   std::vector<Token> tokens = {};
-  std::vector<std::string_view> open_calls = {};
+  std::vector<std::string_view> open_names = {};
   int depth = 0;
 };
 
@@ -31,6 +31,7 @@ template <char symbol>
 struct Missing : success {};
 struct MissingOperand : success {};
 struct MissingOperator : success {};
+struct BadSeries : success {};
 struct Descend : success {};
 struct Ascend : success {};
 
@@ -51,19 +52,30 @@ struct Quoted : seq<one<'`'>, Emit<Kind::name, star<not_one<'`'>>>, Required<'`'
 
 struct Sum;
 struct Signed;
-struct Function : Word {};
-struct Call : seq<at<Word, Blank, one<'('>>, Function, Blank, Symbol<'('>, Begin, Sum,
-                  star<Symbol<','>, Sum>, Required<')'>> {};
+/// A name whose token, of the kind of the enclosing Named, follows those of its arguments.
+struct Opening : Word {};
+template <Kind kind, class... Rules>
+struct Named : seq<Opening, Blank, Rules...> {};
+struct Call
+    : seq<at<Word, Blank, one<'('>>,
+          Named<Kind::call, Symbol<'('>, Begin, Sum, star<Symbol<','>, Sum>, Required<')'>>> {};
+struct Element
+    : seq<at<Word, Blank, one<'['>>, Named<Kind::element, Symbol<'['>, Sum, Required<']'>>> {};
+struct Comma : sor<Symbol<','>, BadSeries> {};
+struct Series : seq<Symbol<'s', 'u', 'm'>, Symbol<'('>,
+                    sor<Named<Kind::series, Comma, Sum, Comma, Sum, Comma>, BadSeries>,
+                    Emit<Kind::series_end, Sum>, Required<')'>> {};
 struct Group : seq<Symbol<'('>, Sum, Required<')'>> {};
-struct Atom : seq<sor<Number, Call, Emit<Kind::name, Word>, Quoted, Group, MissingOperand>, Blank> {
-};
+struct Atom
+    : seq<sor<Number, Series, Call, Element, Emit<Kind::name, Word>, Quoted, Group, MissingOperand>,
+          Blank> {};
 struct Power : seq<Atom, opt<Emit<Kind::power, sor<Symbol<'^'>, Symbol<'*', '*'>>, Signed>>> {};
 struct Signed
     : seq<Descend, sor<Emit<Kind::negate, Symbol<'-'>, Signed>, seq<Symbol<'+'>, Signed>, Power>,
           Ascend> {};
-struct Product
-    : Emit<Kind::product, Begin, Signed,
-           star<sor<seq<Symbol<'*'>, Signed>, Emit<Kind::invert, Symbol<'/'>, Signed>>>> {};
+struct Product : Emit<Kind::product, Begin, Signed,
+                      star<sor<seq<Symbol<'*'>, Signed>, Emit<Kind::invert, Symbol<'/'>, Signed>,
+                               Emit<Kind::remainder, Symbol<'%'>, Signed>>>> {};
 struct Sum : Emit<Kind::sum, Begin, Product,
                   star<sor<seq<Symbol<'+'>, Product>, Emit<Kind::negate, Symbol<'-'>, Product>>>> {
 };
@@ -76,7 +88,7 @@ void act(const Emit<kind, Rules...>* /*rule*/, std::string_view match, Reading& 
 
 template <char symbol>
 void act(const Missing<symbol>* /*rule*/, std::string_view match, Reading& reading) {
-  const char* hint = symbol == ')' ? "an operator or " : "";
+  const char* hint = symbol != '`' ? "an operator or " : "";
   throw fault_at(reading.text, match.data(), fmt::format("expected {}'{}'", hint, symbol));
 }
 
@@ -97,13 +109,18 @@ void act(const Descend* /*rule*/, std::string_view match, Reading& reading) {
 
 void act(const Ascend* /*rule*/, std::string_view /*match*/, Reading& reading) { --reading.depth; }
 
-void act(const Function* /*rule*/, std::string_view match, Reading& reading) {
-  reading.open_calls.push_back(match);
+void act(const BadSeries* /*rule*/, std::string_view match, Reading& reading) {
+  throw fault_at(reading.text, match.data(), "expected the form sum(i, first, last, term)");
 }
 
-void act(const Call* /*rule*/, std::string_view /*match*/, Reading& reading) {
-  reading.tokens.push_back({Kind::call, reading.open_calls.back()});
-  reading.open_calls.pop_back();
+void act(const Opening* /*rule*/, std::string_view match, Reading& reading) {
+  reading.open_names.push_back(match);
+}
+
+template <Kind kind, class... Rules>
+void act(const Named<kind, Rules...>* /*rule*/, std::string_view /*match*/, Reading& reading) {
+  reading.tokens.push_back({kind, reading.open_names.back()});
+  reading.open_names.pop_back();
 }
 
 void act(const void* /*rule*/, std::string_view /*match*/, Reading& /*reading*/) {}

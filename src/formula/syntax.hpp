@@ -20,6 +20,10 @@ struct Token {
     sum,
     product,
     call,
+    remainder,   ///< of the product so far, by the last operand
+    element,     ///< `name[index]`
+    series,      ///< after the two ends of `sum(index, first, last, term)`; its text is the index
+    series_end,  ///< after the term
   };
   Kind kind;
   /// A view into the formula: the number, the name or the function, or else the whole operation.

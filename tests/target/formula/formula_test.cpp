@@ -47,6 +47,39 @@ TEST(Formula, FollowsThePrecedenceOfMathematics) {
   }
 }
 
+TEST(Formula, SumsEqualTheirTermsWrittenOut) {
+  const Symbols symbols{coordinate_symbols(3), {{"k0", 2.0}, {"k1", 5.0}}};
+  const Matrix point{{0.5, -2, 3}};
+  const std::vector<std::pair<std::string, double>> values{
+      {"sum(i, 0, d - 1, x[i]^4 + (x[i] - x[(i + 1) % d])^2)", 97.0625 + 6.25 + 25 + 6.25},
+      {"sum(i, 0, d - 1, sum(j, i + 1, d - 1, x[i]*x[j]))", -1 + 1.5 - 6},
+      {"2*sum (i, 0, 1, k[i]*x [i])^2 + sum(i, 1, 3, i)", 168},
+      {"x[-1 % d] + x[2*4 % 3] + 7 % 4*2 + x[49/49]", 10},
+      {"1 + sum(i, 3, 2, x[99]) + sum(i, -1, -1, x[-i])", -1}};
+  for (const auto& [text, expected] : values) {
+    EXPECT_NEAR(Formula(text, symbols)(point)[0], expected, 1e-13) << text;
+  }
+  EXPECT_EQ(Formula("d", {coordinate_symbols(3), {{"d", 7.0}}})(point)[0], 7);
+  EXPECT_THAT(names_in_formula("sum(i, 0, n, i*a) + b"), testing::ElementsAre("n", "a", "b"));
+}
+
+TEST(Formula, NamesTheFaultOfASum) {
+  const std::vector<std::pair<std::string, std::string>> complaints{
+      {"sum(x)", "sum(i, first, last, term)"},
+      {"sum(1, 2, 3, 4)", "sum(i, first, last, term)"},
+      {"sum(rate, 0, 1, x)", "already has a meaning"},
+      {"sum(i, 0, 1.5, x)", "whole numbers, not 1.5"},
+      {"sum(i, 0, x, 1)", "must not depend on a variable"},
+      {"sum(i, 0, 1, x) + i", "unknown name 'i'"},
+      {"x % 2", "must not depend on a variable"},
+      {"1 % 0", "divisor"},
+      {"rate[1]", "called rate1"},
+      {"sum(i, 0, 1e5, sum(j, 0, 1e5, x))", "past the limit"}};
+  for (const auto& [text, complaint] : complaints) {
+    EXPECT_THAT(complaint_about(text), HasSubstr(complaint)) << text;
+  }
+}
+
 TEST(Formula, FunctionsMatchTheStandardLibrary) {
   const std::vector<std::pair<std::string, double (*)(double)>> functions{
       {"abs", std::fabs},    {"acos", std::acos}, {"acosh", std::acosh}, {"asin", std::asin},
