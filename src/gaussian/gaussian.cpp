@@ -12,34 +12,42 @@ Gaussian::Gaussian(Vector mean, const Matrix& covariance)
   if (!moments_.mean.allFinite() || !covariance.allFinite()) {
     throw ComputeError("a Gaussian's mean or covariance is not finite");
   }
-  principal_ = symmetric_eigen(moments_.covariance);
-  if (principal_.values[0] <= 0) {
+  // Cholesky's factor is far cheaper than the axes, and with this shift shows that they will do.
+  constexpr double clear_of_rounding = 1e-12;
+  Matrix lowered = moments_.covariance;
+  lowered.diagonal().array() -= clear_of_rounding * std::abs(lowered.trace());
+  if (!cholesky(lowered) && principal().values[0] <= 0) {
     throw ComputeError("a covariance is not positive definite: it has the eigenvalue {:g}",
-                       principal_.values[0]);
+                       principal().values[0]);
   }
 }
 
+const SymmetricEigen& Gaussian::principal() const {
+  if (principal_.values.size() == 0) principal_ = symmetric_eigen(moments_.covariance);
+  return principal_;
+}
+
 Matrix Gaussian::factor() const {
-  return principal_.vectors * principal_.values.cwiseSqrt().asDiagonal();
+  return principal().vectors * principal().values.cwiseSqrt().asDiagonal();
 }
 
 Matrix Gaussian::precision() const {
-  return principal_.with_values(principal_.values.cwiseInverse());
+  return principal().with_values(principal().values.cwiseInverse());
 }
 
 Vector Gaussian::log_density(const PointsIn& points) const {
   const Matrix whitener =
-      principal_.vectors * principal_.values.cwiseSqrt().cwiseInverse().asDiagonal();
+      principal().vectors * principal().values.cwiseSqrt().cwiseInverse().asDiagonal();
   const Matrix centred = points.rowwise() - mean().transpose();
   const Matrix whitened = centred * whitener;
-  const double normaliser = (2 * std::numbers::pi * principal_.values.array()).log().sum();
+  const double normaliser = (2 * std::numbers::pi * principal().values.array()).log().sum();
   return -0.5 * (whitened.rowwise().squaredNorm().array() + normaliser);
 }
 
 void Gaussian::persist(State& state) {
   state.keep("mean", moments_.mean);
   state.keep("covariance", moments_.covariance);
-  principal_ = symmetric_eigen(moments_.covariance);
+  if (state.restoring()) principal_ = {};
 }
 
 double bures_distance(const Moments& first, const Moments& second) {

@@ -21,8 +21,8 @@ class Gaussian {
   const Moments& moments() const { return moments_; }
   const Vector& mean() const { return moments_.mean; }
   const Matrix& covariance() const { return moments_.covariance; }
-  /// The variances along the principal axes, rising, and those axes.
-  const SymmetricEigen& principal() const { return principal_; }
+  /// The variances along the principal axes, rising, and those axes. Found on first use.
+  const SymmetricEigen& principal() const;
 
   /// L with L L' = covariance, whose columns lie along the principal axes.
   Matrix factor() const;
@@ -34,7 +34,7 @@ class Gaussian {
 
  private:
   Moments moments_;
-  SymmetricEigen principal_;
+  mutable SymmetricEigen principal_;
 };
 
 /// W2 between the Gaussians with these moments, which is also Gelbrich's lower bound on W2 between
