@@ -32,8 +32,12 @@ class Dynamics {
   /// The same for the diagonal of a D that varies.
   virtual const Formula* diffusion_formula() const { return nullptr; }
 
-  /// V, if f = -grad V and D = I / beta; otherwise null.
+  /// V, if f = -grad V and D = I / beta, and neither changes in time; otherwise null.
   virtual const Potential* potential() const { return nullptr; }
+  /// V, if f = -grad V at all times, though beta may change; otherwise null.
+  virtual const Potential* drift_potential() const { return potential(); }
+  /// Whether f = -grad V and D = I / beta at each time, though both may change.
+  virtual bool is_gradient() const { return drift_potential() != nullptr; }
   const Regression* regression() const {
     return potential() != nullptr ? potential()->regression() : nullptr;
   }

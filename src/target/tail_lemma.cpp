@@ -15,6 +15,8 @@ constexpr double farthest = 1e100;
 constexpr double profile_rounding = 1e-12;
 /// Each theta is 1.5 times the one before, from a tenth of the inverse of the free spread.
 constexpr int thetas = 32;
+/// With k(f) = f - 1 - log f, f - 2 is at most this times k(f), and so is f log f - f + 1 up to 2.
+constexpr double mass_per_entropy = 1.26;
 
 Interval exactly(double x) { return Interval::point(x); }
 Interval root_of(Interval x) { return proof::power_of_nonnegative(x, 0.5); }
@@ -160,6 +162,20 @@ double TailLemma::radius(double time, double mass) const {
   proof::Enclosure enclosure(written.graph, written.roots);
   enclosure.evaluate(box);
   return enclosure[0].or_anything().hi;
+}
+
+double TailLemma::distance(double time, double entropy, double stretch, const Vector& mean,
+                           double variance) const {
+  if (entropy == 0) return 0;
+  const auto squared_cost = [&](double mass) {
+    const Interval reach = exactly(radius(time, mass)) + distance_between(mean, center_);
+    return mass * (reach * reach + exactly(variance));
+  };
+  const double mass = (mass_per_entropy * exactly(entropy)).hi;
+  const double independent = squared_cost(1).hi;
+  const double split =
+      mass < 1 ? (2 * mass * exactly(stretch) + squared_cost(mass)).hi : independent;
+  return root_of(exactly(std::fmin(split, independent))).or_anything().hi;
 }
 
 }  // namespace gaussgap

@@ -30,6 +30,11 @@ class TailLemma {
   /// An F for which |x - c|^2 integrates to at most mass F^2 over any part of the law at `time`
   /// that has at most this mass. Infinite if the profile allows tails heavier than exponential.
   double radius(double time, double mass) const;
+  /// At least the W2 from the law p at `time` to any law r with KL(r | p) <= `entropy`, this mean
+  /// and at most this total variance. r must be the image of a law at least as log-concave as
+  /// N(0, I) under a map whose squared Lipschitz constant is at most `stretch`.
+  double distance(double time, double entropy, double stretch, const Vector& mean,
+                  double variance) const;
 
  private:
   TailLemma(Vector center, Matrix choices)

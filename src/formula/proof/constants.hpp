@@ -20,6 +20,10 @@ struct Constants {
   Vector center;
   /// hess V <= smoothness.
   std::optional<double> smoothness;
+  /// least_hessian <= hess V <= greatest_hessian, as matrices. Both are empty unless both are
+  /// known.
+  Matrix least_hessian;
+  Matrix greatest_hessian;
   /// Whether any of these rests on the user's word and not on a proof.
   bool declared = false;
   /// Why a constant is missing, as a clause for the user.
