@@ -22,6 +22,11 @@ bool Grid::open() const {
                              [](const Axis& axis) { return axis.boundary == Boundary::open; });
 }
 
+bool Grid::absorbs() const {
+  return std::ranges::any_of(axes,
+                             [](const Axis& axis) { return axis.absorbs(0) || axis.absorbs(1); });
+}
+
 double Grid::cell_volume() const {
   double volume = 1;
   for (const Axis& axis : axes) volume *= axis.spacing();
