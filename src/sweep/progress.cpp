@@ -56,6 +56,17 @@ void Progress::update(double fraction, const std::function<std::string()>& where
     line += fmt::format("  {} elapsed, about {} remaining", duration_in_words(elapsed),
                         duration_in_words(left));
   }
+  show(line, now);
+}
+
+void Progress::show_activity(std::string_view doing) {
+  const double now = seconds_running();
+  if (!enabled_ || now < next_report_) return;
+  show(fmt::format("{}  {} elapsed", doing, duration_in_words(now - began_)), now);
+}
+
+void Progress::show(const std::string& line, double now) {
+  const double elapsed = now - began_;
   if (on_terminal_) {
     fmt::print(stderr, "\r{}\033[K", line);
     line_drawn_ = true;
