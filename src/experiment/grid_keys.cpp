@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "experiment/formula_keys.hpp"
+#include "experiment/shared_start.hpp"
 #include "grid/rows.hpp"
 #include "input/array.hpp"
 #include "target/formula_potential.hpp"
@@ -60,14 +61,6 @@ Start read_density(const Table& start, const Symbols& symbols) {
       blaming(start, "potential", [&] { return std::make_shared<FormulaPotential>(formula); })};
 }
 
-Start read_uniform(const Table& start, Index dimension) {
-  UniformStart box{start.vector("lower", dimension), start.vector("upper", dimension)};
-  if ((box.upper - box.lower).minCoeff() <= 0) {
-    throw start.error("upper", "must be above `lower` along every axis");
-  }
-  return box;
-}
-
 Start read_point(const Table& start, const Table& table, const Grid& grid) {
   const Vector point = start.vector("point", grid.dimension());
   for (Index k = 0; k < grid.dimension() && table.has("lower"); ++k) {
@@ -78,23 +71,13 @@ Start read_point(const Table& start, const Table& table, const Grid& grid) {
   return PointStart{point};
 }
 
-/// The file's name made absolute, with the dataset that may follow it.
-std::string masses_name(const Table& start) {
-  const std::string text = start.text("file");
-  const std::size_t colon = std::min({text.find(".h5:"), text.find(".hdf5:"), text.size()});
-  const std::size_t end = std::min(text.find(':', colon), text.size());
-  std::string name = start.file("file", text.substr(0, end)).string() + text.substr(end);
-  start.fill("file", {name});
-  return name;
-}
-
 /// Sets the grid's cells from the file, unless they are given.
 Start read_file(const Table& start, const Table& table, Grid& grid) {
   if (!table.has("lower")) {
     throw start.error("file", "holds masses on the box, so give `lower` and `upper`");
   }
   constexpr auto most = static_cast<Index>(most_grid_cells);
-  const std::string name = masses_name(start);
+  const std::string name = read_array_name(start, "file");
   const MassSurvey survey = blaming(start, "file", [&] { return survey_masses(name, most); });
   std::vector<Index> shape = survey.shape;
   if (grid.dimension() == 1) std::erase(shape, 1);

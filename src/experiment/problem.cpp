@@ -1,18 +1,43 @@
 #include "experiment/problem.hpp"
 
 #include "experiment/formula_keys.hpp"
+#include "experiment/shared_start.hpp"
 #include "fokker_planck/grid_choice/automatic_grid.hpp"
 
 namespace gaussgap {
 
+namespace {
+
+Value list_of(const Vector& numbers) {
+  Value::List list;
+  for (const double number : numbers) list.push_back({number});
+  return {list};
+}
+
+void require_samples_inside(const Table& start, const Matrix& points, const Grid& grid) {
+  for (Index k = 0; k < grid.dimension(); ++k) {
+    for (Index i = 0; i < points.rows(); ++i) {
+      if (points(i, k) >= grid.axes[k].lower && points(i, k) <= grid.axes[k].upper) continue;
+      throw start.table("exact").error(
+          "samples", fmt::format("has the point {}, outside the box of [fokker_planck]",
+                                 format_point(points.row(i).transpose())));
+    }
+  }
+}
+
+}  // namespace
+
 Keys problem_keys() {
+  Keys start_keys = gaussian_keys();
+  for (Key& key : start_keys) key.rule = "that of `exact`, or else required";
+  start_keys.push_back(SharedStart::key());
   return {
       Key{"title", "text", "For figures and reports"},
       Key::real("beta", Limits::positive(), "The inverse temperature: the target is exp(-beta V)")
           .by_default(1),
       Key{"directory", "text", "Where relative paths start"}.by_rule("the case file's"),
       Key::table("target", {}, "The potential or the drift").required(),
-      Key::table("start", gaussian_keys(), "The Gaussian from which every flow starts"),
+      Key::table("start", start_keys, "The Gaussian from which the flows start"),
       Key::table("time", Schedule::keys(), "The common clock"),
       Key::table("sweep", {}, "Varies any keys, each given as a list or a range")};
 }
@@ -25,12 +50,41 @@ Problem::Problem(const Table& root, std::shared_ptr<const Dynamics> dynamics, bo
       root_(root) {
   const Index dimension = this->dynamics->dimension();
   if (root.has("title")) root.text("title");
-  if (!timeless || root.has("start"))
-    exact_start = start.emplace(root.table("start").gaussian(dimension));
+  if (!timeless || root.has("start")) read_starts(root.table("start"));
   if (!timeless) schedule = Schedule(root.table("time"));
   if (!root.has("fokker_planck")) return;
   grid = read_given_grid(root.table("fokker_planck"), dimension, parameters);
+  if (grid->own_start && shared_start) {
+    throw error("fokker_planck", "start",
+                "and `start.exact` both give the exact flow's start; keep one");
+  }
   if (grid->own_start) exact_start = grid->own_start;
+  const auto* samples =
+      shared_start ? std::get_if<fokker_planck::SampleStart>(&*exact_start) : nullptr;
+  if (samples != nullptr && grid->box_given) {
+    require_samples_inside(root.table("start"), *samples->points, grid->grid);
+  }
+}
+
+void Problem::read_starts(const Table& table) {
+  const Index dimension = dynamics->dimension();
+  if (table.has("exact")) {
+    shared_start = std::make_shared<SharedStart>(table.table("exact"), dimension);
+    const Moments moments = shared_start->moments();
+    table.fill_default("mean", list_of(moments.mean));
+    if (!table.has("covariance")) {
+      Matrix lowered = moments.covariance;
+      lowered.diagonal() *= 1 - 1e-12;  // so that rounding does not pass for a width
+      if (!cholesky(lowered)) {
+        throw table.error("covariance", "is needed, since that of `exact` is singular");
+      }
+      Value::List rows;
+      for (Index i = 0; i < dimension; ++i) rows.push_back(list_of(moments.covariance.col(i)));
+      table.fill("covariance", {rows});
+    }
+  }
+  start = table.gaussian(dimension);
+  exact_start = shared_start ? shared_start->on_grid() : *start;
 }
 
 std::optional<Gaussian> Problem::gaussian_exact_start() const {
@@ -40,6 +94,13 @@ std::optional<Gaussian> Problem::gaussian_exact_start() const {
 
 Gaussian Problem::rough_exact_start() const {
   if (std::optional<Gaussian> law = gaussian_exact_start()) return std::move(*law);
+  if (shared_start) {
+    const StartSpread spread = shared_start->spread();
+    // Far points and components lie within three deviations, and a lone point has [start]'s width.
+    Matrix covariance = shared_start->moments().covariance + 1e-6 * start->covariance();
+    covariance *= std::max(1.0, spread.radius * spread.radius / (9 * covariance.trace()));
+    return {spread.mean, covariance};
+  }
   try {
     const auto box = fokker_planck::start_extent(*exact_start, Communicator::self());
     constexpr double deviations_across = 8;

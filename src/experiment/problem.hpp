@@ -9,6 +9,8 @@
 
 namespace gaussgap {
 
+class SharedStart;
+
 /// What a case says besides its methods' own keys. It is read once, and methods see it as constant.
 class Problem {
  public:
@@ -23,7 +25,8 @@ class Problem {
   Schedule schedule;
   std::optional<Gaussian> start;
   std::optional<fokker_planck::Start> exact_start;
-  std::optional<GivenGrid> grid;  ///< if the case has [fokker_planck]
+  std::shared_ptr<const SharedStart> shared_start;  ///< if the case has [start.exact]
+  std::optional<GivenGrid> grid;                    ///< if the case has [fokker_planck]
 
   /// Whether the case has this table.
   bool has(std::string_view table) const { return root_.has(table); }
@@ -43,6 +46,8 @@ class Problem {
   InputError target_error(std::string_view complaint) const;
 
  private:
+  void read_starts(const Table& table);
+
   Table root_;
 };
 

@@ -1,5 +1,6 @@
 #include "fokker_planck/start.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/errors.hpp"
@@ -55,15 +56,35 @@ void fill_start(const UniformStart& start, const Grid& /*box*/, Field& mass) {
   });
 }
 
-void fill_start(const PointStart& start, const Grid& /*box*/, Field& mass) {
-  fill_product(mass, [&](Index k, Index layer) {
-    const Axis& axis = mass.grid().axes[k];
-    const double from = in_cells(axis, start.position[k] - axis.spacing() / 2);
-    const double weight = overlap(layer, from, from + 1);
-    if (!axis.periodic()) return weight;
-    return weight + overlap(layer - axis.cells, from, from + 1) +
-           overlap(layer + axis.cells, from, from + 1);
+/// Adds a unit of mass, shared among the nearest centres. What would pass a wall stays beside it.
+void add_point(const Vector& position, Field& mass) {
+  const Box box = local_box(mass);
+  const Box corners{box.dimension, {}, {2, 2, 2, 2}};
+  for_each_cell(corners, [&](Cell cell) {
+    double share = 1;
+    for (Index k = 0; k < box.dimension; ++k) {
+      const Axis& axis = mass.grid().axes[k];
+      const double from = in_cells(axis, position[k] - axis.spacing() / 2);
+      if (!(from >= -1 && from <= static_cast<double>(axis.cells))) return;
+      cell[k] += static_cast<Index>(std::floor(from));
+      share *= overlap(cell[k], from, from + 1);
+      cell[k] = axis.periodic() ? (cell[k] + axis.cells) % axis.cells
+                                : std::clamp<Index>(cell[k], 0, axis.cells - 1);
+      if (cell[k] < box.start[k] || cell[k] >= box.along(k).end) return;
+    }
+    mass.values()[box.offset(cell)] += share;
   });
+}
+
+void fill_start(const PointStart& start, const Grid& /*box*/, Field& mass) {
+  std::ranges::fill(mass.values(), 0);
+  add_point(start.position, mass);
+}
+
+void fill_start(const SampleStart& start, const Grid& /*box*/, Field& mass) {
+  std::ranges::fill(mass.values(), 0);
+  for (Index i = 0; i < start.points->rows(); ++i)
+    add_point(start.points->row(i).transpose(), mass);
 }
 
 void fill_start(const MassStart& start, const Grid& /*box*/, Field& mass) {

@@ -26,6 +26,11 @@ struct PointStart {
   Vector position;
 };
 
+/// Equal masses at some points, one a row, each shared as that of a PointStart is.
+struct SampleStart {
+  std::shared_ptr<const Matrix> points;
+};
+
 /// Masses on a grid. On another grid each is spread evenly over its own cell.
 struct MassStart {
   Grid grid;
@@ -33,7 +38,8 @@ struct MassStart {
   std::function<std::vector<double>(Range planes)> read;
 };
 
-using Start = std::variant<Gaussian, DensityStart, UniformStart, PointStart, MassStart>;
+using Start =
+    std::variant<Gaussian, DensityStart, UniformStart, PointStart, SampleStart, MassStart>;
 
 /// A start cannot be put on a grid.
 class BadStart : public InputError {

@@ -82,8 +82,16 @@ Array read_hdf5(const std::string& name, std::size_t colon, Index max_size, Rang
   }
 }
 
-Array read_csv(const std::string& name, Index max_size) {
-  const Matrix matrix = CsvTable::read(name, {}, CsvTable::Header::optional).array();
+Array read_csv(const std::string& name, Index max_size, const std::vector<std::string>& wanted) {
+  const CsvTable table = CsvTable::read(name, {}, CsvTable::Header::optional);
+  std::vector<Index> columns;
+  for (const std::string& column : wanted) {
+    if (const std::optional<Index> found = table.find(column)) columns.push_back(*found);
+  }
+  if (!columns.empty() && columns.size() < wanted.size()) {
+    for (const std::string& column : wanted) table.column(column);  // names the missing one
+  }
+  const Matrix matrix = columns.empty() ? table.array() : table.numbers(columns);
   Array array{{matrix.rows(), matrix.cols()}, {}};
   array.values.resize(checked_size(array.shape, max_size, name));
   Matrix::Map(array.values.data(), matrix.cols(), matrix.rows()) = matrix.transpose();
@@ -126,22 +134,48 @@ std::size_t dataset_colon(const std::string& name) {
   return name.rfind(":/");
 }
 
-}  // namespace
+bool is_csv(const std::string& name) {
+  return dataset_colon(name) == std::string::npos && !name.ends_with(".npy");
+}
 
-std::string masses_file(const std::string& name) { return name.substr(0, dataset_colon(name)); }
-
-Array read_some_masses(const std::string& name, Index max_size, Range positions) {
+Array read_numbers(const std::string& name, Index max_size, Range positions,
+                   const std::vector<std::string>& columns = {}) {
   if (const std::size_t colon = dataset_colon(name); colon != std::string::npos) {
-    return checked_masses(read_hdf5(name, colon, max_size, positions), name, false);
+    return read_hdf5(name, colon, max_size, positions);
   }
   if (name.ends_with(".h5") || name.ends_with(".hdf5")) {
     throw InputError("name a dataset of {0}, as in {0}:/mass", name);
   }
   if (name.ends_with(".npz")) throw InputError("{} is an archive; save one array as .npy", name);
-  if (!name.ends_with(".npy")) return checked_masses(read_csv(name, max_size), name, true);
+  if (is_csv(name)) return read_csv(name, max_size, columns);
   std::ifstream file(name, std::ios::binary);
   if (!file) throw InputError("cannot read {}: {}", name, std::strerror(errno));
-  return checked_masses(read_npy(file, name, max_size, positions), name, false);
+  return read_npy(file, name, max_size, positions);
+}
+
+}  // namespace
+
+std::string masses_file(const std::string& name) { return name.substr(0, dataset_colon(name)); }
+
+Array read_some_masses(const std::string& name, Index max_size, Range positions) {
+  return checked_masses(read_numbers(name, max_size, positions), name, is_csv(name));
+}
+
+Matrix read_points(const std::string& name, const std::vector<std::string>& coordinates,
+                   Index max_size) {
+  const Array array = read_numbers(name, max_size, whole_array, coordinates);
+  const Index dimension = std::ssize(coordinates);
+  const Index count = std::ssize(array.values) / dimension;
+  if (array.shape != std::vector{count, dimension} && (dimension > 1 || array.shape.size() != 1)) {
+    throw InputError("{} holds {} numbers, and must have a row a point and {} columns", name,
+                     shape_text(array.shape), dimension);
+  }
+  const auto bad = std::ranges::find_if(array.values, [](double x) { return !std::isfinite(x); });
+  if (bad != array.values.end()) {
+    throw InputError("{}, {}: {} is not finite", name,
+                     index_text(array.shape, bad - array.values.begin()), *bad);
+  }
+  return Matrix::Map(array.values.data(), dimension, count).transpose();
 }
 
 Array read_masses(const std::string& name, Index max_size) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "parallel/communicator.hpp"
+#include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
 
@@ -23,6 +23,11 @@ inline constexpr Range whole_array{0, std::numeric_limits<Index>::max()};
 /// Throws InputError, naming the file and the place, unless there are at most `max_size` of them
 /// and they are finite, not negative and not all zero.
 Array read_masses(const std::string& name, Index max_size);
+
+/// Reads finite points, one a row, from such a name. A CSV file whose header has all the
+/// `coordinates` may hold them in any order, among other columns. Local to a rank.
+Matrix read_points(const std::string& name, const std::vector<std::string>& coordinates,
+                   Index max_size);
 
 /// The file that such a name refers to.
 std::string masses_file(const std::string& name);

@@ -5,6 +5,7 @@
 #include "adapters/methods/exact_draws.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
 #include "base/number_text.hpp"
+#include "experiment/shared_start.hpp"
 #include "experiment/stepping.hpp"
 
 namespace gaussgap {
@@ -87,6 +88,10 @@ class CouplingMethod final : public Method {
   Coupling::ExactStart exact_start() const {
     if (const std::optional<Gaussian> other = problem_.gaussian_exact_start()) {
       return optimally_coupled(*problem_.start, *other);
+    }
+    if (const SharedStart* shared = problem_.shared_start.get()) {
+      return {[=, this](Cloud& cloud) { shared->map_draws(*problem_.start, cloud.positions()); },
+              shared->spread()};
     }
     const std::vector<Axis>& axes = exact_flow_->grid().axes;
     Vector lower(std::ssize(axes));

@@ -1,8 +1,10 @@
 #include "adapters/methods/exact_draws.hpp"
 
 #include <algorithm>
-#include <numbers>
 #include <numeric>
+
+#include "experiment/shared_start.hpp"
+#include "numerics/special/normal.hpp"
 
 namespace gaussgap {
 namespace {
@@ -34,7 +36,7 @@ void map_to_masses(const Field& mass, std::uint64_t seed, Cloud& cloud) {
   // Each rank places the particles that fall in its slab.
   Matrix points(cloud.count(), cloud.dimension());
   RandomStream(seed, RandomStream::Use::start).normals(0, 0, points);
-  points = points.unaryExpr([](double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; });
+  points = points.unaryExpr(&normal_mass_below);
   for (Index i = 0; i < points.rows(); ++i) {
     const double wanted = points(i, 0) * mass_up_to.back();
     if (wanted < below || wanted >= mass_up_to[rank]) {
@@ -60,6 +62,11 @@ void map_to_masses(const Field& mass, std::uint64_t seed, Cloud& cloud) {
 
 Cloud draw_exact_start(const Problem& problem, const FokkerPlanckMethod* flow, Index count,
                        std::uint64_t seed) {
+  if (problem.shared_start) {
+    Cloud cloud(*problem.start, count, seed, problem.ranks);
+    problem.shared_start->map_draws(*problem.start, cloud.positions());
+    return cloud;
+  }
   const std::optional<Gaussian> law = problem.gaussian_exact_start();
   Cloud cloud(law.value_or(*problem.start), count, seed, problem.ranks);
   if (!law) map_to_masses(flow->mass(), seed, cloud);

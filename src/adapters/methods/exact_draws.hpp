@@ -5,8 +5,8 @@
 
 namespace gaussgap {
 
-/// Collective, and valid in start(). Independent draws of the exact flow's start. One that is not
-/// Gaussian is drawn from the grid's first masses, by the same normals as [start] would be.
+/// Collective, and valid in start(). Independent draws of the exact flow's start. A form of the
+/// grid's own is drawn from the grid's first masses. All use the same normals as [start] would be.
 Cloud draw_exact_start(const Problem& problem, const FokkerPlanckMethod* flow, Index count,
                        std::uint64_t seed);
 

@@ -5,6 +5,7 @@
 #include "adapters/methods/bound_summary.hpp"
 #include "base/number_text.hpp"
 #include "expectations/estimated/vector_field.hpp"
+#include "experiment/shared_start.hpp"
 #include "gaussian/quadrature/gaussian_integral.hpp"
 
 namespace gaussgap {
@@ -18,6 +19,9 @@ ExactStart exact_start_for_bounds(const Problem& problem) {
   const fp::Start& initial = *problem.exact_start;
   if (const auto* law = std::get_if<Gaussian>(&initial)) {
     return ExactStart::gaussian(law->moments(), start);
+  }
+  if (const Mixture* mixture = problem.shared_start ? problem.shared_start->mixture() : nullptr) {
+    return {mixture_distance_bound(*mixture, start), mixture->moments()};
   }
   if (const auto* point = std::get_if<fp::PointStart>(&initial)) {
     return ExactStart::uniform(point->position, point->position, start);

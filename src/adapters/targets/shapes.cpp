@@ -1,5 +1,6 @@
 // The target kinds that means and covariances describe: `gaussian`, `mixture` and `banana`.
 #include "experiment/method.hpp"
+#include "experiment/shared_start.hpp"
 #include "target/formula_potential.hpp"
 #include "target/gaussian_potential.hpp"
 #include "target/mixture_potential.hpp"
@@ -14,32 +15,12 @@ std::shared_ptr<const Dynamics> make_gaussian_target(const Table& target, const 
 
 std::shared_ptr<const Dynamics> make_mixture_target(const Table& target, const Table& /*root*/,
                                                     double beta) {
-  constexpr Index most_components = 1000;
-  constexpr Index most_entries = 20'000'000;
-  const Matrix means = target.matrix("means");
-  const Index count = means.rows();
-  if (count > most_components || means.cols() > most_dimensions ||
-      means.size() * means.cols() > most_entries) {
-    throw target.error("means", fmt::format("is past the limit of {} components, {} dimensions or "
-                                            "{} entries in all the covariances",
-                                            most_components, most_dimensions, most_entries));
-  }
-  const Vector weights = target.vector("weights", count);
-  if (weights.maxCoeff() == 0) throw target.error("weights", "must not all be zero");
-  const std::vector<Matrix> covariances = target.covariances("covariances", count, means.cols());
-
-  std::vector<double> kept;
-  std::vector<Gaussian> components;
-  for (Index k = 0; k < count; ++k) {
-    if (weights(k) == 0) continue;
-    kept.push_back(weights(k) / weights.maxCoeff());
-    components.emplace_back(means.row(k).transpose(), covariances[k]);
-  }
+  const Mixture mixture = read_mixture(target);
+  const std::vector<Gaussian> components = mixture.components();
   if (components.size() == 1) {
     return std::make_shared<Langevin>(std::make_shared<GaussianPotential>(components[0]), beta);
   }
-  const Eigen::Map<const Vector> kept_weights(kept.data(), std::ssize(kept));
-  return std::make_shared<Langevin>(std::make_shared<MixturePotential>(kept_weights, components),
+  return std::make_shared<Langevin>(std::make_shared<MixturePotential>(mixture.weights, components),
                                     beta);
 }
 
@@ -56,15 +37,10 @@ const Registration gaussian_target_registration(TargetKind{.name = "gaussian",
                                                            .keys = gaussian_keys(),
                                                            .make = make_gaussian_target});
 
-const Registration mixture_target_registration(TargetKind{
-    .name = "mixture",
-    .description = "A mixture of Gaussians",
-    .keys = {Key::real("weights", Limits::non_negative(), "One a component; they need not sum to 1")
-                 .with_type("reals")
-                 .required(),
-             Key{"means", "matrix", "One row a component"}.required(),
-             Key{"covariances", "covariances", "One a component"}.required()},
-    .make = make_mixture_target});
+const Registration mixture_target_registration(TargetKind{.name = "mixture",
+                                                          .description = "A mixture of Gaussians",
+                                                          .keys = mixture_keys(),
+                                                          .make = make_mixture_target});
 
 const Registration banana_target_registration(TargetKind{
     .name = "banana",

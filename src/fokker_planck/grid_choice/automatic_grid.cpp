@@ -417,10 +417,14 @@ Extent start_extent(const Start& start, const Communicator& ranks) {
   if (const auto* law = std::get_if<Gaussian>(&start)) return Extent::of(*law, 5.6);
   if (const auto* box = std::get_if<UniformStart>(&start)) return {box->lower, box->upper};
   if (const auto* masses = std::get_if<MassStart>(&start)) return Extent::of(masses->grid);
-  if (const auto* point = std::get_if<PointStart>(&start)) {
-    const Vector reach = (1e-9 * point->position.cwiseAbs()).cwiseMax(1e-15);
-    return {point->position - reach, point->position + reach};
-  }
+  const auto around = [](const Matrix& points) -> Extent {
+    const Vector reach = (1e-9 * points.cwiseAbs().colwise().maxCoeff()).cwiseMax(1e-15);
+    return {points.colwise().minCoeff().transpose() - reach,
+            points.colwise().maxCoeff().transpose() + reach};
+  };
+  if (const auto* point = std::get_if<PointStart>(&start))
+    return around(point->position.transpose());
+  if (const auto* samples = std::get_if<SampleStart>(&start)) return around(*samples->points);
   const Potential& potential = *std::get<DensityStart>(start).potential;
   const Vector ones = Vector::Ones(potential.dimension());
   const std::optional<Extent> extent = gibbs_extent(potential, 1, {-ones, ones}, ranks);
