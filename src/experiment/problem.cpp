@@ -33,12 +33,18 @@ Keys problem_keys() {
   start_keys.push_back(SharedStart::key());
   return {
       Key{"title", "text", "For figures and reports"},
-      Key::real("beta", Limits::positive(), "The inverse temperature: the target is exp(-beta V)")
-          .by_default(1),
+      Key::real("beta", Limits::positive(),
+                "The inverse temperature: the target is exp(-beta V). A formula of `t` anneals it")
+          .by_default(1)
+          .with_type("real or formula"),
       Key{"directory", "text", "Where relative paths start"}.by_rule("the case file's"),
       Key::table("target", {}, "The potential or the drift").required(),
       Key::table("start", start_keys, "The Gaussian from which the flows start"),
       Key::table("time", Schedule::keys(), "The common clock"),
+      Key::table("bound",
+                 {Key::flag("enabled", true,
+                            "`false` skips the bounds along the Gaussian flow and in the filter")},
+                 "The bounds"),
       Key::table("sweep", {}, "Varies any keys, each given as a list or a range")};
 }
 
@@ -47,6 +53,7 @@ Problem::Problem(const Table& root, std::shared_ptr<const Dynamics> dynamics, bo
     : ranks(std::move(ranks)),
       dynamics(std::move(dynamics)),
       parameters(read_parameters(root.table("target"))),
+      bounds_enabled(!root.has("bound") || root.table("bound").flag("enabled")),
       root_(root) {
   const Index dimension = this->dynamics->dimension();
   if (root.has("title")) root.text("title");
@@ -113,6 +120,10 @@ Gaussian Problem::rough_exact_start() const {
 
 const Potential& Problem::potential_for(const Table& table) const {
   if (const Potential* potential = dynamics->potential()) return *potential;
+  if (dynamics->is_gradient()) {
+    throw table.error(
+        "", "needs a target that stays the same, but `beta` or the potential depends on `t`");
+  }
   throw table.error("", "needs a target with a potential, which a `drift` target lacks");
 }
 
@@ -128,7 +139,7 @@ bool Problem::is_undefined_at_start() const {
       points.row(k) = start->mean() + deviations * axes.col(axis);
     }
     dynamics->drift(points, 0, drifts);
-    if (const Potential* potential = dynamics->potential()) potential->value(points, values);
+    if (const Potential* potential = dynamics->drift_potential()) potential->value(points, values);
     if (!drifts.allFinite() || !values.allFinite()) return true;
   }
   return false;

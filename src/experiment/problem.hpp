@@ -21,6 +21,7 @@ class Problem {
   Communicator ranks;
   std::shared_ptr<const Dynamics> dynamics;
   std::map<std::string, double> parameters;  ///< the target's
+  bool bounds_enabled;                       ///< along the Gaussian flow and in the filter
   /// These three are there for every method that needs time.
   Schedule schedule;
   std::optional<Gaussian> start;
