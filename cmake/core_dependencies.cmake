@@ -12,3 +12,6 @@ foreach(root "$ENV{PETSC_DIR}" "$ENV{SLEPC_DIR}")
 endforeach()
 # Every SLEPc installs slepc.pc, and only some SLEPc.pc.
 pkg_check_modules(GAUSSGAP_SLEPC REQUIRED IMPORTED_TARGET slepc PETSc)
+# Dense products call BLAS and LAPACK directly, and pkg-config lists them only as private to PETSc.
+find_package(LAPACK REQUIRED)
+target_link_libraries(PkgConfig::GAUSSGAP_SLEPC INTERFACE LAPACK::LAPACK)

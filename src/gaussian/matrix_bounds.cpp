@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "numerics/algebra/blas.hpp"
+
 namespace gaussgap {
 namespace {
 
@@ -14,7 +16,7 @@ double norm_above(const Matrix& matrix) {
 
 /// The sizes that the rounding of a product is relative to.
 Matrix product_sizes(const Matrix& left, const Matrix& right) {
-  return Matrix(left.cwiseAbs()) * Matrix(right.cwiseAbs());
+  return matrix_product(left.cwiseAbs(), right.cwiseAbs());
 }
 
 /// If Cholesky's method runs to its end on M, then M plus a matrix of norm at most
@@ -35,8 +37,8 @@ double proved_floor(const Matrix& matrix, double guess) {
 /// Bounds on the entries of covariance - factor factor'.
 Matrix covariance_misfit(const Matrix& factor, const Matrix& covariance) {
   const Matrix transposed = factor.transpose();
-  return (covariance - factor * transposed).cwiseAbs() * (1 + rounding_of(2)) +
-         rounding_of(factor.cols()) * product_sizes(factor, transposed);
+  return (covariance - gram_matrix(transposed)).cwiseAbs() * (1 + rounding_of(2)) +
+         rounding_of(factor.cols()) * gram_matrix(transposed.cwiseAbs());
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ Interval eigenvalue_range(const Matrix& matrix) {
 }
 
 double stretch_bound(const Matrix& matrix) {
-  const double gram = eigenvalue_range(matrix * Matrix(matrix.transpose())).hi;
+  const double gram = eigenvalue_range(gram_matrix(matrix.transpose())).hi;
   return std::sqrt(gram + rounding_of(matrix.cols() + 4) * matrix.squaredNorm());
 }
 
@@ -56,7 +58,7 @@ Whitening::Whitening(const Matrix& factor) : factor_(factor) {
   const Matrix identity = Matrix::Identity(factor.rows(), factor.rows());
   // Solving from the left keeps the defect small when the coordinates' scales differ widely.
   inverse_ = solve(factor.transpose(), identity).transpose();
-  defect_ = norm_above(identity - inverse_ * factor) +
+  defect_ = norm_above(identity - matrix_product(inverse_, factor)) +
             rounding_of(factor.rows() + 1) * norm_above(product_sizes(inverse_, factor));
 }
 
@@ -70,10 +72,11 @@ double Whitening::form_norm(const Matrix& matrix, const Matrix& errors) const {
   if (!(defect_ < 0.5)) return INFINITY;
   const Matrix transposed = inverse_.transpose();
   const Matrix unknown = errors + rounding_of(2 * matrix.rows()) * matrix.cwiseAbs();
-  const double known =
-      matrix.isZero(0)
-          ? 0
-          : eigenvalue_range(symmetric_part(Matrix(inverse_ * matrix) * transposed)).magnitude();
+  const double known = matrix.isZero(0)
+                           ? 0
+                           : eigenvalue_range(symmetric_part(matrix_product(
+                                                  matrix_product(inverse_, matrix), transposed)))
+                                 .magnitude();
   return (known + norm_above(product_sizes(product_sizes(inverse_, unknown), transposed))) *
          std::pow(1 + 3 * defect_, 2);
 }
@@ -107,13 +110,13 @@ Interval enclose_distance(const FactoredGaussian& first, const FactoredGaussian&
   const Matrix identity = Matrix::Identity(size, size);
   const double rounding = rounding_of(size * size + 8);
 
-  const Matrix turn = nearest_orthogonal(Matrix(b.transpose()) * a);
-  const Matrix turned = b * turn;
+  const Matrix turn = nearest_orthogonal(cross_product(b, a));
+  const Matrix turned = matrix_product(b, turn);
   // An orthogonal matrix lies within |V'V - I| of V.
   const double turn_error =
-      norm_above(b) * (norm_above(Matrix(turn.transpose()) * turn - identity) + 2 * rounding);
+      norm_above(b) * (norm_above(gram_matrix(turn) - identity) + 2 * rounding);
   const Matrix map = symmetric_part(solve(a.transpose(), turned.transpose()));
-  const Matrix mapped = map * a;
+  const Matrix mapped = matrix_product(map, a);
   const double map_error = rounding_of(size) * norm_above(product_sizes(map, a));
   double least = 0;
   if (eigenvalue_range(map).lo >= 0) {

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "numerics/algebra/blas.hpp"
 #include "numerics/algebra/symmetric_tensor.hpp"
 
 namespace gaussgap {
@@ -31,6 +32,41 @@ TEST(Products, MatchEigenAtAwkwardSizes) {
       EXPECT_LT((squares - transposed * Matrix(weights.asDiagonal() * tall)).norm(), 1e-13);
     }
   }
+}
+
+TEST(Products, MatchSumsWhereBlasTakesOver) {
+  for (const Index size : {13, 70, 210}) {
+    const Matrix whole = Matrix::Random(9, size);
+    const auto tall = whole.middleRows(2, 5);
+    const Matrix full = Matrix::Random(size, size);
+    for (const Matrix& square : {full, Matrix(full.triangularView<Eigen::Upper>()),
+                                 Matrix(full.triangularView<Eigen::Lower>())}) {
+      Matrix product = Matrix::Constant(5, size, NAN);
+      RightFactor(square).multiply(tall, product);
+      EXPECT_LT((product - tall.lazyProduct(square)).norm(), 1e-12);
+    }
+    const Vector weights = Vector::LinSpaced(5, 0, 2);
+    const Matrix scaled = weights.asDiagonal() * tall;
+    Matrix sums = Matrix::Identity(size, size);
+    add_weighted_squares(tall, weights, sums);
+    add_cross_products(tall, -scaled, sums);
+    EXPECT_TRUE(sums.isIdentity(1e-13));
+  }
+}
+
+TEST(Lapack, DecompositionsGiveBackTheirMatrix) {
+  const Matrix rows = Matrix::Random(90, 45);
+  const Matrix gram = gram_matrix(rows);
+  const SymmetricEigen eigen = symmetric_eigen(gram);
+  EXPECT_LT((eigen.with_values(symmetric_eigenvalues(gram)) - gram).norm(), 1e-11);
+  EXPECT_TRUE(solve(gram, gram).isIdentity(1e-12));
+  EXPECT_TRUE(nearest_orthogonal(matrix_product(eigen.vectors, gram)).isApprox(eigen.vectors));
+  EXPECT_FALSE(cholesky(-gram));
+
+  Matrix root = Matrix::Zero(45, 45);
+  Matrix spent = rows;
+  absorb_rows(spent, root);
+  EXPECT_TRUE(cross_product(cholesky(gram).value(), invert_upper(root)).isIdentity(1e-12));
 }
 
 TEST(SymmetricTensor, HasTheNormThatPairsOfRowsGive) {

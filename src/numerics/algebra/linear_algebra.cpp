@@ -6,33 +6,37 @@
 #include <Eigen/SVD>
 
 #include "base/errors.hpp"
+#include "numerics/algebra/blas.hpp"
 
 namespace gaussgap {
 namespace {
 
-Eigen::SelfAdjointEigenSolver<Matrix> decompose(const Matrix& matrix, int options) {
+/// Whether LAPACK is faster than Eigen.
+bool is_large(const Matrix& matrix) { return matrix.rows() >= 40; }
+
+SymmetricEigen decompose(const Matrix& matrix, bool with_vectors) {
   if (!matrix.allFinite()) throw ComputeError("a matrix holds a value that is not finite");
-  Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix, options);
+  if (is_large(matrix)) return lapack::symmetric_eigen(matrix, with_vectors);
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(
+      matrix, with_vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
   if (solver.info() != Eigen::Success) throw ComputeError("an eigenvalue problem did not converge");
-  return solver;
+  return {solver.eigenvalues(), with_vectors ? solver.eigenvectors() : Matrix()};
 }
 
 }  // namespace
 
 Matrix SymmetricEigen::with_values(const Vector& others) const {
+  if (is_large(vectors)) {
+    return symmetric_part(matrix_product(vectors * others.asDiagonal(), vectors.transpose()));
+  }
   return symmetric_part(vectors * others.asDiagonal() * vectors.transpose());
 }
 
 Matrix symmetric_part(const Matrix& matrix) { return 0.5 * (matrix + matrix.transpose()); }
 
-SymmetricEigen symmetric_eigen(const Matrix& matrix) {
-  const auto solver = decompose(matrix, Eigen::ComputeEigenvectors);
-  return {solver.eigenvalues(), solver.eigenvectors()};
-}
+SymmetricEigen symmetric_eigen(const Matrix& matrix) { return decompose(matrix, true); }
 
-Vector symmetric_eigenvalues(const Matrix& matrix) {
-  return decompose(matrix, Eigen::EigenvaluesOnly).eigenvalues();
-}
+Vector symmetric_eigenvalues(const Matrix& matrix) { return decompose(matrix, false).values; }
 
 Matrix symmetric_root(const Matrix& matrix) {
   const SymmetricEigen eigen = symmetric_eigen(matrix);
@@ -40,16 +44,20 @@ Matrix symmetric_root(const Matrix& matrix) {
 }
 
 std::optional<Matrix> cholesky(const Matrix& matrix) {
+  if (!matrix.allFinite()) return std::nullopt;
+  if (is_large(matrix)) return lapack::cholesky(matrix);
   const Eigen::LLT<Matrix> factor(matrix);
-  if (!matrix.allFinite() || factor.info() != Eigen::Success) return std::nullopt;
+  if (factor.info() != Eigen::Success) return std::nullopt;
   return Matrix(factor.matrixL());
 }
 
 Matrix solve(const Matrix& matrix, const Matrix& right) {
+  if (is_large(matrix)) return lapack::solve(matrix, right);
   return matrix.partialPivLu().solve(right);
 }
 
 Matrix nearest_orthogonal(const Matrix& matrix) {
+  if (is_large(matrix)) return lapack::nearest_orthogonal(matrix);
   const Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner> svd(
       matrix, Eigen::ComputeFullU | Eigen::ComputeFullV);
   return svd.matrixU() * svd.matrixV().transpose();

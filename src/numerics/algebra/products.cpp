@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <array>
 
+#include "numerics/algebra/blas.hpp"
 #include "numerics/simd/pack.hpp"
 #include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap {
 namespace {
+
+/// Whether BLAS is the faster, for a tall block and a small matrix of this shape.
+bool is_wide(Index rows, Index columns) {
+  return std::min(rows, columns) >= 12 && rows * columns >= 3000;
+}
 
 // The tiles below keep as many sums as fit sixteen vector registers.
 
@@ -94,10 +100,8 @@ template <int Rights>
   if (left.cols() - i == 1) add_cross_tile<1, Rights>(left, i, right, first_right, sums);
 }
 
-}  // namespace
-
-GAUSSGAP_VECTORISED void multiply_rows(const PointsIn& tall, const PointsIn& right,
-                                       MatrixOut product) {
+GAUSSGAP_VECTORISED void multiply_narrow(const PointsIn& tall, const PointsIn& right,
+                                         MatrixOut product) {
   Index j = 0;
   for (; j + 4 <= right.cols(); j += 4) multiply_columns<4>(tall, right, j, product);
   if (right.cols() - j == 3) multiply_columns<3>(tall, right, j, product);
@@ -105,12 +109,39 @@ GAUSSGAP_VECTORISED void multiply_rows(const PointsIn& tall, const PointsIn& rig
   if (right.cols() - j == 1) multiply_columns<1>(tall, right, j, product);
 }
 
-GAUSSGAP_VECTORISED void add_cross_products(const PointsIn& left, const PointsIn& right,
-                                            MatrixOut sums) {
+GAUSSGAP_VECTORISED void add_narrow_cross_products(const PointsIn& left, const PointsIn& right,
+                                                   MatrixOut sums) {
   Index j = 0;
   for (; j + 3 <= right.cols(); j += 3) add_cross_columns<3>(left, right, j, sums);
   if (right.cols() - j == 2) add_cross_columns<2>(left, right, j, sums);
   if (right.cols() - j == 1) add_cross_columns<1>(left, right, j, sums);
+}
+
+}  // namespace
+
+void multiply_rows(const PointsIn& tall, const PointsIn& right, MatrixOut product) {
+  if (!is_wide(right.rows(), right.cols())) return multiply_narrow(tall, right, product);
+  add_product(tall, right, Transposed::neither, 0, product);
+}
+
+RightFactor::RightFactor(const Matrix& square)
+    : square_(square), upper_(square.isUpperTriangular(0)), lower_(square.isLowerTriangular(0)) {}
+
+void RightFactor::multiply(const PointsIn& tall, MatrixOut product) const {
+  if (!upper_ && !lower_) return multiply_rows(tall, square_, product);
+  const Index size = square_.rows();
+  const Index strip = size < 200 ? 8 : 64;  // narrow for the kernels here, and wide for BLAS
+  for_blocks({0, size}, strip, [&](Index first, Index count) {
+    const Index top = lower_ ? first : 0;
+    const Index depth = (upper_ ? first + count : size) - top;
+    multiply_rows(tall.middleCols(top, depth), square_.block(top, first, depth, count),
+                  product.middleCols(first, count));
+  });
+}
+
+void add_cross_products(const PointsIn& left, const PointsIn& right, MatrixOut sums) {
+  if (!is_wide(sums.rows(), sums.cols())) return add_narrow_cross_products(left, right, sums);
+  add_product(left, right, Transposed::left, 1, sums);
 }
 
 GAUSSGAP_VECTORISED void scale_rows(const PointsIn& rows, const Eigen::Ref<const Vector>& weights,
@@ -128,15 +159,20 @@ GAUSSGAP_VECTORISED void scale_rows(const PointsIn& rows, const Eigen::Ref<const
 void add_weighted_squares(const PointsIn& rows, const Eigen::Ref<const Vector>& weights,
                           MatrixOut sums) {
   const Index size = rows.cols();
+  constexpr Index widest_narrow = 128;
+  if (size > widest_narrow && (weights.array() >= 0).all()) {
+    Matrix scaled(rows.rows(), size);
+    scale_rows(rows, Vector(weights.cwiseSqrt()), scaled);
+    add_lower_gram(scaled, sums);
+    return mirror_lower(sums);
+  }
   Matrix scaled(rows.rows(), 3);
   for_blocks({0, size}, scaled.cols(), [&](Index first, Index count) {
     scale_rows(rows.middleCols(first, count), weights, scaled.leftCols(count));
     add_cross_products(rows.rightCols(size - first), scaled.leftCols(count),
                        sums.block(first, first, size - first, count));
   });
-  for (Index j = 1; j < size; ++j) {
-    for (Index i = 0; i < j; ++i) sums(i, j) = sums(j, i);
-  }
+  mirror_lower(sums);
 }
 
 }  // namespace gaussgap

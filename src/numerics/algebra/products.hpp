@@ -2,15 +2,28 @@
 
 #include "numerics/algebra/linear_algebra.hpp"
 
-// Products of tall blocks, in the processor's own vector code; Eigen's are fixed when compiled.
-// They are fastest on a few hundred rows at a time, and every processor rounds them alike.
+// Products of tall blocks, which are fastest on a few hundred rows at a time. Wide ones go to BLAS.
+// Narrow ones have kernels of their own, since BLAS would spend most of its time on copying them.
 namespace gaussgap {
 
 /// How many rows of a tall matrix to work on at once.
 inline constexpr Index cached_rows = 256;
 
-/// product = tall * right. A row of the result does not depend on the other rows.
+/// product = tall * right. If it is narrow, a row of the result does not depend on the other rows.
 void multiply_rows(const PointsIn& tall, const PointsIn& right, MatrixOut product);
+
+/// Multiplies rows by one square matrix, at half the cost if that is triangular.
+class RightFactor {
+ public:
+  /// The matrix must outlive it.
+  explicit RightFactor(const Matrix& square);
+  void multiply(const PointsIn& tall, MatrixOut product) const;
+
+ private:
+  const Matrix& square_;
+  bool upper_;
+  bool lower_;
+};
 
 /// sums += left' * right.
 void add_cross_products(const PointsIn& left, const PointsIn& right, MatrixOut sums);

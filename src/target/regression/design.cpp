@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/errors.hpp"
+#include "numerics/algebra/blas.hpp"
 #include "numerics/algebra/products.hpp"
 
 namespace gaussgap {
@@ -13,26 +14,6 @@ Vector solve_upper(const PointsIn& upper, const Vector& right) {
   return upper.topLeftCorner(right.size(), right.size())
       .triangularView<Eigen::Upper>()
       .solve(right);
-}
-
-/// Householder's reflections of the root stacked on `rows`, which they reduce to zero.
-void absorb_rows(Matrix& rows, Matrix& root) {
-  const Index size = root.cols();
-  Vector projections(size);
-  for (Index j = 0; j < size; ++j) {
-    const double below = rows.col(j).squaredNorm();
-    if (below == 0) continue;
-    const double length = std::sqrt(root(j, j) * root(j, j) + below);
-    const double head = root(j, j) + length;
-    projections.setZero();
-    add_cross_products(rows.rightCols(size - j - 1), rows.col(j), projections.tail(size - j - 1));
-    for (Index k = j + 1; k < size; ++k) {
-      const double share = (head * root(j, k) + projections[k]) / (head * length);
-      root(j, k) = share * head - root(j, k);
-      rows.col(k) -= share * rows.col(j);
-    }
-    root(j, j) = length;
-  }
 }
 
 /// Lawson and Hanson's active set for the shortest `offset` + sum of weights * generators, with
@@ -114,14 +95,6 @@ Matrix triangular_root(const Matrix& design, const Vector& weights, double ridge
     absorb_rows(rows, root);
   });
   return root;
-}
-
-Matrix invert_upper(const Matrix& upper) {
-  Matrix inverse = Matrix::Zero(upper.rows(), upper.cols());
-  for (Index j = 0; j < upper.cols(); ++j) {
-    inverse.col(j).head(j + 1) = solve_upper(upper, Vector::Unit(j + 1, j));
-  }
-  return inverse;
 }
 
 std::optional<Vector> collinear_direction(const Matrix& root) {

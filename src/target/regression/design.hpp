@@ -11,9 +11,6 @@ namespace gaussgap {
 /// product, whose condition is the square of X's.
 Matrix triangular_root(const Matrix& design, const Vector& weights, double ridge);
 
-/// The inverse of an upper triangular matrix.
-Matrix invert_upper(const Matrix& upper);
-
 /// Given the root of X'X: a direction u with X u = 0 up to rounding, if there is one.
 std::optional<Vector> collinear_direction(const Matrix& root);
 

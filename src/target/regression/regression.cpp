@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "numerics/algebra/blas.hpp"
 #include "numerics/algebra/products.hpp"
 #include "target/regression/design.hpp"
 
@@ -54,8 +55,8 @@ void Regression::require_proper() const {
 }
 
 void Regression::evaluate(const PointsIn& points, VectorOut* values, MatrixOut* gradients) const {
-  constexpr Index points_at_once = 12;
-  Matrix slopes(cached_rows, points_at_once);
+  const Index points_at_once = dimension() < 64 ? 12 : 256;  // for the cache, or for BLAS
+  Matrix slopes(cached_rows, std::min(points_at_once, points.rows()));
   Matrix coefficients;  // one point a column
   Matrix sums;
   for_blocks({0, points.rows()}, points_at_once, [&](Index first_point, Index point_count) {
