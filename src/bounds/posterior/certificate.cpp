@@ -32,11 +32,39 @@ Distances for_covariance(const Distances& upper, const Matrix& factor, const Mat
           gap < 1 ? up * (upper.whitened + gap) / (1 - gap) : INFINITY};
 }
 
-// A coordinate is a map with the Lipschitz constant 1, or its standard deviation if whitened, and
-// Gelbrich's bound holds for its two laws. `sd_errors` is added for the rounding of the sds.
-Vector marginal_errors(const Distances& upper, const Vector& sds, const Vector& sd_errors) {
-  return (1 + rounding_of(4)) *
-         ((upper.whitened * (sds + sd_errors)).cwiseMin(upper.euclidean) + sd_errors);
+// A margin b . theta has the Lipschitz constant |b|, or its standard deviation if whitened, and
+// Gelbrich's bound holds for its two laws.
+void bound_margins_by_distance(const Moments& law, const Matrix& contrasts,
+                               Certificate& certificate) {
+  const MarginalMoments moments(law, contrasts);
+  Vector lengths = Vector::Ones(moments.sds.size());
+  lengths.tail(contrasts.rows()) = contrasts.rowwise().norm();
+  const Distances& upper = certificate.upper;
+  const Vector implied =
+      (1 + rounding_of(contrasts.cols() + 4)) *
+      ((upper.whitened * (moments.sds + moments.rounding)).cwiseMin(upper.euclidean * lengths) +
+       moments.rounding);
+  if (certificate.margins.upper.size() == 0) certificate.margins = Margins::unknown(lengths.size());
+  certificate.margins.improve(implied, implied);
+  certificate.errors = certificate.margins.upper.head(law.mean.size());
+}
+
+/// The triangle inequality, in the plane of each margin's mean and standard deviation.
+void bound_margins_through(const MarginalMoments& given, const MarginalMoments& optimal,
+                           const Margins& of_optimal, Margins& margins) {
+  const Eigen::ArrayXd shifts = (given.means - optimal.means).cwiseAbs();
+  const Eigen::ArrayXd widenings = given.sds - optimal.sds;
+  const Eigen::ArrayXd apart = shifts.binaryExpr(
+      widenings, [](double shift, double widening) { return std::hypot(shift, widening); });
+  const Eigen::ArrayXd rounding =
+      (given.rounding + optimal.rounding).array() + rounding_of(4) * apart;
+  const Eigen::ArrayXd beyond = (1 + rounding_of(2)) * of_optimal.upper.array() + rounding;
+  const Eigen::ArrayXd mean_beyond =
+      (1 + rounding_of(2)) * of_optimal.mean_upper.array() + rounding;
+  margins.improve(apart + beyond, shifts + mean_beyond);
+  margins.lower = (apart - beyond).max(shifts - mean_beyond).max(0);
+  // To second order the target differs from the optimum by being wider.
+  margins.estimate = (shifts.square() + (widenings - of_optimal.estimate.array()).square()).sqrt();
 }
 
 Expectations accurate_expectations(const Dynamics& dynamics, const Gaussian& law,
@@ -69,11 +97,7 @@ Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, co
   }
   const FactoredGaussian law = along_principal_axes({moments.mean, factor});
   Certificate certificate = certify_regression(*regression, dynamics.beta(), law, ranks);
-  // Rounding a covariance can change its narrow axes a good deal, but no coordinate's own variance.
   const Vector sds = moments.covariance.diagonal().cwiseSqrt();
-  certificate.errors = marginal_errors(
-      certificate.upper, sds,
-      (law.factor.rowwise().norm() - sds).cwiseAbs() + rounding_of(sds.size() + 4) * sds);
   certificate.upper = for_covariance(certificate.upper, law.factor, moments.covariance);
 
   // The prior's curvature alone can compete only where it matters or that bound is poor, and only
@@ -95,7 +119,7 @@ Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, co
         Whitening(law.factor).largest_norm(Matrix::Identity(sds.size(), sds.size()));
     const double gap = whitened_gap(law.factor, moments.covariance);
     certificate.improve({bound, gap < 1 ? bound * stretch / (1 - gap) : INFINITY},
-                        "the independent coupling", moments.covariance);
+                        "the independent coupling");
   }
   return certificate;
 }
@@ -121,26 +145,25 @@ WhitenedApart whitened_apart(const FactoredGaussian& first, const FactoredGaussi
 
 }  // namespace
 
-void Certificate::improve(const Distances& bound, const std::string& argument,
-                          const Matrix& covariance) {
+void Certificate::improve(const Distances& bound, const std::string& argument) {
   if (bound.whitened < upper.whitened) upper.whitened = bound.whitened;
   if (bound.euclidean < upper.euclidean) {
     upper.euclidean = bound.euclidean;
     reason = argument;
   }
-  const Vector sds = covariance.diagonal().cwiseSqrt();
-  const Vector implied = marginal_errors(upper, sds, rounding_of(1) * sds);
-  errors = errors.size() == 0 ? implied : errors.cwiseMin(implied);
 }
 
 Certificate certify(const Dynamics& dynamics, const FactoredGaussian& law,
-                    const Communicator& ranks) {
-  return certify_moments(dynamics, law.moments(), law.factor, ranks);
+                    const Communicator& ranks, const Matrix& contrasts) {
+  const Moments moments = law.moments();
+  Certificate certificate = certify_moments(dynamics, moments, law.factor, ranks);
+  bound_margins_by_distance(moments, contrasts, certificate);
+  return certificate;
 }
 
 Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
                            const FactoredGaussian& optimum, const Certificate& of_optimum,
-                           const Communicator& ranks) {
+                           const Communicator& ranks, const Matrix& contrasts) {
   const FactoredGaussian given{law.mean(), smooth_factor(law)};
   Certificate certificate;
   try {
@@ -161,7 +184,7 @@ Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
       apart.hi + beyond,
       whitened.distance + whitened.stretch * (gap + (1 + gap) * of_optimum.upper.whitened)};
   certificate.improve(for_covariance(through, given.factor, law.covariance()),
-                      "its distance to the optimum", law.covariance());
+                      "its distance to the optimum");
   certificate.lower = std::max(0.0, (1 - rounding_of(2)) * apart.lo - beyond -
                                         distance_to_covariance(given.factor, law.covariance()));
   // To first order the target's offset from the optimum is orthogonal to every other Gaussian's.
@@ -171,7 +194,19 @@ Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
                           rest.why_missing};
   certificate.declared = of_optimum.declared;
   certificate.enclosed = certificate.enclosed && of_optimum.enclosed;
+  bound_margins_by_distance(law.moments(), contrasts, certificate);
+  bound_margins_through({law.moments(), contrasts}, {{optimum.mean, optimal_covariance}, contrasts},
+                        of_optimum.margins, certificate.margins);
   return certificate;
+}
+
+double certificate_bytes(const Dynamics& dynamics) {
+  const auto size = static_cast<double>(dynamics.dimension());
+  double numbers = 120 * size * size;
+  if (const Regression* model = dynamics.regression()) {
+    numbers += static_cast<double>(model->rows()) * size + size * size * size / 3;
+  }
+  return sizeof(double) * numbers;
 }
 
 }  // namespace gaussgap

@@ -106,15 +106,14 @@ void improve_by_constants(const Dynamics& dynamics, const Gaussian& law,
   certificate.declared = constants.declared;
 
   const auto improve = [&](double euclidean, const std::string& argument) {
-    certificate.improve({euclidean, euclidean / axes.least_sd}, argument, law.covariance());
+    certificate.improve({euclidean, euclidean / axes.least_sd}, argument);
   };
   improve(stationary_bound(law, field, dynamics), "the flow's bounds at rest");
   improve(independent_coupling_bound(dynamics, law.moments(), law.mean()),
           "the independent coupling");
   if (const double alpha = constants.alpha.value_or(0); alpha > 0 && !field.statistical) {
     const double whitened = whitened_bound_from_alpha(law, axes, field, alpha, dynamics.beta());
-    certificate.improve({whitened * axes.largest_sd, whitened}, "the least curvature alpha",
-                        law.covariance());
+    certificate.improve({whitened * axes.largest_sd, whitened}, "the least curvature alpha");
   }
 }
 
