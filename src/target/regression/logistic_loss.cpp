@@ -2,13 +2,13 @@
 #include <array>
 #include <cmath>
 #include <functional>
-#include <numbers>
 
 #include "gaussian/hermite_basis.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
 #include "numerics/algebra/products.hpp"
 #include "numerics/simd/fold_in_lanes.hpp"
 #include "numerics/simd/vector_math.hpp"
+#include "numerics/special/normal.hpp"
 #include "target/regression/row_loss.hpp"
 
 namespace gaussgap {
@@ -25,9 +25,6 @@ constexpr Index steps_in_z = 26;  // each way, to where h_20 times the density v
 constexpr Index steps_in_t = 92;  // to where l'' does
 /// Phi(t / probit_scale) is close to l'(t), and has a closed-form mean.
 constexpr double probit_scale = 1.7;
-
-double normal_density(double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); }
-double normal_share(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
 Vector trapezoid_nodes(Index steps) {
   Vector nodes(2 * steps + 1);
@@ -115,7 +112,7 @@ GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread
     columns.col(0) = columns.col(1) = trapezoid_nodes(steps_in_t);
     logistic_derivatives({&columns(0, 1), count}, &columns(0, 2));
     for (Index i = 0; i < columns.rows(); ++i)
-      columns(i, 1) -= normal_share(columns(i, 0) / probit_scale);
+      columns(i, 1) -= normal_mass_below(columns(i, 0) / probit_scale);
     return columns;
   }();
   const double* const nodes = table.col(0).data();
@@ -140,7 +137,8 @@ GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread
     other[i] = current[i] * slopes[i];
     current[i] *= curvatures[i];
   }
-  result.slope[row] = normal_share(centre / std::hypot(spread, probit_scale)) + integral(other);
+  result.slope[row] =
+      normal_mass_below(centre / std::hypot(spread, probit_scale)) + integral(other);
   const double mean = result.curvature(row, 0) = integral(current);
   if (result.curvature.cols() == 1) return;
 #pragma omp simd
