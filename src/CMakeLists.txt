@@ -34,7 +34,7 @@ add_library(gaussgap_file_formats INTERFACE)
 target_link_libraries(gaussgap_file_formats INTERFACE tomlplusplus::tomlplusplus hdf5::hdf5
                       ZLIB::ZLIB PkgConfig::UTF8PROC)
 target_compile_definitions(gaussgap_file_formats INTERFACE GAUSSGAP_VERSION="${PROJECT_VERSION}")
-gaussgap_folder(input STATIC gaussian file_formats)
+gaussgap_folder(input STATIC formula file_formats)
 gaussgap_folder(output STATIC grid input)
 gaussgap_folder(experiment STATIC comparison jko bounds output)
 # An object library, so that the linker keeps the adapters that only their registration names.

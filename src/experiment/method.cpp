@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "experiment/formula_keys.hpp"
+
 namespace gaussgap {
 namespace {
 
@@ -27,6 +29,10 @@ Registration::Registration(TargetKind kind) {
   auto& kinds = registered<TargetKind>();
   kind.keys.insert(kind.keys.begin(),
                    Key{"kind", "text", fmt::format("`\"{}\"`", kind.name)}.required());
+  // Any number of a case may be a formula of them.
+  if (std::ranges::count(kind.keys, "parameters", &Key::name) == 0) {
+    kind.keys.push_back(parameters_key());
+  }
   const auto later = std::ranges::upper_bound(kinds, kind.name, {}, &TargetKind::name);
   kinds.insert(later, std::move(kind));
 }

@@ -44,7 +44,11 @@ Names keys_behind(const Dynamics* dynamics) {
 
 std::shared_ptr<const Dynamics> TargetCache::target_of(Document& document) {
   const auto as_written = [&] {
-    return inline_toml(part_of(document, keys_behind(dynamics_.get())).root);
+    std::string text = inline_toml(part_of(document, keys_behind(dynamics_.get())).root);
+    // A number of the target may be a formula of beta.
+    if (text.find("beta") != std::string::npos)
+      text += inline_toml(part_of(document, {"beta"}).root);
+    return text;
   };
   if (dynamics_ == nullptr || as_written() != as_written_) {
     Document part = part_of(document, keys_behind(nullptr));

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "input/number_formulas.hpp"
+
 namespace gaussgap {
 namespace {
 
@@ -28,6 +30,22 @@ std::string excerpt(const Value& value) {
   constexpr std::size_t longest = 60;
   const std::string text = inline_toml(value);
   return text.size() <= longest ? text : text.substr(0, text.rfind(' ', longest)) + " ...";
+}
+
+/// NaN for what is neither a number nor a formula.
+double number_in(const Table& table, std::string_view key, const Value& item, const Value& root) {
+  if (!item.is<std::string>()) return item.is_number() ? item.number() : NAN;
+  try {
+    return NumberFormulas(root).evaluate(item.as<std::string>());
+  } catch (const InputError& error) {
+    throw table.error(key,
+                      fmt::format("must be a number, or a formula of the parameters, not {}: {}",
+                                  excerpt(item), error.what()));
+  }
+}
+
+std::string excerpt_with_value(const Value& item, double number) {
+  return item.is<std::string>() ? fmt::format("{} = {}", excerpt(item), number) : excerpt(item);
 }
 
 }  // namespace
@@ -122,24 +140,29 @@ void Table::fill_default(std::string_view key, Value value) const {
 }
 
 double Table::to_real(std::string_view key, const Value& item) const {
-  const double x = item.is_number() ? item.number() : NAN;
+  const double x = number_in(*this, key, item, document_->root);
   const Limits& limits = declaration(key).limits;
   if (limits.hold(x)) return x;
   const std::string wanted = std::isnan(x)   ? "a number"
                              : x == HUGE_VAL ? "finite"
                                              : limits.in_words();
-  throw error(key, fmt::format("must be {}, not {}", wanted, excerpt(item)));
+  throw error(key, fmt::format("must be {}, not {}", wanted, excerpt_with_value(item, x)));
 }
 
 Index Table::to_integer(std::string_view key, const Value& item) const {
-  const double x = item.is_number() ? item.number() : NAN;
+  // What rounding can make of a whole number, as in "n / 0.1".
+  constexpr double rounding = 1e-14;
+  double x = number_in(*this, key, item, document_->root);
+  if (item.is<std::string>() && std::abs(x - std::round(x)) <= rounding * std::abs(x)) {
+    x = std::round(x);
+  }
   const Limits& limits = declaration(key).limits;
   if (x == std::floor(x) && limits.hold(x)) {
-    const Index whole = item.is<double>() ? static_cast<Index>(x) : item.as<std::int64_t>();
+    const Index whole = item.is<std::int64_t>() ? item.as<std::int64_t>() : static_cast<Index>(x);
     if (whole == static_cast<Index>(x)) return whole;
   }
   throw error(key, fmt::format("must be a whole number from {} to {}, not {}", limits.least,
-                               limits.most, excerpt(item)));
+                               limits.most, excerpt_with_value(item, x)));
 }
 
 std::string Table::to_text(std::string_view key, const Value& item) const {

@@ -27,6 +27,33 @@ TEST(Table, ReadsTheThreeFormsOfACovarianceAlike) {
   }
 }
 
+TEST(Table, TakesAFormulaOfTheParametersForAnyNumber) {
+  Document document = document_of(R"toml(
+    beta = "2 * a"
+    target = { dimension = "n / 0.1", parameters = { a = 2, b = "a + 1/beta", n = 0.3 } }
+    real = "b * d"
+    list = [1, "sum(i, 1, d, i)"]
+    covariance = [["1/beta", 0], [0, "a"]])toml");
+  const Table top(document);
+  EXPECT_EQ(top.table("target").integer("dimension"), 3);
+  EXPECT_DOUBLE_EQ(top.real("real"), 6.75);
+  EXPECT_EQ(top.vector("list")[1], 6);
+  EXPECT_EQ(top.covariance("covariance", 2), Matrix({{0.25, 0}, {0, 2}}));
+}
+
+TEST(Table, SaysWhyAFormulaIsNoNumber) {
+  for (const auto& [text, cause] :
+       std::vector<std::pair<std::string, std::string>>{{"a", "`a` is defined in terms of itself"},
+                                                        {"q", "`q` is not among"},
+                                                        {"1/beta", "cannot change with the time"},
+                                                        {"1 +", "at column"},
+                                                        {"5/2", "not \"5/2\" = 2.5"}}) {
+    Document document =
+        document_of("beta = '1 + t'\ntarget.parameters = { a = 'b', b = 'a' }\nn = '" + text + "'");
+    EXPECT_THAT([&] { Table(document).integer("n"); }, refusal_saying(cause));
+  }
+}
+
 TEST(Table, RefusesWhatIsNoCovariance) {
   for (const auto& [text, cause] :
        std::vector<std::pair<std::string, std::string>>{{"[[1, 2], [2, 1]]", "positive definite"},
