@@ -8,6 +8,7 @@
 #include "fokker_planck/propagators/magnus.hpp"
 #include "fokker_planck/propagators/switching.hpp"
 #include "numerics/simd/vector_math.hpp"
+#include "parallel/petsc_log.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -25,8 +26,9 @@ std::unique_ptr<Propagator> make_propagator(const Generator& generator,
   if (!by_stencil(options.propagator))
     return std::make_unique<KrylovSteps>(generator, options.propagator, budget, like);
   if (options.propagator == PropagatorKind::automatic &&
-      EliminationCost(generator.grid()).feasible(options.memory_bytes)) {
-    return std::make_unique<SwitchingSteps>(generator, like.ranks(), budget, observed);
+      ResolventCost::within(options.memory_bytes, generator.grid())) {
+    return std::make_unique<SwitchingSteps>(generator, like.ranks(), budget, observed,
+                                            options.memory_bytes);
   }
   return std::make_unique<ExplicitSteps>(generator, like.ranks(), budget, observed);
 }
@@ -71,7 +73,7 @@ class Solver::Implementation {
         padded(domain.blank()),
         options_(options) {
     // The window may never reach a cell at which the dynamics is undefined, so all are tried once.
-    ranks.agree([&] { generator.verify(padded.planes()); });
+    ranks.agree([&] { generator.verify(padded.box()); });
     place(start, grid, padded);
     if (generator.reversible()) {
       gibbs_logarithms(*generator.dynamics().potential(), generator.dynamics().beta(), grid,
@@ -85,6 +87,7 @@ class Solver::Implementation {
 
   void advance(double until) {
     if (until <= time) return;
+    const LoggedStage stage(LogStage::time_steps);
     const bool moving = !settled_;
     while (time < until && !settled_) {
       const double left = until - time;

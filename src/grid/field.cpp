@@ -1,11 +1,12 @@
 #include "grid/field.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
 #include "base/errors.hpp"
+#include "grid/rows.hpp"
+#include "grid/transfer.hpp"
 #include "numerics/simd/fold_in_lanes.hpp"
 #include "numerics/simd/vector_math.hpp"
 
@@ -14,35 +15,13 @@ namespace {
 
 constexpr Index points_per_batch = 2048;
 
-std::vector<Index> even_cuts(Index planes, const Communicator& ranks) {
-  std::vector<Index> cuts{0};
-  for (int rank = 0; rank < ranks.size(); ++rank) cuts.push_back(ranks.share(planes, rank).end);
-  return cuts;
-}
-
-/// Each rank's number of cells and its first cell, as MPI counts them.
-struct Shares {
-  std::vector<int> counts;
-  std::vector<int> offsets;
-};
-
-Shares shares_of(const Field& field) {
-  Shares shares;
-  for (int rank = 0; rank < field.ranks().size(); ++rank) {
-    const Index first = field.cuts()[rank] * field.plane_size();
-    shares.offsets.push_back(message_count(first));
-    shares.counts.push_back(message_count(field.cuts()[rank + 1] * field.plane_size() - first));
-  }
-  return shares;
-}
-
 /// The largest of this rank's logarithms, all of which must stand for finite densities.
 double checked_peak(const Field& logarithms) {
   double peak = -std::numeric_limits<double>::infinity();
-  Index cell = logarithms.cells().begin;
+  Index cell = 0;
   for (const double value : logarithms.values()) {
     if (!(value < std::numeric_limits<double>::infinity())) {
-      const Matrix centre = cell_centres(logarithms.grid(), {cell, cell + 1});
+      const Matrix centre = cell_centres(logarithms.grid(), logarithms.box(), {cell, cell + 1});
       throw InputError("the density is not finite at {}", format_point(centre));
     }
     peak = std::max(peak, value);
@@ -54,56 +33,42 @@ double checked_peak(const Field& logarithms) {
 }  // namespace
 
 Field::Field(const Grid& grid, const Communicator& ranks)
-    : Field(grid, ranks, even_cuts(grid.axes[0].cells, ranks)) {}
+    : Field(grid, ranks, Partition::bisected(Box::of(grid), ranks.size(), ranks.size())) {}
 
-Field::Field(Grid grid, Communicator ranks, std::vector<Index> cuts)
+Field::Field(Grid grid, Communicator ranks, Partition partition)
     : grid_(std::move(grid)),
       ranks_(std::move(ranks)),
-      cuts_(std::move(cuts)),
-      plane_size_(grid_.size() / grid_.axes[0].cells),
-      values_(cells().size()) {}
+      partition_(std::move(partition)),
+      values_(box().size()) {}
 
 Block Field::block() const {
-  Block block{grid_.shape(), std::vector<Index>(grid_.axes.size()), grid_.shape()};
-  block.start[0] = planes().begin;
-  block.count[0] = planes().size();
-  return block;
+  const auto used = [&](const Cell& all) {
+    return std::vector<Index>(all.begin(), all.begin() + grid_.dimension());
+  };
+  return {grid_.shape(), used(box().start), used(box().count)};
 }
 
-int Field::owner(Index plane) const {
-  return static_cast<int>(std::upper_bound(cuts_.begin(), cuts_.end(), plane) - cuts_.begin()) - 1;
+void Field::copy_from(std::span<const double> whole) {
+  const Box all = Box::of(grid_);
+  for_each_row(box(), [&](const Cell& first) {
+    std::copy_n(&whole[all.offset(first)], box().row_length(), &values_[box().offset(first)]);
+  });
+}
+
+std::vector<double> Field::values_on(const Box& wanted) const {
+  std::vector<double> copies(wanted.size());
+  Transfer(*this, {Layout::row_major(wanted)}).fetch(values_.data(), copies.data());
+  return copies;
 }
 
 std::vector<double> Field::gather(int root) const {
-  const Shares shares = shares_of(*this);
-  std::vector<double> whole(ranks_.rank() == root ? grid_.size() : 0);
-  MPI_Gatherv(values_.data(), shares.counts[ranks_.rank()], MPI_DOUBLE, whole.data(),
-              shares.counts.data(), shares.offsets.data(), MPI_DOUBLE, root, ranks_.get());
-  return whole;
+  return values_on(ranks_.rank() == root ? Box::of(grid_) : Box{grid_.dimension()});
 }
 
-void Field::scatter(std::span<const double> whole, int root) {
-  const Shares shares = shares_of(*this);
-  MPI_Scatterv(whole.data(), shares.counts.data(), shares.offsets.data(), MPI_DOUBLE,
-               values_.data(), shares.counts[ranks_.rank()], MPI_DOUBLE, root, ranks_.get());
-}
-
-std::vector<double> Field::adjacent_planes() const {
-  std::vector<double> copies(2 * plane_size_);
-  const int count = message_count(plane_size_);
-  if (values_.empty()) return copies;
-  const Axis& axis = grid_.axes[0];
-  const auto rank_of = [&](Index plane) {
-    const bool past_wall = (plane < 0 || plane >= axis.cells) && !axis.periodic();
-    return past_wall ? MPI_PROC_NULL : owner((plane + axis.cells) % axis.cells);
-  };
-  const int below = rank_of(planes().begin - 1);
-  const int above = rank_of(planes().end);
-  MPI_Sendrecv(values_.data() + values_.size() - count, count, MPI_DOUBLE, above, 0, copies.data(),
-               count, MPI_DOUBLE, below, 0, ranks_.get(), MPI_STATUS_IGNORE);
-  MPI_Sendrecv(values_.data(), count, MPI_DOUBLE, below, 1, copies.data() + count, count,
-               MPI_DOUBLE, above, 1, ranks_.get(), MPI_STATUS_IGNORE);
-  return copies;
+Field Field::divided(const Partition& other) const {
+  Field moved(grid_, ranks_, other);
+  Transfer(*this, {Layout::row_major(moved.box())}).fetch(values_.data(), moved.values_.data());
+  return moved;
 }
 
 double Field::total() const { return ranks_.sum(accurate_sum(values_)); }
@@ -119,30 +84,35 @@ double accurate_sum(std::span<const double> values) {
 }
 
 Matrix cell_centres(const Grid& grid, Range cells) {
+  return cell_centres(grid, Box::of(grid), cells);
+}
+
+Matrix cell_centres(const Grid& grid, const Box& box, Range cells) {
   Matrix points(cells.size(), grid.dimension());
+  if (cells.size() == 0) return points;
   Index stride = 1;
   for (Index k = grid.dimension() - 1; k >= 0; --k) {
     const Axis& axis = grid.axes[k];
     const double spacing = axis.spacing();
-    Index layer = cells.begin / stride % axis.cells;
+    Index layer = box.start[k] + cells.begin / stride % box.count[k];
     Index left = stride - cells.begin % stride;
     for (Index row = 0; row < cells.size(); ++row) {
       points(row, k) = axis.lower + (static_cast<double>(layer) + 0.5) * spacing;
       if (--left > 0) continue;
       left = stride;
-      if (++layer == axis.cells) layer = 0;
+      if (++layer == box.along(k).end) layer = box.start[k];
     }
-    stride *= axis.cells;
+    stride *= box.count[k];
   }
   return points;
 }
 
 void evaluate(const PointFunction& function, Field& field) {
-  const Range cells = field.cells();
-  for (Index first = cells.begin; first < cells.end; first += points_per_batch) {
-    const Range batch{first, std::min(first + points_per_batch, cells.end)};
-    Eigen::Map<Vector> values(field.values().data() + (first - cells.begin), batch.size());
-    function(cell_centres(field.grid(), batch), values);
+  const Index cells = field.box().size();
+  for (Index first = 0; first < cells; first += points_per_batch) {
+    const Range batch{first, std::min(first + points_per_batch, cells)};
+    Eigen::Map<Vector> values(field.values().data() + first, batch.size());
+    function(cell_centres(field.grid(), field.box(), batch), values);
   }
 }
 

@@ -6,47 +6,43 @@
 
 #include "base/state.hpp"
 #include "gaussian/gaussian.hpp"
-#include "grid/grid.hpp"
+#include "grid/partition.hpp"
 
 namespace gaussgap {
 
-/// One number a cell, divided among ranks in slabs: each rank holds consecutive planes of the
-/// first axis, which are consecutive in the row-major array. A rank may hold none.
-/// With Communicator::self() it is an ordinary whole array.
+/// One number a cell, divided among ranks along every axis: each rank holds a box of cells,
+/// row-major, and may hold none. With Communicator::self() it is an ordinary whole array.
 class Field {
  public:
-  /// Zeros, with the planes divided by Communicator::share.
+  /// Zeros, divided evenly.
   Field(const Grid& grid, const Communicator& ranks);
-  /// Zeros, with the planes [cuts[r], cuts[r + 1]) on rank r.
-  Field(Grid grid, Communicator ranks, std::vector<Index> cuts);
+  Field(Grid grid, Communicator ranks, Partition partition);
 
   const Grid& grid() const { return grid_; }
   const Communicator& ranks() const { return ranks_; }
-  const std::vector<Index>& cuts() const { return cuts_; }
-  Range planes() const { return {cuts_[ranks_.rank()], cuts_[ranks_.rank() + 1]}; }
-  Index plane_size() const { return plane_size_; }
-  /// This rank's cells, as indices of the whole row-major array.
-  Range cells() const { return {planes().begin * plane_size_, planes().end * plane_size_}; }
+  const Partition& partition() const { return partition_; }
+  /// This rank's cells.
+  const Box& box() const { return partition_[ranks_.rank()]; }
   Block block() const;
-  /// The rank that holds a plane.
-  int owner(Index plane) const;
 
   std::span<double> values() { return values_; }
   std::span<const double> values() const { return values_; }
   Eigen::Map<Vector> vector() { return {values_.data(), std::ssize(values_)}; }
   Eigen::Map<const Vector> vector() const { return {values_.data(), std::ssize(values_)}; }
   /// Zeros, divided as this field is.
-  Field blank() const { return {grid_, ranks_, cuts_}; }
+  Field blank() const { return {grid_, ranks_, partition_}; }
+  /// Takes this rank's cells from the whole row-major array.
+  void copy_from(std::span<const double> whole);
 
   // All that follows is collective.
 
+  /// The values on any box, which each rank chooses for itself, row-major. Past the end of a
+  /// periodic axis they are those of the other end, and past a wall they are zeros.
+  std::vector<double> values_on(const Box& wanted) const;
   /// The whole array on `root`, and nothing on the other ranks.
   std::vector<double> gather(int root) const;
-  /// Takes the whole array from `root`.
-  void scatter(std::span<const double> whole, int root);
-  /// Copies of the planes just below and just above this rank's, in that order. The first axis
-  /// wraps if it is periodic; past a wall, and on a rank with no planes, they are zeros.
-  std::vector<double> adjacent_planes() const;
+  /// The same values, divided in another way.
+  Field divided(const Partition& other) const;
   double total() const;
   /// Scales the values to sum to 1.
   void normalise();
@@ -55,8 +51,7 @@ class Field {
  private:
   Grid grid_;
   Communicator ranks_;
-  std::vector<Index> cuts_;
-  Index plane_size_;
+  Partition partition_;
   std::vector<double> values_;
 };
 
@@ -65,6 +60,8 @@ double accurate_sum(std::span<const double> values);
 
 /// The centres of the cells with these row-major indices, one a row.
 Matrix cell_centres(const Grid& grid, Range cells);
+/// The same among the cells of a box.
+Matrix cell_centres(const Grid& grid, const Box& box, Range cells);
 
 /// A function of position, evaluated at a batch of points.
 using PointFunction = std::function<void(const PointsIn& points, VectorOut values)>;

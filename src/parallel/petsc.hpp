@@ -2,12 +2,17 @@
 
 #include <petscsys.h>
 
+#include <functional>
 #include <utility>
 
 namespace gaussgap {
 
 /// Turns an error code of PETSc or SLEPc into a ComputeError.
 void check_petsc(PetscErrorCode code);
+
+/// Runs the work of a function that PETSc calls back. An exception crosses PETSc as an error code,
+/// and check_petsc() throws it again.
+PetscErrorCode called_by_petsc(const std::function<void()>& work);
 
 /// Sole owner of a PETSc or SLEPc object: `PetscHandle<Vec, VecDestroy> v; VecCreate(c, v.out())`.
 /// Destruction is collective.

@@ -1,14 +1,22 @@
 #include "parallel/runtime.hpp"
 
+#include <fmt/ranges.h>
 #include <slepcsys.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <sstream>
 
 #include "base/errors.hpp"
 #include "parallel/petsc.hpp"
+#include "parallel/petsc_log.hpp"
 
 namespace gaussgap {
 namespace {
 
 std::string latest_petsc_cause;
+std::exception_ptr thrown_in_callback;
 
 /// In place of PETSc's own handler, which prints a trace on every rank.
 PetscErrorCode remember_cause(MPI_Comm /*ranks*/, int /*line*/, const char* /*function*/,
@@ -18,10 +26,37 @@ PetscErrorCode remember_cause(MPI_Comm /*ranks*/, int /*line*/, const char* /*fu
   return code;
 }
 
+/// The options that this rank has not read, apart from those that PETSc reads as it ends.
+std::vector<std::string> options_left() {
+  constexpr std::array read_last{"options_", "log_",      "malloc_",        "memory_",
+                                 "objects_", "citations", "get_total_flops"};
+  PetscInt count = 0;
+  char** names = nullptr;
+  char** values = nullptr;
+  check_petsc(PetscOptionsLeftGet(nullptr, &count, &names, &values));
+  std::vector<std::string> left(names, names + count);
+  check_petsc(PetscOptionsLeftRestore(nullptr, &count, &names, &values));
+  std::erase_if(left, [&](const std::string& name) {
+    return std::ranges::any_of(read_last, [&](const char* word) { return name.starts_with(word); });
+  });
+  return left;
+}
+
 }  // namespace
+
+PetscErrorCode called_by_petsc(const std::function<void()>& work) {
+  try {
+    work();
+    return PetscErrorCode{};
+  } catch (...) {
+    thrown_in_callback = std::current_exception();
+    return PETSC_ERR_USER;
+  }
+}
 
 void check_petsc(PetscErrorCode code) {
   if (code == 0) return;
+  if (thrown_in_callback) std::rethrow_exception(std::exchange(thrown_in_callback, nullptr));
   const char* kind = nullptr;
   static_cast<void>(PetscErrorMessage(code, &kind, nullptr));
   throw ComputeError("PETSc error {}: {}. {}", static_cast<int>(code), kind != nullptr ? kind : "",
@@ -39,8 +74,21 @@ Runtime::Runtime(std::vector<std::string> petsc_options, bool mpi_in_threads)
   PETSC_MPI_THREAD_REQUIRED = mpi_in_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
   check_petsc(SlepcInitialize(&count, &values, nullptr, nullptr));
   check_petsc(PetscPushErrorHandler(remember_cause, nullptr));
+  register_petsc_log();
 }
 
 Runtime::~Runtime() { static_cast<void>(SlepcFinalize()); }
+
+std::vector<std::string> unused_petsc_options(const Communicator& ranks) {
+  const std::vector<std::string> mine = options_left();
+  std::string first_ranks = fmt::format("{}", fmt::join(mine, " "));
+  ranks.broadcast(first_ranks);
+  std::vector<std::string> unused;
+  std::istringstream names(first_ranks);
+  for (std::string name; names >> name;) {
+    if (!ranks.any(std::ranges::find(mine, name) == mine.end())) unused.push_back("-" + name);
+  }
+  return unused;
+}
 
 }  // namespace gaussgap

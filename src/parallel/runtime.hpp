@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "parallel/communicator.hpp"
+
 namespace gaussgap {
 
 /// Keeps MPI, PETSc and SLEPc alive. A program makes one, before anything else of this library.
@@ -20,5 +22,8 @@ class Runtime {
   std::vector<std::string> arguments_;
   std::vector<char*> pointers_;
 };
+
+/// The PETSc options that were given and that no rank has read so far. Collective.
+std::vector<std::string> unused_petsc_options(const Communicator& ranks);
 
 }  // namespace gaussgap

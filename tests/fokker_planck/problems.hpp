@@ -74,7 +74,7 @@ inline Gaussian round_gaussian(Index dimension, double mean, double variance) {
 }
 
 inline std::vector<double> whole(const Field& field) {
-  return field.ranks().concatenate(field.values());
+  return field.values_on(Box::of(field.grid()));
 }
 
 inline double l1(const std::vector<double>& first, const std::vector<double>& second) {

@@ -104,10 +104,11 @@ TEST(PropagatorsParallel, TheResolventInvertsTheShiftedGenerator) {
                               Communicator::world());
     Field values = sample(round_gaussian(dimension, 0.2, 0.2), grid, Communicator::world());
     const std::vector<double> right_side = whole(values);
-    Resolvent(generator.slab_rates(values), 2.5, values).solve(values);
+    Resolvent(links_of(generator, values), 2.5, Preconditioner::elimination, values, 1)
+        .apply(values, 0);
     const std::vector<double> solution = whole(values);
     std::vector<double> product = ReferenceChain(*dynamics, grid).derivative(solution);
-    for (std::size_t i = 0; i < product.size(); ++i) product[i] = 2.5 * solution[i] - product[i];
+    for (std::size_t i = 0; i < product.size(); ++i) product[i] = solution[i] - product[i] / 2.5;
     EXPECT_LT(l1(product, right_side), 1e-12) << trial;
   }
 }

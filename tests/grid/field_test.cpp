@@ -3,23 +3,51 @@
 #include <gmock/gmock.h>
 
 #include <numeric>
+#include <random>
 
 #include "base/errors.hpp"
+#include "grid/rows.hpp"
 
 namespace gaussgap {
 namespace {
 
-TEST(FieldParallel, ScattersAndGathersWithMoreRanksThanPlanes) {
-  Field field({{{0, 1, 2, Boundary::periodic}, {0, 1, 3}}}, Communicator::world());
-  std::vector<double> whole(6);
-  std::iota(whole.begin(), whole.end(), 1);
-  field.scatter(whole, 0);
-  EXPECT_EQ(field.total(), 21);
-  const int last = field.ranks().size() - 1;
-  EXPECT_EQ(field.gather(last), field.ranks().rank() == last ? whole : std::vector<double>());
-  const std::vector<double> beside = field.adjacent_planes();
-  if (!field.ranks().is_root()) return;
-  EXPECT_EQ(beside[0], 4);
+TEST(FieldParallel, AnyBoxCanBeFetchedWithItsImages) {
+  std::mt19937 random(1);
+  for (Index trial = 0; trial < 60; ++trial) {
+    Grid grid{std::vector<Axis>(1 + trial % 4)};
+    Box wanted{grid.dimension()};
+    for (Index k = 0; k < grid.dimension(); ++k) {
+      const auto cells = static_cast<Index>(1 + random() % 6);
+      grid.axes[k] = {0, 1, cells, random() % 2 == 0 ? Boundary::periodic : Boundary::reflecting};
+      wanted = wanted.with(k, {static_cast<Index>(random() % 3) - 1, cells + trial % 2});
+    }
+    Field field(grid, Communicator::world());
+    std::vector<double> whole(grid.size());
+    std::iota(whole.begin(), whole.end(), 1);
+    field.copy_from(whole);
+    EXPECT_EQ(field.total(), grid.size() * (grid.size() + 1) / 2);
+    const int last = field.ranks().size() - 1;
+    EXPECT_EQ(field.divided(Partition::slabs(grid, field.ranks())).gather(last),
+              field.ranks().rank() == last ? whole : std::vector<double>());
+
+    std::vector<double> expected;
+    for_each_cell(wanted, [&](Cell cell) {
+      for (Index k = 0; k < grid.dimension(); ++k) {
+        const Axis& axis = grid.axes[k];
+        if (axis.periodic()) cell[k] = (cell[k] + axis.cells) % axis.cells;
+      }
+      expected.push_back(Box::of(grid).contains(cell) ? whole[Box::of(grid).offset(cell)] : 0);
+    });
+    EXPECT_EQ(field.values_on(wanted), expected) << trial;
+  }
+}
+
+TEST(Partition, CutsACubeAlongEveryAxis) {
+  const Box cube{3, {}, {1024, 1024, 1024}};
+  const Partition cubes = Partition::bisected(cube, 4096, 4096);
+  for (const Box& box : cubes.boxes()) EXPECT_EQ(box.count, (Cell{64, 64, 64}));
+  const Partition uneven = Partition::bisected(cube, 27, 27);
+  for (const Box& box : uneven.boxes()) EXPECT_NEAR(27.0 * box.size() / cube.size(), 1, 0.01);
 }
 
 TEST(FieldParallel, AGaussianFarAwayOrNarrowerThanACellStillSumsToOne) {

@@ -25,7 +25,8 @@ double find_run(const std::vector<double>& mass_before, Index& first, Index coun
 
 /// Collective. Replaces the draws of a Gaussian by draws of the masses, each uniform in its cell,
 /// by matching quantiles axis by axis (Knothe and Rosenblatt's map).
-void map_to_masses(const Field& mass, std::uint64_t seed, Cloud& cloud) {
+void map_to_masses(const Field& masses, std::uint64_t seed, Cloud& cloud) {
+  const Field mass = masses.divided(Partition::slabs(masses.grid(), masses.ranks()));
   std::vector<double> mass_before(mass.values().size() + 1);
   std::partial_sum(mass.values().begin(), mass.values().end(), mass_before.begin() + 1);
   std::vector<double> mass_up_to = cloud.ranks().concatenate({&mass_before.back(), 1});
@@ -45,10 +46,10 @@ void map_to_masses(const Field& mass, std::uint64_t seed, Cloud& cloud) {
     }
     points(i, 0) = (wanted - below) / mass_before.back();
     Index first = 0;
-    Index stride = mass.cells().size();
+    Index stride = mass.box().size();
     for (Index j = 0; j < points.cols(); ++j) {
       const Axis& axis = mass.grid().axes[j];
-      const Range layers = j == 0 ? mass.planes() : Range{0, axis.cells};
+      const Range layers = mass.box().along(j);
       stride /= layers.size();
       const double position = find_run(mass_before, first, layers.size(), stride, points(i, j));
       points(i, j) = axis.lower + (static_cast<double>(layers.begin) + position) * axis.spacing();

@@ -9,8 +9,8 @@
 #include "fokker_planck/generator/domain.hpp"
 #include "fokker_planck/generator/faces.hpp"
 #include "fokker_planck/generator/natural_walls.hpp"
-#include "fokker_planck/generator/resolvent.hpp"
 #include "fokker_planck/generator/rough_terms.hpp"
+#include "fokker_planck/resolvent/elimination.hpp"
 #include "parallel/memory.hpp"
 
 namespace gaussgap {
@@ -230,8 +230,8 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     if (tried == 0) return;
     const Generator generator(problem_.dynamics, grid(), Box::of(grid()), keys_.options.rates,
                               Communicator::self());
-    generator.verify({0, tried});
-    generator.verify({std::max(tried, planes - tried), planes});
+    generator.verify(Box::of(grid(), {0, tried}));
+    generator.verify(Box::of(grid(), {std::max(tried, planes - tried), planes}));
   }
 
   void require_inside(const char* whose, double outside, double time,

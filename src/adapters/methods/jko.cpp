@@ -106,10 +106,7 @@ class JkoMethod final : public Method {
     }
   }
 
-  void take_share() {
-    std::copy_n(scheme_->masses().begin() + mass_->cells().begin, mass_->cells().size(),
-                mass_->values().begin());
-  }
+  void take_share() { mass_->copy_from(scheme_->masses()); }
 
   /// The box was fitted to the flow, from which a long step can stray.
   void check_open_walls(double time) const {

@@ -22,22 +22,23 @@ struct Views {
 /// Noise that does not depend on the number of ranks.
 Field noise_like(const Field& like, std::uint64_t seed) {
   Field field = like.blank();
-  std::uint64_t counter = (seed << 48) + static_cast<std::uint64_t>(like.cells().begin);
-  for (double& value : field.values()) {
-    std::uint64_t bits = ++counter * 0x9e3779b97f4a7c15;
+  const Box whole = Box::of(like.grid());
+  double* value = field.values().data();
+  for_each_cell(like.box(), [&](const Cell& cell) {
+    std::uint64_t bits = ((seed << 48) + whole.offset(cell) + 1) * 0x9e3779b97f4a7c15;
     bits = (bits ^ (bits >> 31)) * 0xd6e8feb86659fd93;
-    value = static_cast<double>((bits ^ (bits >> 32)) >> 11) * 0x1p-53 - 0.5;
-  }
+    *value++ = static_cast<double>((bits ^ (bits >> 32)) >> 11) * 0x1p-53 - 0.5;
+  });
   return field;
 }
 
 /// Extends an orthonormal basis of an invariant subspace by at least the next `count` dominant
 /// modes, and returns the moduli of their eigenvalues.
-std::vector<double> extend_subspace(const ShellOperator& shell, const Field& like, Index count,
-                                    bool symmetric, std::vector<Field>& basis) {
+std::vector<double> extend_subspace(Mat shell, const Field& like, Index count, bool symmetric,
+                                    std::vector<Field>& basis) {
   OwnedEps solver;
   check_petsc(EPSCreate(like.ranks().get(), solver.out()));
-  check_petsc(EPSSetOperators(solver, shell.get(), nullptr));
+  check_petsc(EPSSetOperators(solver, shell, nullptr));
   check_petsc(EPSSetProblemType(solver, symmetric ? EPS_HEP : EPS_NHEP));
   check_petsc(EPSSetWhichEigenpairs(solver, EPS_LARGEST_MAGNITUDE));
   check_petsc(EPSSetDimensions(solver, static_cast<PetscInt>(count),
@@ -71,9 +72,9 @@ std::vector<double> extend_subspace(const ShellOperator& shell, const Field& lik
 
 // A Krylov space holds one vector of each eigenspace, so the search is repeated from new noise
 // until it finds nothing that belongs among the first `count`.
-std::vector<Field> dominant_subspace(const ShellOperator::Map& map, const Field& like, Index count,
+std::vector<Field> dominant_subspace(const FieldMap& map, const Field& like, Index count,
                                      bool symmetric) {
-  const ShellOperator shell(like, map);
+  const OwnedMat shell = shell_matrix(like, map);
   std::vector<Field> basis;
   std::vector<double> moduli = extend_subspace(shell, like, count, symmetric, basis);
   for (;;) {
@@ -86,9 +87,10 @@ std::vector<Field> dominant_subspace(const ShellOperator::Map& map, const Field&
 
 std::vector<Field> unit_vectors(const Field& like) {
   std::vector<Field> basis(like.grid().size(), like.blank());
-  for (Index cell = like.cells().begin; cell < like.cells().end; ++cell) {
-    basis[cell].values()[cell - like.cells().begin] = 1;
-  }
+  const Box whole = Box::of(like.grid());
+  for_each_cell(like.box(), [&](const Cell& cell) {
+    basis[whole.offset(cell)].values()[like.box().offset(cell)] = 1;
+  });
   return basis;
 }
 
@@ -101,8 +103,8 @@ Field combination(const std::vector<Field>& basis, const Field& coefficients) {
 }
 
 /// The eigenpairs of a map within an invariant subspace.
-std::vector<Eigenpair> ritz_pairs(const ShellOperator::Map& map, const std::vector<Field>& basis,
-                                  Index count, bool symmetric) {
+std::vector<Eigenpair> ritz_pairs(const FieldMap& map, const std::vector<Field>& basis, Index count,
+                                  bool symmetric) {
   const Index size = std::ssize(basis);
   Matrix projected(size, size);
   for (Index j = 0; j < size; ++j) {
@@ -141,7 +143,7 @@ double inner_product(const Field& first, const Field& second) {
   return first.ranks().sum(first.vector().dot(second.vector()));
 }
 
-std::vector<Eigenpair> dominant_modes(const ShellOperator::Map& map, const Field& like, Index count,
+std::vector<Eigenpair> dominant_modes(const FieldMap& map, const Field& like, Index count,
                                       bool symmetric) {
   const bool small = like.grid().size() <= 6 * count + 60;
   return ritz_pairs(map,

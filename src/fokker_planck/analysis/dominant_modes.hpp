@@ -14,7 +14,7 @@ struct Eigenpair {
 
 /// The `count` eigenvalues of largest modulus of a map of fields, in falling order and each as
 /// often as its multiplicity, with their vectors. Collective.
-std::vector<Eigenpair> dominant_modes(const ShellOperator::Map& map, const Field& like, Index count,
+std::vector<Eigenpair> dominant_modes(const FieldMap& map, const Field& like, Index count,
                                       bool symmetric);
 
 /// Collective.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "grid/rows.hpp"
+#include "grid/transfer.hpp"
 #include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -117,7 +118,7 @@ struct RowLogarithms {
 
   explicit RowLogarithms(Index length) : own(length + 2, empty_logarithm), ratio(length + 2) {}
 
-  void load(const double* mass, const double* log_target, bool wraps) {
+  void load(const double* mass, const double* log_target) {
     const Index length = std::ssize(own) - 2;
     const Range before = held;
     held = {0, length};
@@ -138,11 +139,13 @@ struct RowLogarithms {
 #pragma omp simd
       for (Index i = begin; i < end; ++i) ratios[i] = logarithms[i] - log_target[i];
     }
-    if (!wraps) return;
-    for (std::vector<double>* values : {&own, &ratio}) {
-      values->front() = (*values)[length];
-      values->back() = (*values)[1];
-    }
+  }
+
+  /// Sets the entry before the row (side 0) or after it (1).
+  void load_end(int side, double mass, double log_target) {
+    const std::size_t end = side * (own.size() - 1);
+    own[end] = mass > least_mass ? std::log(mass) : empty_logarithm;
+    ratio[end] = own[end] - log_target;
   }
 };
 
@@ -209,73 +212,65 @@ class DivergenceSums {
  public:
   DivergenceSums(const Field& mass, const Field* log_target, const GaussianOnGrid* gaussian)
       : mass_(mass),
-        log_target_(log_target),
         gaussian_(gaussian),
         box_(local_box(mass)),
-        mass_beside_(mass.adjacent_planes()),
-        target_beside_(log_target != nullptr ? log_target->adjacent_planes() : mass_beside_),
-        past_wall_(box_.row_length()) {}
+        mass_around_(mass),
+        layers_(box_.with(0, {0, 1}).with(box_.last_axis(), {0, 1})) {
+    if (log_target != nullptr) target_around_.emplace(*log_target);
+    for (Index k = 1; k < box_.last_axis(); ++k) {
+      layers_ = layers_.with(k, {box_.start[k] - 1, box_.along(k).end + 1});
+    }
+  }
 
   /// KL and then Fisher information, each to the target and to the Gaussian.
-  std::array<double, 4> over_slab() {
+  std::array<double, 4> over_box() {
     if (box_.size() == 0) return sums_;
+    for (auto& plane : planes_) plane.assign(layers_.size(), RowLogarithms(box_.row_length()));
     if (box_.dimension == 1) {
-      load_line();
+      load_row(box_.start, true, planes_[1][0]);
       add_row(box_.start);
       return sums_;
     }
-    for (auto& plane : planes_) plane.assign(mass_.plane_size() / box_.row_length(), past_wall_);
-    load_plane(-1);
-    load_plane(0);
-    for (Index plane = 0; plane < box_.count[0]; ++plane) {
+    load_plane(box_.start[0] - 1);
+    load_plane(box_.start[0]);
+    for (Index plane = box_.start[0]; plane < box_.along(0).end; ++plane) {
       load_plane(plane + 1);
-      const Index layer = box_.start[0] + plane;
-      for_each_row(box_.with(0, {layer, layer + 1}), [&](const Cell& first) { add_row(first); });
+      for_each_row(box_.with(0, {plane, plane + 1}), [&](const Cell& first) { add_row(first); });
     }
     return sums_;
   }
 
  private:
-  void load_line() {
-    RowLogarithms& line = planes_[1].emplace_back(box_.row_length());
-    line.load(mass_.values().data(),
-              log_target_ != nullptr ? log_target_->values().data() : nullptr, false);
-    for (const Index side : {0, 1}) {
-      const Index end = side * (box_.row_length() + 1);
-      line.own[end] = std::log(std::max(mass_beside_[side], least_mass));
-      line.ratio[end] = line.own[end] - target_beside_[side];
+  void load_row(Cell cell, bool with_ends, RowLogarithms& row) const {
+    row.load(&mass_around_.at(cell), target_around_ ? &target_around_->at(cell) : nullptr);
+    for (int side = 0; side < 2 && with_ends; ++side) {
+      const Range along = box_.along(box_.last_axis());
+      cell[box_.last_axis()] = side == 0 ? along.begin - 1 : along.end;
+      row.load_end(side, mass_around_.at(cell), target_around_ ? target_around_->at(cell) : 0);
     }
   }
 
+  /// This rank's rows in a plane, and those next to its own.
   void load_plane(Index plane) {
     std::rotate(planes_.begin(), planes_.begin() + 1, planes_.end());
-    const auto start = [&](const Field& field, const std::vector<double>& beside) {
-      if (plane < 0) return beside.data();
-      if (plane == box_.count[0]) return beside.data() + field.plane_size();
-      return field.values().data() + plane * field.plane_size();
-    };
-    Index offset = 0;
-    for (RowLogarithms& row : planes_[2]) {
-      row.load(start(mass_, mass_beside_) + offset,
-               log_target_ != nullptr ? start(*log_target_, target_beside_) + offset : nullptr,
-               mass_.grid().axes.back().periodic());
-      offset += box_.row_length();
-    }
+    RowLogarithms* row = planes_[2].data();
+    for_each_cell(layers_, [&](Cell first) {
+      first[0] = plane;
+      first[box_.last_axis()] = box_.start[box_.last_axis()];
+      int outside = 0;
+      for (Index k = 0; k < box_.last_axis(); ++k) {
+        if (first[k] < box_.start[k] || first[k] >= box_.along(k).end) ++outside;
+      }
+      if (outside <= 1) load_row(first, outside == 0, *row);
+      ++row;
+    });
   }
 
   /// The row that is `shift` cells from the one at `cell` along an axis other than the last.
   const RowLogarithms& row_beside(Cell cell, Index axis, Index shift) const {
-    if (axis > 0) {
-      const Axis& along = mass_.grid().axes[axis];
-      cell[axis] += shift;
-      if (cell[axis] < 0 || cell[axis] == along.cells) {
-        if (!along.periodic()) return past_wall_;
-        cell[axis] -= shift * along.cells;
-      }
-    }
-    Index row = 0;
-    for (Index k = 1; k < box_.last_axis(); ++k) row = row * box_.count[k] + cell[k];
-    return planes_[axis == 0 ? 1 + shift : 1][row];
+    cell[axis] += shift;
+    cell[0] = cell[box_.last_axis()] = 0;
+    return planes_[axis == 0 ? 1 + shift : 1][layers_.offset(cell)];
   }
 
   void add_row(const Cell& first) {
@@ -309,12 +304,11 @@ class DivergenceSums {
   }
 
   const Field& mass_;
-  const Field* log_target_;
   const GaussianOnGrid* gaussian_;
   Box box_;
-  std::vector<double> mass_beside_;
-  std::vector<double> target_beside_;
-  RowLogarithms past_wall_;
+  Border mass_around_;
+  std::optional<Border> target_around_;
+  Box layers_;  ///< one cell for each row that is kept of a plane
   std::array<std::vector<RowLogarithms>, 3> planes_;
   std::array<double, 4> sums_{};
 };
@@ -324,8 +318,8 @@ class DivergenceSums {
                                                          std::optional<GaussianOnGrid>& sampled) {
   sampled.emplace(law, like);
 }
-[[gnu::flatten]] GAUSSGAP_VECTORISED std::array<double, 4> sum_over_slab(DivergenceSums& sums) {
-  return sums.over_slab();
+[[gnu::flatten]] GAUSSGAP_VECTORISED std::array<double, 4> sum_over_box(DivergenceSums& sums) {
+  return sums.over_box();
 }
 
 /// The sum of p log(p / q) - p + q, in which nothing cancels: it keeps its digits down to 1e-25.
@@ -369,8 +363,8 @@ Divergences divergences(const Field& mass, const Field* log_target, const Gaussi
   std::optional<GaussianOnGrid> sampled;
   if (gaussian != nullptr)
     sample_on_grid(*gaussian, log_target != nullptr ? *log_target : mass, sampled);
-  DivergenceSums slab(mass, log_target, sampled ? &*sampled : nullptr);
-  auto sums = sum_over_slab(slab);
+  DivergenceSums local(mass, log_target, sampled ? &*sampled : nullptr);
+  auto sums = sum_over_box(local);
   mass.ranks().sum_in_place(sums);
   if (log_target != nullptr) {
     result.to_target = {sums[0] > 1e-9 ? sums[0] : small_kl(mass, *log_target), sums[2]};

@@ -4,16 +4,20 @@
 
 #include "fokker_planck/analysis/dominant_modes.hpp"
 #include "fokker_planck/generator/domain.hpp"
-#include "fokker_planck/generator/resolvent.hpp"
 #include "fokker_planck/generator/window.hpp"
 #include "fokker_planck/propagators/poisson.hpp"
+#include "fokker_planck/resolvent/resolvent.hpp"
 #include "numerics/simd/vector_math.hpp"
+#include "parallel/petsc_log.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
 
 /// A search finds rates to 1e-12 of its own scale, so it is trusted down to this share of it.
 constexpr double resolved_share = 1e-6;
+constexpr double solve_tolerance = 2e-13;
+/// Iterative solves cannot weigh smaller steady masses, so their cells are left out.
+constexpr double least_iterated_mass = 1e-200;
 
 /// Searches work on mass / sqrt(steady mass), for which reversible rates are symmetric, and others
 /// are as near to normal as a scaling makes them.
@@ -29,22 +33,27 @@ class ModeSearch {
     }
     if (generator.reversible()) return;
     // Beyond a natural wall, each cell is cut off and would be a steady state of its own.
-    const Rates rates = generator.slab_rates(roots_);
-    const Box slab = local_box(roots_);
-    for_each_cell(slab, [&](const Cell& cell) {
-      const bool empty = std::isinf(log_steady.values()[slab.offset(cell)]);
+    const Rates rates = generator.local_rates(roots_);
+    const Box own = local_box(roots_);
+    for_each_cell(own, [&](const Cell& cell) {
+      const bool empty = std::isinf(log_steady.values()[own.offset(cell)]);
       if (empty && rates.at(rates.patch().offset(cell), Rates::exit) == 0)
-        roots_.values()[slab.offset(cell)] = 0;
+        roots_.values()[own.offset(cell)] = 0;
     });
   }
 
   /// The modes nearest to -shift.
-  std::vector<Mode> by_resolvent(Index count, double shift) const {
-    Resolvent resolvent(generator_.slab_rates(roots_), shift, roots_);
-    const auto map = scaled([&](Field& values) {
-      resolvent.solve(values);
-      for (double& value : values.values()) value *= shift;
-    });
+  std::vector<Mode> by_resolvent(Index count, double shift, Preconditioner preconditioner) const {
+    const Links links = links_of(generator_, roots_);
+    Field steady = roots_;
+    steady.vector() = steady.vector().cwiseAbs2();
+    Resolvent resolvent(links, shift, preconditioner, steady, least_iterated_mass);
+    ModeSearch search = *this;
+    if (!Resolvent::is_direct(preconditioner)) {
+      for (double& root : search.roots_.values()) root *= root * root < least_iterated_mass ? 0 : 1;
+    }
+    const auto map =
+        search.scaled([&](Field& values) { resolvent.apply(values, solve_tolerance); });
     std::vector<Mode> modes;
     for (Eigenpair& pair : dominant_modes(map, roots_, count, generator_.reversible())) {
       if (std::abs(pair.value) < 1e-11) {
@@ -59,7 +68,7 @@ class ModeSearch {
   /// `scale` to 1 / t.
   std::vector<Mode> by_exponential(Index count, double& scale) const {
     const Outline whole(roots_.grid());
-    Window window(roots_.grid(), roots_.ranks());
+    Window window(roots_.ranks());
     window.cover(whole, generator_.source(), roots_);
     const double largest = window.largest_exit(whole);
     // The cost is that of the fastest cell, often one far out in which no slow mode has any mass.
@@ -115,7 +124,7 @@ class ModeSearch {
     return modes;
   }
 
-  ShellOperator::Map scaled(ShellOperator::Map map) const {
+  FieldMap scaled(FieldMap map) const {
     return [this, map = std::move(map)](Field& field) {
       const std::span<double> values = field.values();
       const std::span<const double> roots = roots_.values();
@@ -130,15 +139,16 @@ class ModeSearch {
     Field shape = std::move(decay.imag() < 0 ? pair.imaginary : pair.real);
     // The sign is fixed by a weight that no symmetry of the grid balances.
     std::array<double, 2> sums{};
-    Index cell = shape.cells().begin;
-    for (double& value : shape.values()) {
-      value *= roots_.values()[cell - shape.cells().begin];
-      sums[0] += std::abs(value);
-      sums[1] += value * std::exp(3.0 * static_cast<double>(cell++) /
-                                  static_cast<double>(shape.grid().size()));
-    }
+    shape.vector().array() *= roots_.vector().array();
+    const Box whole = Box::of(shape.grid());
+    const double* value = shape.values().data();
+    for_each_cell(shape.box(), [&](const Cell& cell) {
+      sums[0] += std::abs(*value);
+      sums[1] += *value++ * std::exp(3.0 * static_cast<double>(whole.offset(cell)) /
+                                     static_cast<double>(whole.size()));
+    });
     shape.ranks().sum_in_place(sums);
-    for (double& value : shape.values()) value /= std::copysign(sums[0], sums[1]);
+    shape.vector() /= std::copysign(sums[0], sums[1]);
     return {decay.real(), decay.imag() + 0.0, std::move(shape)};
   }
 
@@ -157,29 +167,30 @@ double crossing_rate(const Generator& generator) {
 
 std::vector<Mode> slowest_modes(const Generator& generator, const Field& log_steady, Index count,
                                 double memory_bytes) {
+  const LoggedStage stage(LogStage::spectrum);
   const ModeSearch search(generator, log_steady);
-  const EliminationCost cost(generator.grid());
-  const bool factorable = cost.feasible(memory_bytes);
-  const bool cheap = generator.grid().dimension() <= 2 || cost.factorisation < 3e8;
+  const auto cost = ResolventCost::within(memory_bytes, generator.grid());
+  const bool cheap = cost && cost->preconditioner == Preconditioner::elimination &&
+                     (generator.grid().dimension() <= 2 || cost->set_up < 3e8);
   double scale = crossing_rate(generator);
   // Where no mode turns, the slowest are those nearest to zero.
   const Grid& grid = generator.grid();
   const bool real = generator.reversible() || (grid.dimension() == 1 && !grid.axes[0].periodic());
-  std::vector<Mode> modes = real && factorable && cheap ? search.by_resolvent(count, scale)
-                                                        : search.by_exponential(count, scale);
+  std::vector<Mode> modes = real && cheap ? search.by_resolvent(count, scale, cost->preconditioner)
+                                          : search.by_exponential(count, scale);
   // Rates lost in a search's rounding are sought again on a finer scale.
   for (;;) {
     scale *= resolved_share;
     const Index unresolved =
         std::ranges::count_if(modes, [&](const Mode& mode) { return mode.rate < scale; });
     if (unresolved <= 1 || scale < 1e-200) break;
-    if (!factorable) {
+    if (!cost) {
       throw ComputeError(
           "the spectral gap is below {:.1g}, and the grid is too large to resolve it; use fewer "
           "cells",
           scale);
     }
-    std::ranges::move(search.by_resolvent(unresolved, scale), modes.begin());
+    std::ranges::move(search.by_resolvent(unresolved, scale, cost->preconditioner), modes.begin());
   }
   for (Mode& mode : modes) mode.rate = std::max(mode.rate, 0.0);
   modes[0].rate = 0;

@@ -161,7 +161,7 @@ SteadySample sample_steady(const Grid& grid, const StationaryRequest& request,
   const Grid& padded = solver.domain().padded();
   const std::vector<Extent> boxes = places(request);
   Vector shares = Vector::Zero(std::ssize(boxes));
-  const Matrix centres = cell_centres(padded, mass.cells());
+  const Matrix centres = cell_centres(padded, mass.box(), {0, mass.box().size()});
   for (Index place = 0; place < shares.size(); ++place) {
     const Grid around =
         Extent{boxes[place].lower - spacings_of(grid), boxes[place].upper + spacings_of(grid)}
@@ -171,8 +171,8 @@ SteadySample sample_steady(const Grid& grid, const StationaryRequest& request,
     }
   }
   ranks.sum_in_place(as_span(shares));
-  const auto read = [whole = ranks.concatenate(mass.values()),
-                     plane = mass.plane_size()](Range planes) {
+  const auto read = [whole = mass.values_on(Box::of(padded)),
+                     plane = padded.size() / padded.axes[0].cells](Range planes) {
     return std::vector(whole.begin() + planes.begin * plane, whole.begin() + planes.end * plane);
   };
   return {grid,

@@ -5,9 +5,11 @@
 #include <numeric>
 
 #include "fokker_planck/generator/domain.hpp"
-#include "fokker_planck/generator/resolvent.hpp"
 #include "fokker_planck/propagators/uniformization.hpp"
+#include "fokker_planck/resolvent/resolvent.hpp"
+#include "grid/transfer.hpp"
 #include "numerics/simd/vector_math.hpp"
+#include "parallel/petsc_log.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -17,71 +19,113 @@ namespace {
 std::optional<Field> steady_by_balance(const Solver& solver) {
   // A face may be off by the error of the rule that averages a gradient along it.
   constexpr double most_imbalance = 1e-5;
-  Field logarithms = solver.domain().blank();
-  const Grid& grid = logarithms.grid();
+  const Grid& grid = solver.domain().padded();
   if (std::ranges::any_of(grid.axes, &Axis::periodic)) return std::nullopt;
-  const Rates rates = solver.generator().slab_rates(logarithms);
+  // On slabs, each rank sums along the same paths as one rank alone would.
+  const Communicator& ranks = solver.domain().ranks();
+  Field logarithms(grid, ranks, Partition::slabs(grid, ranks));
+  const Box slab = logarithms.box();
+  const Rates rates = solver.generator().local_rates(logarithms);
   const auto rise_from_below = [&](const Cell& cell, Index axis) {
     const Index offset = rates.patch().offset(cell);
     return std::log(rates.at(offset, Rates::inward(axis, 0))) -
            std::log(rates.at(offset - rates.patch().stride(axis), Rates::inward(axis, 1)));
   };
   std::vector<double> edge(grid.axes[0].cells);
-  for (Index plane = std::max<Index>(logarithms.planes().begin, 1); plane < logarithms.planes().end;
-       ++plane) {
+  for (Index plane = std::max<Index>(slab.start[0], 1); plane < slab.along(0).end; ++plane) {
     edge[plane] = rise_from_below({plane}, 0);
   }
   logarithms.ranks().sum_in_place(edge);
   std::partial_sum(edge.begin(), edge.end(), edge.begin());
 
-  const Box slab = local_box(logarithms);
   const std::span<double> values = logarithms.values();
-  const auto below = [&](Cell cell, Index axis) {
+  const auto below = [](Cell cell, Index axis) {
     --cell[axis];
-    return values[slab.offset(cell)];
+    return cell;
   };
   for_each_cell(slab, [&](const Cell& cell) {
     Index axis = slab.last_axis();
     while (axis > 0 && cell[axis] == 0) --axis;
     values[slab.offset(cell)] =
-        axis == 0 ? edge[cell[0]] : below(cell, axis) + rise_from_below(cell, axis);
+        axis == 0 ? edge[cell[0]]
+                  : values[slab.offset(below(cell, axis))] + rise_from_below(cell, axis);
   });
-  const std::vector<double> beside = logarithms.adjacent_planes();
+  const Border border(logarithms);
   bool unbalanced = false;
   for_each_cell(slab, [&](const Cell& cell) {
     const Index offset = slab.offset(cell);
     for (Index k = 0; k < slab.dimension && !unbalanced; ++k) {
       if (cell[k] == 0) continue;
-      const double lower = cell[k] == slab.start[k] ? beside[offset] : below(cell, k);
+      const double lower = border.at(below(cell, k));
       unbalanced = !(std::abs(values[offset] - lower - rise_from_below(cell, k)) < most_imbalance);
     }
   });
   if (logarithms.ranks().any(unbalanced)) return std::nullopt;
   normalise_logarithms(logarithms);
-  return logarithms;
+  return logarithms.divided(solver.padded_mass().partition());
+}
+
+/// Masses all over the box, which no symmetry balances.
+Field uneven_spread(const Domain& domain) {
+  Field spread = domain.blank();
+  // Cells of a margin may be cut off, where the dynamics is undefined.
+  const Box& own = spread.box();
+  for_each_cell(own.intersection(domain.interior()), [&](const Cell& cell) {
+    double& value = spread.values()[own.offset(cell)] = 1;
+    for (Index k = 0; k < own.dimension; ++k) value += static_cast<double>((k + 1) * cell[k]);
+  });
+  spread.normalise();
+  return spread;
 }
 
 /// One implicit step of length 1e150, which keeps the digits of the smallest masses and crosses
 /// barriers of 300 kT. A higher one shows in that an uneven spread ends elsewhere than the start.
 Field steady_by_elimination(const Solver& solver) {
   Field mass = solver.padded_mass();
-  Resolvent resolvent(solver.generator().slab_rates(mass), 1e-150, mass);
-  Field spread = mass.blank();
-  // Cells of a margin may be cut off, where the dynamics is undefined.
-  const Box slab = local_box(spread);
-  for_each_cell(slab.intersection(solver.domain().interior()), [&](const Cell& cell) {
-    double& value = spread.values()[slab.offset(cell)] = 1;
-    for (Index k = 0; k < slab.dimension; ++k) value += static_cast<double>((k + 1) * cell[k]);
-  });
+  Field spread = uneven_spread(solver.domain());
+  const Links links = links_of(solver.generator(), mass);
+  Resolvent resolvent(links, 1e-150, Preconditioner::elimination, mass, 1);
   for (Field* start : {&mass, &spread}) {
-    start->normalise();
-    resolvent.solve(*start);
+    resolvent.apply(*start, 0);
     start->normalise();
   }
   if (l1_distance(mass, spread) < 1e-8) return mass;
   throw NoSteadyState(
       "the flow comes to rest in different places from different starts: no noise joins them, or "
       "a barrier of over 300 kT divides them");
+}
+
+/// Implicit steps from the same two starts, which grow until they bring the two together.
+Field steady_by_iteration(const Solver& solver, Preconditioner preconditioner) {
+  constexpr double growth = 30;
+  constexpr int most_steps = 30;
+  Field mass = solver.padded_mass();
+  Field spread = uneven_spread(solver.domain());
+  const Links links = links_of(solver.generator(), mass);
+  double shift = 0;
+  for (Index cell = 0; cell < links.size(); ++cell) {
+    shift += links.exit_rate(cell) * mass.values()[cell];
+  }
+  shift = mass.ranks().sum(shift) / growth;
+  double apart = 2;
+  for (int step = 0; step < most_steps; ++step) {
+    Field both = mass;
+    both.vector() = (mass.vector() + spread.vector()) / 2;
+    Resolvent resolvent(links, shift, preconditioner, both, Resolvent::tail_floor(mass.grid()));
+    for (Field* start : {&mass, &spread}) {
+      resolvent.apply(*start, 1e-4 * std::min(apart, 1e-2));
+      start->vector() = start->vector().cwiseMax(0);
+      start->normalise();
+    }
+    const double before = std::exchange(apart, l1_distance(mass, spread));
+    if (apart < 1e-10) {
+      // The solves leave the far tails rough, and KL needs their logarithms.
+      relax(links, shift, static_cast<int>(std::ranges::max(mass.grid().shape())), mass);
+      return mass;
+    }
+    if (apart > before / growth) shift /= growth;
+  }
+  throw NoConvergence("the flow comes to rest in different places from different starts");
 }
 
 /// Runs the flow until doubling the time no longer moves it.
@@ -117,6 +161,18 @@ Field steady_by_running(const Solver& solver) {
       "to solve for its steady state directly; use fewer cells");
 }
 
+/// In the quickest way that fits.
+Field solve_for_steady(const Solver& solver, const std::optional<ResolventCost>& cost) {
+  if (!cost) return steady_by_running(solver);
+  if (Resolvent::is_direct(cost->preconditioner)) return steady_by_elimination(solver);
+  try {
+    return steady_by_iteration(solver, cost->preconditioner);
+  } catch (const NoConvergence& failure) {
+    throw NoSteadyState("the steady state cannot be found by iterations: {}; use fewer cells",
+                        failure.what());
+  }
+}
+
 /// Why an open box does not hold the law with these masses; empty if it does.
 std::string why_not_held(const Solver& solver, const Field& mass,
                          const std::optional<std::vector<Well>>& wells) {
@@ -143,6 +199,7 @@ std::string why_not_held(const Solver& solver, const Field& mass,
 
 Field steady_logarithms(const Solver& solver, double memory_bytes, const Start* guess) {
   if (solver.log_equilibrium() != nullptr) return *solver.log_equilibrium();
+  const LoggedStage stage(LogStage::steady_state);
   const Domain& domain = solver.domain();
   if (solver_bytes(solver.generator().dynamics(), domain.grid(), PropagatorKind::uniformization) <
       memory_bytes) {
@@ -150,14 +207,15 @@ Field steady_logarithms(const Solver& solver, double memory_bytes, const Start* 
   }
   // Ten seconds, in which a flow that starts near its rest gets there.
   constexpr double slow_factorisation = 1e10;
-  const EliminationCost cost(domain.padded());
-  const bool direct = cost.feasible(memory_bytes);
+  const auto cost = ResolventCost::within(memory_bytes, domain.padded());
+  const bool quick = cost && cost->preconditioner == Preconditioner::elimination &&
+                     cost->set_up <= slow_factorisation;
   Field logarithms = domain.blank();
-  if (guess != nullptr && (!direct || cost.factorisation > slow_factorisation)) {
+  if (guess != nullptr && !quick) {
     place(*guess, domain.grid(), logarithms);
     logarithms = run_to_rest(solver, logarithms);
   } else {
-    logarithms = direct ? steady_by_elimination(solver) : steady_by_running(solver);
+    logarithms = solve_for_steady(solver, cost);
   }
   vector_math::log(logarithms.values());
   normalise_logarithms(logarithms);

@@ -38,20 +38,25 @@ Domain::Domain(Grid grid, Communicator ranks)
 }
 
 Field Domain::blank() const {
-  const Index planes = grid_.axes[0].cells;
-  std::vector<Index> cuts{0};
-  for (int rank = 0; rank < ranks_.size(); ++rank) {
-    const Index end = ranks_.share(planes, rank).end;
-    cuts.push_back(end + interior_.start[0] * (end == planes ? 2 : 1));
+  std::vector<Box> boxes =
+      Partition::bisected(Box::of(grid_), ranks_.size(), ranks_.size()).boxes();
+  for (Box& box : boxes) {
+    for (Index k = 0; k < box.dimension && box.size() > 0; ++k) {
+      const auto padded_cut = [&](Index cut) {
+        if (cut == grid_.axes[k].cells) return padded_.axes[k].cells;
+        return cut == 0 ? 0 : cut + interior_.start[k];
+      };
+      box = box.with(k, {padded_cut(box.start[k]), padded_cut(box.along(k).end)});
+    }
   }
-  return {padded_, ranks_, cuts};
+  return {padded_, ranks_, Partition(std::move(boxes))};
 }
 
 void Domain::crop(const Field& padded, Field& inner) const {
-  const Box slab = local_box(padded);
-  const Box kept = slab.intersection(interior_);
+  const Box own = local_box(padded);
+  const Box kept = own.intersection(interior_);
   for_each_row(kept, [&](const Cell& first) {
-    std::copy_n(&padded.values()[slab.offset(first)], kept.row_length(),
+    std::copy_n(&padded.values()[own.offset(first)], kept.row_length(),
                 &inner.values()[kept.offset(first)]);
   });
 }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "grid/transfer.hpp"
+
 namespace gaussgap::fokker_planck {
 namespace {
 
@@ -9,7 +11,7 @@ namespace {
 template <class Visit>
 void for_each_face(const Field& mass, Visit visit) {
   const Box box = local_box(mass);
-  const std::vector<double> beside = mass.adjacent_planes();
+  const Border border(mass);
   for_each_cell(box, [&](const Cell& cell) {
     const Index offset = box.offset(cell);
     for (Index k = 0; k < box.dimension; ++k) {
@@ -19,11 +21,7 @@ void for_each_face(const Field& mass, Visit visit) {
         other[k] += 2 * side - 1;
         const bool past_end = other[k] < 0 || other[k] == axis.cells;
         if (past_end && (!axis.periodic() || axis.cells == 1)) continue;
-        if (k > 0 && past_end) other[k] = axis.cells - std::abs(other[k]);
-        const bool local = other[0] >= box.start[0] && other[0] < box.along(0).end;
-        visit(cell, k, side, mass.values()[offset],
-              local ? mass.values()[box.offset(other)]
-                    : beside[side * mass.plane_size() + offset % mass.plane_size()]);
+        visit(cell, k, side, mass.values()[offset], border.at(other));
       }
     }
   });
@@ -32,7 +30,7 @@ void for_each_face(const Field& mass, Visit visit) {
 }  // namespace
 
 std::vector<Field> currents(const Generator& generator, const Field& mass, double time) {
-  const Rates rates = generator.slab_rates(mass, time);
+  const Rates rates = generator.local_rates(mass, time);
   const Box box = local_box(mass);
   std::vector<Field> components(box.dimension, mass.blank());
   const double volume = mass.grid().cell_volume();

@@ -102,12 +102,19 @@ Box Outline::bounds() const {
   return bounds.intersection(Box::of(grid_));
 }
 
-std::vector<double> Outline::plane_loads() const {
-  std::vector<double> loads(grid_.axes[0].cells);
-  for_each_cell(bundles_, [&](const Cell& bundle) {
-    const Box cells = cells_of(bundle);
-    const auto load = static_cast<double>(cells.with(0, {0, 1}).size());
-    for (Index plane = cells.start[0]; plane < cells.along(0).end; ++plane) loads[plane] += load;
+std::vector<double> Outline::loads(const Box& box, Index axis) const {
+  Box touched = bundles_;
+  for (Index k = 0; k < box.last_axis(); ++k) {
+    touched =
+        touched.with(k, {box.start[k] / thickness_[k], divide_up(box.along(k).end, thickness_[k])});
+  }
+  std::vector<double> loads(box.count[axis]);
+  for_each_cell(touched, [&](const Cell& bundle) {
+    const Box cells = cells_of(bundle).intersection(box);
+    const auto load = static_cast<double>(cells.with(axis, {0, 1}).size());
+    for (Index layer = cells.start[axis]; layer < cells.along(axis).end; ++layer) {
+      loads[layer - box.start[axis]] += load;
+    }
   });
   return loads;
 }

@@ -20,8 +20,8 @@ class Outline {
   Range row(const Cell& cell) const;
   /// The smallest box around it and the cells next to it.
   Box bounds() const;
-  /// The number of cells within it in each plane of the first axis, and in all.
-  std::vector<double> plane_loads() const;
+  /// The number of cells within it in each layer of a box along an axis, and in all the grid.
+  std::vector<double> loads(const Box& box, Index axis) const;
   double size() const;
 
   void persist(State& state);

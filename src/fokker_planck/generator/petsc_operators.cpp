@@ -1,84 +1,72 @@
 #include "fokker_planck/generator/petsc_operators.hpp"
 
-#include <limits>
-
 namespace gaussgap::fokker_planck {
-namespace {
 
-PetscInt local_size(const Field& field) { return static_cast<PetscInt>(field.cells().size()); }
-
-/// PETSc's generic function pointer has changed its type between versions.
-template <class Generic, class Function>
-PetscErrorCode set_product(PetscErrorCode (*setter)(Mat, MatOperation, Generic), Mat matrix,
-                           Function function) {
-  return setter(matrix, MATOP_MULT,
-                reinterpret_cast<Generic>(reinterpret_cast<void (*)()>(function)));
+Numbering::Numbering(const Field& like)
+    : whole_(Box::of(like.grid())),
+      partition_(like.partition()),
+      firsts_{0},
+      rank_(like.ranks().rank()),
+      latest_owner_(rank_) {
+  require_petsc_indices(static_cast<double>(whole_.size()), "cells");
+  for (const Box& box : partition_.boxes()) firsts_.push_back(firsts_.back() + box.size());
 }
 
-}  // namespace
-
-void require_petsc_indices(const Grid& grid) {
-  if (grid.size() > std::numeric_limits<PetscInt>::max() / (2 * grid.dimension() + 1)) {
-    throw InputError("{} cells need a PETSc built with 64-bit indices", grid.size());
+PetscInt Numbering::operator()(Cell cell) const {
+  int owner = rank_;
+  if (!partition_[owner].contains(cell)) {
+    for (Index k = 0; k < whole_.dimension; ++k) {
+      cell[k] = (cell[k] % whole_.count[k] + whole_.count[k]) % whole_.count[k];
+    }
+    owner = latest_owner_;
+    for (int rank = 0; !partition_[owner].contains(cell); ++rank) owner = rank;
+    latest_owner_ = owner;
   }
+  return static_cast<PetscInt>(firsts_[owner] + partition_[owner].offset(cell));
 }
 
-OwnedVec view_of(Field& field) {
-  OwnedVec view;
-  check_petsc(VecCreateMPIWithArray(field.ranks().get(), 1, local_size(field),
-                                    static_cast<PetscInt>(field.grid().size()),
-                                    field.values().data(), view.out()));
-  return view;
-}
-
-OwnedMat assemble_generator(const Rates& rates, const Field& like) {
-  require_petsc_indices(like.grid());
-  const Box whole = Box::of(like.grid());
-  const auto entries = static_cast<PetscInt>(rates.slots());
+OwnedMat assemble_generator(const Generator& generator, const Field& like, double time) {
+  const Numbering index_of(like);
+  const Rates rates = generator.local_rates(like, time);
+  const Box& own = like.box();
+  require_petsc_indices(like.ranks().max(static_cast<double>(own.size() * rates.slots())),
+                        "rates on one rank");
+  const auto rows = static_cast<PetscInt>(own.size());
+  const auto slots = static_cast<PetscInt>(rates.slots());
   OwnedMat matrix;
-  check_petsc(MatCreateAIJ(like.ranks().get(), local_size(like), local_size(like), PETSC_DETERMINE,
-                           PETSC_DETERMINE, entries, nullptr, 2, nullptr, matrix.out()));
-  for_each_cell(local_box(like), [&](const Cell& cell) {
+  check_petsc(MatCreateAIJ(like.ranks().get(), rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, slots,
+                           nullptr, slots - 1, nullptr, matrix.out()));
+  for_each_cell(own, [&](const Cell& cell) {
     const Index offset = rates.patch().offset(cell);
-    const auto row = static_cast<PetscInt>(whole.offset(cell));
-    check_petsc(MatSetValue(matrix, row, row, -rates.at(offset, Rates::exit), ADD_VALUES));
-    for (Index k = 0; k < whole.dimension; ++k) {
+    std::array<PetscInt, 2 * max_grid_dimension + 1> columns{index_of(cell)};
+    std::array<double, columns.size()> entries{-rates.at(offset, Rates::exit)};
+    PetscInt count = 1;
+    for (Index k = 0; k < own.dimension; ++k) {
       for (const int side : {0, 1}) {
-        const double rate = rates.at(offset, Rates::inward(k, side));
-        if (rate == 0) continue;
+        entries[count] = rates.at(offset, Rates::inward(k, side));
+        if (entries[count] == 0) continue;
         Cell other = cell;
-        other[k] = (cell[k] + 2 * side - 1 + whole.count[k]) % whole.count[k];
-        const auto column = static_cast<PetscInt>(whole.offset(other));
-        check_petsc(MatSetValue(matrix, row, column, rate, ADD_VALUES));
+        other[k] += 2 * side - 1;
+        columns[count++] = index_of(other);
       }
     }
+    check_petsc(
+        MatSetValues(matrix, 1, columns.data(), count, columns.data(), entries.data(), ADD_VALUES));
   });
   check_petsc(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
   check_petsc(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
   return matrix;
 }
 
-ShellOperator::ShellOperator(const Field& like, Map map)
-    : work_(like.blank()), map_(std::move(map)) {
-  require_petsc_indices(like.grid());
-  work_view_ = view_of(work_);
-  check_petsc(MatCreateShell(like.ranks().get(), local_size(like), local_size(like),
-                             PETSC_DETERMINE, PETSC_DETERMINE, this, matrix_.out()));
-  check_petsc(set_product(MatShellSetOperation, matrix_, multiply));
-}
-
-PetscErrorCode ShellOperator::multiply(Mat matrix, Vec in, Vec out) {
-  ShellOperator* self = nullptr;
-  PetscFunctionBeginUser;
-  PetscCall(MatShellGetContext(matrix, static_cast<void*>(&self)));
-  PetscCall(VecCopy(in, self->work_view_));
-  self->map_(self->work_);
-  // PETSc caches a vector's norms, and cannot see that its storage was written.
-  PetscScalar* written = nullptr;
-  PetscCall(VecGetArray(self->work_view_, &written));
-  PetscCall(VecRestoreArray(self->work_view_, &written));
-  PetscCall(VecCopy(self->work_view_, out));
-  PetscFunctionReturn(PetscErrorCode{});
+OwnedMat shell_matrix(const Field& like, FieldMap map) {
+  const Index size = like.box().size();
+  return gaussgap::shell_matrix(
+      like.ranks(), size, size,
+      [size, work = like.blank(), map = std::move(map)](const double* in, double* out) mutable {
+        std::copy_n(in, size, work.values().begin());
+        map(work);
+        std::ranges::copy(work.values(), out);
+      });
 }
 
 }  // namespace gaussgap::fokker_planck

@@ -1,44 +1,36 @@
 #pragma once
 
-#include <petscmat.h>
-
 #include "fokker_planck/generator/rates.hpp"
-#include "parallel/petsc.hpp"
+#include "parallel/petsc_shell.hpp"
 
-// Every function is collective.
 namespace gaussgap::fokker_planck {
 
-using OwnedMat = PetscHandle<Mat, MatDestroy>;
-using OwnedVec = PetscHandle<Vec, VecDestroy>;
-
-/// Throws InputError if PETSc's indices cannot count a grid's cells and their neighbours.
-void require_petsc_indices(const Grid& grid);
-
-/// A vector that shares a field's storage.
-OwnedVec view_of(Field& field);
-
-/// The generator as a sparse matrix, from the slab_rates() of `like`.
-OwnedMat assemble_generator(const Rates& rates, const Field& like);
-
-/// A linear map of fields, such as the fused stencil's exponential, as a PETSc matrix.
-class ShellOperator {
+/// The index of any cell in PETSc's vectors, which hold the ranks' boxes one after another.
+class Numbering {
  public:
-  /// Works in place, and must not throw.
-  using Map = std::function<void(Field&)>;
+  explicit Numbering(const Field& like);
 
-  ShellOperator(const Field& like, Map map);
-  ShellOperator(const ShellOperator&) = delete;
-  ShellOperator& operator=(const ShellOperator&) = delete;
-
-  Mat get() const { return matrix_; }
+  /// A cell past the end of a periodic axis stands for its image.
+  PetscInt operator()(Cell cell) const;
 
  private:
-  static PetscErrorCode multiply(Mat matrix, Vec in, Vec out);
-
-  Field work_;
-  Map map_;
-  OwnedVec work_view_;
-  OwnedMat matrix_;
+  Box whole_;
+  Partition partition_;
+  std::vector<Index> firsts_;
+  int rank_;
+  mutable int latest_owner_;
 };
+
+// All that follows is collective.
+
+/// A vector that shares a field's storage.
+inline OwnedVec view_of(Field& field) { return gaussgap::view_of(field.values(), field.ranks()); }
+
+/// The generator as a sparse matrix on the vectors of `like`.
+OwnedMat assemble_generator(const Generator& generator, const Field& like, double time = 0);
+
+/// A linear map of fields that works in place, such as a resolvent.
+using FieldMap = std::function<void(Field&)>;
+OwnedMat shell_matrix(const Field& like, FieldMap map);
 
 }  // namespace gaussgap::fokker_planck

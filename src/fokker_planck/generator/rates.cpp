@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "fokker_planck/generator/natural_walls.hpp"
 #include "numerics/simd/vector_math.hpp"
+#include "parallel/petsc_log.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -33,6 +34,19 @@ Matrix box_centres(const Grid& grid, const Box& box) {
     for (Index i = run; i < points.rows(); i += run) std::copy_n(column, run, column + i);
   }
   return points;
+}
+
+/// A box and one more layer on each side that is not a wall. A whole circle needs none.
+Box with_neighbours(const Grid& grid, Box box) {
+  for (Index k = 0; k < box.dimension && box.size() > 0; ++k) {
+    const Axis& axis = grid.axes[k];
+    if (box.count[k] == axis.cells) continue;
+    const Range wider{box.start[k] - 1, box.along(k).end + 1};
+    box = box.with(k, axis.periodic() ? wider
+                                      : Range{std::max<Index>(wider.begin, 0),
+                                              std::min(wider.end, axis.cells)});
+  }
+  return box;
 }
 
 /// V at the upper end of an axis and at its lower end, level with each of these cells.
@@ -320,6 +334,7 @@ Generator::Generator(std::shared_ptr<const Dynamics> dynamics, Grid grid, const 
 void Generator::fill(Rates& rates, double time) const {
   const Box& box = rates.patch().box();
   if (box.size() == 0) return;
+  const LoggedEvent event(LogEvent::rates);
   const Range planes = box.along(0);
   const Index height = std::max<Index>(2, cells_per_chunk / (box.size() / planes.size()));
   for (Index first = planes.begin; first < planes.end; first += height) {
@@ -328,27 +343,22 @@ void Generator::fill(Rates& rates, double time) const {
   }
 }
 
-void Generator::verify(Range planes) const {
-  const Index height = std::max<Index>(4, cells_per_chunk * grid_.axes[0].cells / grid_.size());
+void Generator::verify(const Box& cells) const {
+  if (cells.size() == 0) return;
+  const Range planes = cells.along(0);
+  const Index height = std::max<Index>(8, cells_per_chunk * planes.size() / cells.size());
   Rates rates;
   for (Index first = planes.begin; first < planes.end; first += height) {
-    const Index end = std::min(std::min(first + height, planes.end) + 1, grid_.axes[0].cells);
-    rates.reset(Patch(grid_, Box::of(grid_, {first, end})));
+    const Box some = cells.with(0, {first, std::min(first + height, planes.end)});
+    rates.reset(Patch(grid_, with_neighbours(grid_, some)));
     fill(rates, 0);
   }
 }
 
-Rates Generator::slab_rates(const Field& field, double time) const {
-  Range planes = field.planes();
-  const Axis& axis = grid_.axes[0];
-  if (planes.size() > 0) {
-    const bool circle = axis.periodic() && axis.cells > 1;
-    if (circle || planes.begin > 0) --planes.begin;
-    if (circle || planes.end < axis.cells) ++planes.end;
-  }
+Rates Generator::local_rates(const Field& field, double time) const {
   Rates rates;
   field.ranks().agree([&] {
-    rates.reset(Patch(grid_, Box::of(grid_, planes)));
+    rates.reset(Patch(grid_, with_neighbours(grid_, field.box())));
     fill(rates, time);
   });
   return rates;

@@ -68,10 +68,10 @@ class Generator {
   RateSource source(double time = 0) const {
     return [this, time](Rates& rates) { fill(rates, time); };
   }
-  /// The rates among a field's local cells and the planes next to them. Collective.
-  Rates slab_rates(const Field& field, double time = 0) const;
-  /// Throws InputError if a rate of these planes is undefined at time 0. Local to a rank.
-  void verify(Range planes) const;
+  /// The rates among a field's local cells and the cells around them. Collective.
+  Rates local_rates(const Field& field, double time = 0) const;
+  /// Throws InputError if a rate of these cells is undefined at time 0. Local to a rank.
+  void verify(const Box& cells) const;
 
  private:
   class Chunk;

@@ -81,14 +81,22 @@ template <Index dimension>
   const Index height = in_strips ? 1 : std::max<Index>(1, (16 << 10) / plane_bytes);
   const Index wrapped_length = patch.wraps(dimension - 1) ? box.row_length() : 0;
 
-  const Range planes = sweep.planes;
+  // Counted within the patch. A line is one plane, and a plane of two dimensions is one layer.
+  const auto covered = [&](Index axis, Index level) {
+    if (axis >= dimension - 1) return Range{0, 1};
+    const Index begin = sweep.needed.start[axis] - box.start[axis];
+    const Index beyond = levels - 1 - level;
+    return Range{std::max<Index>(begin - beyond, 0),
+                 std::min(begin + sweep.needed.count[axis] + beyond, box.count[axis])};
+  };
+  const Range planes = covered(0, 0);
   for (Index strip = 0; strip < layers + levels; strip += width) {
-    for (Index wave = planes.begin; wave < planes.end + 2 * levels; wave += height) {
+    for (Index wave = planes.begin; wave < planes.end + levels; wave += height) {
       for (Index level = 0; level < levels; ++level) {
-        const Index first = std::max(wave - level, planes.begin + level * sweep.lower_slope);
-        const Index end = std::min(wave + height - level, planes.end + level * sweep.upper_slope);
-        const Index low = std::max<Index>(strip - level, 0);
-        const Index high = std::min(strip + width - level, layers);
+        const Index first = std::max(wave - level, covered(0, level).begin);
+        const Index end = std::min(wave + height - level, covered(0, level).end);
+        const Index low = std::max(strip - level, covered(1, level).begin);
+        const Index high = std::min(strip + width - level, covered(1, level).end);
         if (first >= end || low >= high) continue;
         multiply_rows<dimension>(
             {sweep.probabilities, sweep.arrays[level % 2], sweep.source,

@@ -28,11 +28,9 @@ struct Sweep {
   /// The steps go back and forth between these, starting from the first.
   std::array<double*, 2> arrays{};
   std::span<const double> weights;  ///< one a step, the last first
-  /// The planes of the first step, counted within the patch; a line is one plane. With each step,
-  /// each end moves by its slope.
-  Range planes;
-  Index lower_slope = 0;
-  Index upper_slope = 0;
+  /// The cells whose values the last step must get right. Each step before it covers one more layer
+  /// of the patch around them.
+  Box needed;
 };
 
 /// Uses the widest vectors that the processor has.

@@ -1,6 +1,7 @@
 #include "fokker_planck/generator/window.hpp"
 
 #include "numerics/simd/vector_math.hpp"
+#include "parallel/petsc_log.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -40,37 +41,49 @@ GAUSSGAP_VECTORISED void to_probabilities(std::span<double> rates, Index slots, 
 
 }  // namespace
 
+void Window::lay_out(const Outline& extent, const Field& like) {
+  Partition parts = divide_window(extent, ranks_);
+  if (layout_ && layout_->parts() == parts) return;
+  layout_.emplace(extent.bounds(), std::move(parts), like);
+  const Index size = layout_->patch().size();
+  require_petsc_indices(ranks_.sum(static_cast<double>(size)), "cells");
+  polynomial_ =
+      shell_matrix(ranks_, size, size, [this](auto* in, auto* out) { multiply(in, out); });
+  for (OwnedVec* vector : {&in_, &out_}) {
+    check_petsc(VecCreateMPIWithArray(ranks_.get(), 1, static_cast<PetscInt>(size), PETSC_DETERMINE,
+                                      nullptr, vector->out()));
+  }
+}
+
 void Window::cover(const Outline& extent, const RateSource& source, const Field& values) {
-  layout_.emplace(grid_, extent, ranks_);
+  lay_out(extent, values);
   const Patch& patch = layout_->patch();
   rate_ = 0;
   ranks_.agree([&] {
     rates_.reset(patch);
     source(rates_);
     values_.assign_zeros(patch.size(), 11);
-    work_arrays_[0].assign_zeros(patch.size(), 29);
-    work_arrays_[1].assign_zeros(patch.size(), 47);
+    other_values_.assign_zeros(patch.size(), 29);
+    work_.assign_zeros(patch.size(), 47);
   });
   load(values);
 }
 
 void Window::load(const Field& values) {
   layout_->load(values, values_.data());
-  refresh_copies(values_);
+  refresh_copies(values_.data());
 }
 
-void Window::refresh_copies(AlignedArray& array) {
+void Window::refresh_copies(double* array) const {
+  layout_->exchange(array);
   const Patch& patch = layout_->patch();
-  if (patch.wraps(patch.box().last_axis())) {
-    const Index length = patch.box().row_length();
-    for_each_row(layout_->own(), [&](const Cell& first) {
-      double* row = array.data() + patch.offset(first);
-      row[-1] = row[length - 1];
-      row[length] = row[0];
-    });
-  }
-  layout_->begin_exchange(array.data());
-  layout_->end_exchange();
+  if (!patch.wraps(patch.box().last_axis())) return;
+  const Index length = patch.box().row_length();
+  for_each_row(patch.box(), [&](const Cell& first) {
+    double* row = array + patch.offset(first);
+    row[-1] = row[length - 1];
+    row[length] = row[0];
+  });
 }
 
 double Window::largest_exit(const Outline& outline) const {
@@ -124,8 +137,7 @@ std::vector<char> Window::live_cells(const Outline& outline) const {
 void Window::close_cell(const Cell& cell, const std::vector<char>& live, bool too_fast) {
   const Patch& patch = rates_.patch();
   const Index offset = patch.offset(cell);
-  const Range planes = layout_->own().along(0);
-  const bool own = cell[0] >= planes.begin && cell[0] < planes.end;
+  const bool own = layout_->own().contains(cell);
   for (Index k = 0; k < patch.box().dimension; ++k) {
     for (const int side : {0, 1}) {
       double& rate = rates_.at(offset, Rates::inward(k, side));
@@ -146,7 +158,6 @@ double Window::uniformise(const Outline& outline, double rate) {
   const std::vector<char> live = live_cells(outline);
   rows_.clear();
   drains_.clear();
-  Index count = 0;
   for_each_row(box, [&](const Cell& first) {
     StencilRow row = empty_row(patch, first);
     const Range outlined = within(outline, box, first);
@@ -166,55 +177,58 @@ double Window::uniformise(const Outline& outline, double rate) {
       row.length = round_up_to_lanes(held.size());
     }
     rows_.push_back(row);
-    const Range planes = layout_->own().along(0);
-    if (first[0] >= planes.begin && first[0] < planes.end) count += row.length;
   });
   to_probabilities(rates_.all(), rates_.slots(), rate);
-  refresh_copies(values_);
-  return ranks_.sum(static_cast<double>(count));
+  refresh_copies(values_.data());
+  own_work_ = own_work(outline, live);
+  return ranks_.sum(own_work_);
 }
 
-// What needs nothing from the neighbours is computed while their planes are on the way.
-void Window::multiply_block(std::span<const double> weights) {
-  const Box& box = rates_.patch().box();
-  const Index levels = std::ssize(weights);
-  const Index begin = layout_->own().start[0] - box.start[0];
-  const Index end = box.dimension > 1 ? begin + layout_->own().count[0] : 1;
-  const Index below = layout_->has_neighbour(0) ? 1 : 0;
-  const Index above = layout_->has_neighbour(1) ? 1 : 0;
-  const auto sweep = [&](Range planes, Index lower_slope, Index upper_slope) {
-    run_sweep({&rates_.patch(),
-               rows_,
-               rates_.all().data(),
-               values_.data(),
-               {work_arrays_[result_].data(), work_arrays_[1 - result_].data()},
-               weights,
-               planes,
-               lower_slope,
-               upper_slope});
-  };
-  layout_->begin_exchange(work_arrays_[result_].data());
-  sweep({begin + below, end - above}, below, -above);
-  layout_->end_exchange();
-  if (below != 0) sweep({begin + 1 - levels, begin + 1}, 1, 1);
-  if (above != 0) sweep({end - 1, end - 1 + levels}, -1, -1);
-  result_ = (result_ + levels) % 2;
+// The sum must not depend on the ranks, since it decides between explicit and implicit steps.
+double Window::own_work(const Outline& outline, const std::vector<char>& live) const {
+  const Box& own = layout_->own();
+  Index work = 0;
+  for_each_row(own, [&](const Cell& first) {
+    const char* row = &live[rates_.patch().offset(first)];
+    work += std::count(row, row + own.row_length(), 1);
+    // A row is computed in whole cache lines.
+    const Range cells = outline.row(first);
+    const Index start = cells.begin - first[own.last_axis()];
+    if (cells.size() > 0 && start >= 0 && start < own.row_length()) work += lanes / 2;
+  });
+  return static_cast<double>(work);
 }
 
-// By Horner's rule, which needs no array for the sum.
-void Window::apply(std::span<const double> weights) {
-  if (rows_.empty()) return;
+// By Horner's rule, which needs no array for the sum. `in` has an up-to-date halo, and so has
+// `out`.
+void Window::multiply(const double* in, double* out) {
   const FlushSubnormals flush;
   const Patch& patch = rates_.patch();
-  const Index copies = patch.wraps(patch.box().last_axis()) ? 1 : 0;
-  scale_into(values_.data(), weights.back(), work_arrays_[result_].data(), rows_, copies);
-  for (Index left = std::ssize(weights) - 1; left > 0;) {
+  const Index products = std::ssize(weights_) - 1;
+  std::array arrays{out, work_.data()};
+  if (products % 2 != 0) std::swap(arrays[0], arrays[1]);
+  scale_into(in, weights_.back(), arrays[0], rows_, patch.wraps(patch.box().last_axis()) ? 1 : 0);
+  for (Index left = products; left > 0;) {
     const Index levels = std::min(left, layout_->depth());
     left -= levels;
-    multiply_block(weights.subspan(left, levels));
+    if (!rows_.empty()) {
+      run_sweep({&patch, rows_, rates_.all().data(), in, arrays, weights_.subspan(left, levels),
+                 layout_->own()});
+    }
+    if (levels % 2 != 0) std::swap(arrays[0], arrays[1]);
+    if (layout_->has_halo()) refresh_copies(arrays[0]);
   }
-  std::swap(values_, work_arrays_[result_]);
-  refresh_copies(values_);
+  log_flops(own_work_ * static_cast<double>(products * (2 * rates_.slots() + 1)));
+}
+
+void Window::apply(std::span<const double> weights) {
+  weights_ = weights;
+  check_petsc(VecPlaceArray(in_, values_.data()));
+  check_petsc(VecPlaceArray(out_, other_values_.data()));
+  check_petsc(MatMult(polynomial_, in_, out_));
+  check_petsc(VecResetArray(in_));
+  check_petsc(VecResetArray(out_));
+  std::swap(values_, other_values_);
 }
 
 double Window::norm_after(std::span<const double> weights) {

@@ -5,6 +5,7 @@
 #include "fokker_planck/generator/rates.hpp"
 #include "fokker_planck/generator/stencil.hpp"
 #include "fokker_planck/generator/window_layout.hpp"
+#include "parallel/petsc_shell.hpp"
 
 namespace gaussgap::fokker_planck {
 
@@ -16,7 +17,8 @@ struct Significance {
 
 /// The fused stencil: values on a box of the grid, and the jump probabilities P = I + A / rate of
 /// the cells there that are live. Mass that jumps into any other cell is lost, so the loss is the
-/// whole error of leaving those cells out. Every call is collective.
+/// whole error of leaving those cells out. Polynomials in P are a PETSc matrix, whose vectors are
+/// the ranks' patches and whose kernel is the stencil. Every call is collective.
 class Window {
  public:
   /// The rates at which mass is being lost.
@@ -25,16 +27,19 @@ class Window {
     double too_fast = 0;  ///< into cells whose exit rate is too high
   };
 
-  Window(Grid grid, Communicator ranks) : grid_(std::move(grid)), ranks_(std::move(ranks)) {}
+  explicit Window(Communicator ranks) : ranks_(std::move(ranks)) {}
+  Window(const Window&) = delete;
+  Window& operator=(const Window&) = delete;
 
-  /// Moves to the box around `extent`, and takes the rates and the values there.
+  /// Moves to the box around `extent`, and takes the rates and the values there. All fields must
+  /// be divided alike.
   void cover(const Outline& extent, const RateSource& source, const Field& values);
   /// The largest exit rate within an outline. Only between cover() and uniformise().
   double largest_exit(const Outline& outline) const;
   /// The largest exit rate of a cell that matters.
   double needed_rate(const Significance& significance) const;
   /// Makes the cells live that are within the outline and leave no faster than `rate`, and
-  /// returns their number.
+  /// returns the work of a product, in cells.
   double uniformise(const Outline& outline, double rate);
 
   void load(const Field& values);
@@ -44,7 +49,7 @@ class Window {
   /// Replaces the values v by the sum of weights[k] P^k v.
   void apply(std::span<const double> weights);
   /// Takes back the last apply().
-  void undo() { std::swap(values_, work_arrays_[result_]); }
+  void undo() { std::swap(values_, other_values_); }
   /// The L1 norm that apply() would leave.
   double norm_after(std::span<const double> weights);
   /// The sum of the values, and the leak.
@@ -60,11 +65,11 @@ class Window {
 
   std::vector<char> live_cells(const Outline& outline) const;
   void close_cell(const Cell& cell, const std::vector<char>& live, bool too_fast);
-  void refresh_copies(AlignedArray& array);
+  double own_work(const Outline& outline, const std::vector<char>& live) const;
+  void lay_out(const Outline& extent, const Field& like);
+  void refresh_copies(double* array) const;
+  void multiply(const double* in, double* out);
 
-  void multiply_block(std::span<const double> weights);
-
-  Grid grid_;
   Communicator ranks_;
   std::optional<WindowLayout> layout_;
   Rates rates_;
@@ -72,8 +77,13 @@ class Window {
   std::vector<StencilRow> rows_;
   std::vector<Drain> drains_;
   AlignedArray values_;
-  std::array<AlignedArray, 2> work_arrays_;
-  Index result_ = 0;  ///< the work array that holds the latest product
+  AlignedArray other_values_;  ///< those before the last apply()
+  AlignedArray work_;
+  double own_work_ = 0;
+  std::span<const double> weights_;  ///< of the polynomial that the matrix stands for
+  OwnedMat polynomial_;
+  OwnedVec in_;
+  OwnedVec out_;
 };
 
 }  // namespace gaussgap::fokker_planck

@@ -1,48 +1,48 @@
 #pragma once
 
+#include <optional>
+
 #include "fokker_planck/generator/outline.hpp"
 #include "fokker_planck/generator/patch.hpp"
+#include "grid/transfer.hpp"
 
 namespace gaussgap::fokker_planck {
 
-/// How the box around an outline is divided among ranks for products. Each rank gets an equal
-/// share of the cells within the outline, wherever they are; a small box uses fewer ranks, and a
-/// line uses one.
+/// Gives each rank an equal share of the cells within an outline, wherever they are. A small box
+/// uses fewer ranks, and a line uses one.
+Partition divide_window(const Outline& outline, const Communicator& ranks);
+
+/// Where a window's cells lie in each rank's arrays, and how they get there.
 class WindowLayout {
  public:
-  WindowLayout(const Grid& grid, const Outline& outline, const Communicator& ranks);
+  /// The `parts` fill `box`. Collective.
+  WindowLayout(const Box& box, Partition parts, const Field& like);
 
+  const Partition& parts() const { return parts_; }
   /// This rank's cells, which may be none.
-  const Box& own() const { return own_; }
-  /// Those and `depth` planes from each neighbour.
+  const Box& own() const { return parts_[rank_]; }
+  /// Those, and a halo of `depth` layers of the cells around them.
   const Patch& patch() const { return patch_; }
-  /// The number of products between two exchanges of planes.
+  /// Whether any rank's patch has one.
+  bool has_halo() const { return halo_.has_value(); }
+  /// The number of products between two exchanges of the halo.
   Index depth() const { return depth_; }
-  bool has_neighbour(int side) const { return neighbours_[side] != MPI_PROC_NULL; }
 
-  /// Copy the window's cells between a field and an array on the patch. Collective.
+  // All that follows is collective.
+
+  /// Copy the window's cells between an array on the patch and a field divided as `like`.
   void load(const Field& field, double* array) const;
   void store(const double* array, Field& field) const;
-
-  /// Starts to fetch an array's neighbouring planes. Its own planes may change at once.
-  void begin_exchange(double* array);
-  void end_exchange();
+  /// Brings an array's halo up to date.
+  void exchange(double* array) const;
 
  private:
-  void divide(const Outline& outline);
-  Box part(int rank) const { return box_.with(0, {cuts_[rank], cuts_[rank + 1]}); }
-  void transfer(const Field& field, const double* from, double* to, bool loading) const;
-
-  Communicator ranks_;
-  Box box_;
-  std::vector<Index> cuts_;
-  int working_ranks_ = 1;
-  Box own_;
+  Partition parts_;
+  int rank_;
+  Index depth_;
   Patch patch_;
-  Index depth_ = 0;
-  std::array<int, 2> neighbours_{MPI_PROC_NULL, MPI_PROC_NULL};
-  std::array<std::vector<double>, 2> outgoing_;
-  std::vector<MPI_Request> requests_;
+  Transfer from_field_;
+  std::optional<Transfer> halo_;
 };
 
 }  // namespace gaussgap::fokker_planck

@@ -21,10 +21,10 @@ Presence Presence::of(const Field& mass) {
 }
 
 void Presence::visit(const Field& mass, const Box& interior) {
-  const Box slab = local_box(mass);
+  const Box own = local_box(mass);
   const Box bins = Box::of(bins_);
-  const Index last = slab.last_axis();
-  const Box kept = slab.intersection(interior);
+  const Index last = own.last_axis();
+  const Box kept = own.intersection(interior);
   const auto bin_of = [&](Index k, Index layer) {
     return (layer - interior.start[k]) * bins.count[k] / interior.count[k];
   };
@@ -36,7 +36,7 @@ void Presence::visit(const Field& mass, const Box& interior) {
     Cell bin{};
     for (Index k = 0; k < last; ++k) bin[k] = bin_of(k, first[k]);
     double* sums = &now[bins.offset(bin)];
-    const double* row = &mass.values()[slab.offset(first)];
+    const double* row = &mass.values()[own.offset(first)];
     for (Index i = 0; i < kept.row_length(); ++i) sums[along_row[i]] += row[i];
   });
   mass.ranks().sum_in_place(now);

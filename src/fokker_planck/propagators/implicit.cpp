@@ -11,6 +11,9 @@ constexpr int most_terms = 28;
 /// The range of h shift. Laguerre's polynomials grow like exp(h shift / 2), and with them rounding.
 constexpr double least_product = 0.5;
 constexpr double most_product = 9;
+/// The errors of iterative solves stay in all later terms, so they must be this many times below
+/// the last term.
+constexpr double solves_finer = 8;
 
 std::vector<double> laguerre_values(double x, int count) {
   std::vector<double> values{1, 1 - x};
@@ -49,6 +52,11 @@ GAUSSGAP_VECTORISED std::array<double, 3> add_term(std::span<const double> term,
 
 }  // namespace
 
+ImplicitSteps::ImplicitSteps(const Generator& generator, ErrorBudget budget, double memory_bytes)
+    : generator_(&generator),
+      budget_(budget),
+      cost_(ResolventCost::within(memory_bytes, generator.grid()).value()) {}
+
 // Modes faster than the time since the last try have died, so a span can be a fraction of it.
 double ImplicitSteps::proposal(double age) const {
   const double wanted = std::max(wanted_span_, (age - origin_age_ - span_) / 4);
@@ -59,7 +67,7 @@ double ImplicitSteps::proposal(double age) const {
 bool ImplicitSteps::factors_serve(double length) const {
   const double product = length * shift_;
   // Costly factors are kept for longer.
-  const double patience = std::max(2.5, cost_.factorisation / (last_terms_ * cost_.solve));
+  const double patience = std::max(2.5, cost_.set_up / (last_terms_ * cost_.solve));
   return product >= least_product && product <= patience * most_product;
 }
 
@@ -68,7 +76,7 @@ double ImplicitSteps::cost_rate(double age) const {
   const double length = proposal(age);
   // New factors are paid for by the spans that follow, if the run is long enough for them.
   const double uses = std::clamp((budget_.horizon - age) / length, 1.0, 4.0);
-  const double factors = factors_serve(length) ? 0 : cost_.factorisation / uses;
+  const double factors = factors_serve(length) ? 0 : cost_.set_up / uses;
   return (last_terms_ * cost_.solve + factors) /
          std::min(length, budget_.horizon - age + 1e-9 * age);
 }
@@ -129,29 +137,32 @@ void ImplicitSteps::persist(State& state, const Field& like) {
   if (origin_) state.keep("origin", *origin_);
 }
 
-const Field& ImplicitSteps::term(int n) {
+const Field& ImplicitSteps::term(int n, double tolerance) {
   if (n < std::ssize(terms_)) return terms_[n];
   Field next = n == 0 ? *origin_ : terms_.back();
-  if (!rates_) rates_ = generator_->slab_rates(next);
+  if (!links_) links_.emplace(links_of(*generator_, next));
   if (!resolvent_) {
-    resolvent_.emplace(*rates_, shift_, next);
-    effort_ += cost_.factorisation;
+    resolvent_.emplace(*links_, shift_, cost_.preconditioner, *origin_,
+                       Resolvent::tail_floor(next.grid()));
+    effort_ += cost_.set_up;
   }
-  resolvent_->solve(next);
+  resolvent_->apply(next, tolerance);
   effort_ += cost_.solve;
-  next.vector() *= shift_;
   if (n > 0) next.vector() = terms_.back().vector() - next.vector();
   return terms_.emplace_back(std::move(next));
 }
 
 int ImplicitSteps::sum_series(double length, Field& mass) {
   const std::vector<double> laguerre = laguerre_values(length * shift_, 2 * most_terms);
-  constexpr double rounding = 2e-15;
+  const double rounding = Resolvent::is_direct(cost_.preconditioner)
+                              ? 2e-15
+                              : solves_finer * Resolvent::finest_tolerance;
   const double allowed = budget_.share(origin_age_, span_) / 2;
   const double small_term = std::max(allowed / largest_partial_sum(laguerre), rounding);
-  Field sum = term(0);
+  const double tolerance = small_term / solves_finer;
+  Field sum = term(0, tolerance);
   for (int n = 1; n < most_terms; ++n) {
-    auto sizes = add_term(term(n).values(), laguerre[n], sum.values().data());
+    auto sizes = add_term(term(n, tolerance).values(), laguerre[n], sum.values().data());
     mass.ranks().sum_in_place(sizes);
     if (!(sizes[0] <= small_term && sizes[1] <= 1e-17 && sizes[2] <= 1e-16)) continue;
     for (double& value : sum.values()) value = std::max(value, 0.0);

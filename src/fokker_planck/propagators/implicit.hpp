@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fokker_planck/generator/resolvent.hpp"
 #include "fokker_planck/propagators/uniformization.hpp"
+#include "fokker_planck/resolvent/resolvent.hpp"
 
 namespace gaussgap::fokker_planck {
 
@@ -14,8 +14,8 @@ namespace gaussgap::fokker_planck {
 /// its span, and one factorisation serves spans of many lengths. Every call is collective.
 class ImplicitSteps {
  public:
-  ImplicitSteps(const Generator& generator, ErrorBudget budget)
-      : generator_(&generator), budget_(budget), cost_(generator.grid()) {}
+  /// The memory, on all ranks, must hold a Resolvent.
+  ImplicitSteps(const Generator& generator, ErrorBudget budget, double memory_bytes);
 
   /// The expected nanoseconds for a unit of time, if the next step were taken this way. It is 0
   /// within a span, which must be followed to its end.
@@ -31,14 +31,14 @@ class ImplicitSteps {
   double proposal(double age) const;
   bool factors_serve(double length) const;
   bool begin_span(const Field& mass, double age);
-  const Field& term(int n);
+  const Field& term(int n, double tolerance);
   /// The number of terms that were needed, or 0 if they did not suffice.
   int sum_series(double length, Field& mass);
 
   const Generator* generator_;
   ErrorBudget budget_;
-  EliminationCost cost_;
-  std::optional<Rates> rates_;
+  ResolventCost cost_;
+  std::optional<Links> links_;
   std::optional<Resolvent> resolvent_;
   double shift_ = 0;
 

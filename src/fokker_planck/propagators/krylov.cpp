@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "fokker_planck/generator/petsc_operators.hpp"
-#include "fokker_planck/generator/resolvent.hpp"
+#include "fokker_planck/resolvent/resolvent.hpp"
 
 namespace gaussgap::fokker_planck {
 
@@ -13,22 +13,21 @@ namespace gaussgap::fokker_planck {
 class KrylovSteps::Action {
  public:
   Action(const Generator& generator, PropagatorKind propagator, const Field& like)
-      : rates_(generator.slab_rates(like)) {
+      : matrix_(assemble_generator(generator, like)) {
     const MPI_Comm ranks = like.ranks().get();
-    for_each_cell(local_box(like), [&](const Cell& cell) {
-      largest_exit_ = std::max(largest_exit_, rates_.at(rates_.patch().offset(cell), Rates::exit));
-    });
-    largest_exit_ = like.ranks().max(largest_exit_);
+    Field diagonal = like.blank();
+    const OwnedVec view = view_of(diagonal);
+    check_petsc(MatGetDiagonal(matrix_, view));
+    check_petsc(VecNorm(view, NORM_INFINITY, &largest_exit_));
     check_petsc(MFNCreate(ranks, solver_.out()));
     check_petsc(FNCreate(ranks, exponential_.out()));
     check_petsc(FNSetType(exponential_, FNEXP));
     if (propagator == PropagatorKind::shift_invert) {
       use_resolvent(like);
     } else {
-      matrix_ = assemble_generator(rates_, like);
-      check_petsc(MFNSetOperator(solver_, matrix_));
       check_petsc(MFNSetFN(solver_, exponential_));
     }
+    check_petsc(MFNSetOperator(solver_, matrix_));
     check_petsc(
         MFNSetType(solver_, propagator == PropagatorKind::expokit ? MFNEXPOKIT : MFNKRYLOV));
     // SLEPc's default of 30 vectors is several times slower here.
@@ -41,12 +40,12 @@ class KrylovSteps::Action {
 
   /// Whether the solver converged.
   bool apply(Field& in, double length, double tolerance, Field& out) {
-    if (shell_) {
+    if (links_) {
       aim_resolvent(in, length);
     } else {
       check_petsc(FNSetScale(exponential_, length, 1));
     }
-    check_petsc(MFNSetTolerances(solver_, tolerance, shell_ ? 12 : 200));
+    check_petsc(MFNSetTolerances(solver_, tolerance, links_ ? 12 : 200));
     check_petsc(MFNSolve(solver_, view_of(in), view_of(out)));
     MFNConvergedReason reason{};
     check_petsc(MFNGetConvergedReason(solver_, &reason));
@@ -58,10 +57,9 @@ class KrylovSteps::Action {
 
   /// With R = shift (shift I - A)^-1, exp(h A) = exp(h shift (R - I) / R).
   void use_resolvent(const Field& like) {
-    shell_.emplace(like, [this](Field& values) {
-      resolvent_->solve(values);
-      for (double& value : values.values()) value *= resolvent_->shift();
-    });
+    links_.emplace(matrix_, like.ranks());
+    matrix_ = shell_matrix(
+        like, [this](Field& values) { resolvent_->apply(values, Resolvent::finest_tolerance); });
     std::array<PetscScalar, 2> denominator{1, 0};
     check_petsc(FNCreate(like.ranks().get(), exponent_.out()));
     check_petsc(FNSetType(exponent_, FNRATIONAL));
@@ -69,24 +67,22 @@ class KrylovSteps::Action {
     check_petsc(FNCreate(like.ranks().get(), composition_.out()));
     check_petsc(FNSetType(composition_, FNCOMBINE));
     check_petsc(FNCombineSetChildren(composition_, FN_COMBINE_COMPOSE, exponent_, exponential_));
-    check_petsc(MFNSetOperator(solver_, shell_->get()));
     check_petsc(MFNSetFN(solver_, composition_));
   }
 
   void aim_resolvent(const Field& like, double length) {
     if (!resolvent_ || std::abs(std::log(length * resolvent_->shift() / 10)) > 1.2) {
-      resolvent_.reset();
-      resolvent_.emplace(rates_, 10 / length, like);
+      // MFN measures all cells alike, which a floor of 1 does too.
+      resolvent_.emplace(*links_, 10 / length, Preconditioner::elimination, like, 1);
     }
     const double product = length * resolvent_->shift();
     std::array<PetscScalar, 2> numerator{product, -product};
     check_petsc(FNRationalSetNumerator(exponent_, 2, numerator.data()));
   }
 
-  Rates rates_;
   double largest_exit_ = 0;
+  std::optional<Links> links_;
   std::optional<Resolvent> resolvent_;
-  std::optional<ShellOperator> shell_;
   OwnedMat matrix_;
   OwnedFunction exponential_;
   OwnedFunction exponent_;

@@ -8,7 +8,11 @@ namespace gaussgap::fokker_planck {
 /// Takes each step explicitly or implicitly, whichever is expected to cost less.
 class SwitchingSteps final : public ExplicitSteps {
  public:
-  using ExplicitSteps::ExplicitSteps;
+  /// The memory, on all ranks, must hold a Resolvent.
+  SwitchingSteps(const Generator& generator, const Communicator& ranks, ErrorBudget budget,
+                 bool observed, double memory_bytes)
+      : ExplicitSteps(generator, ranks, budget, observed),
+        implicit_(generator, budget, memory_bytes) {}
 
   double step(Field& mass, double age, double duration) override {
     if (age == 0 || !(implicit_.cost_rate(age) <= cost_rate(duration))) {
@@ -25,7 +29,7 @@ class SwitchingSteps final : public ExplicitSteps {
   }
 
  private:
-  ImplicitSteps implicit_{*generator_, budget_};
+  ImplicitSteps implicit_;
 };
 
 }  // namespace gaussgap::fokker_planck

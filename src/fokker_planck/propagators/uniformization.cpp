@@ -17,7 +17,7 @@ constexpr double loosest_dropping = 1e-9;
 
 Uniformization::Uniformization(const Grid& grid, const Communicator& ranks, ErrorBudget budget,
                                bool fixed_box)
-    : window_(grid, ranks),
+    : window_(ranks),
       budget_(budget),
       fixed_box_(fixed_box),
       cells_(static_cast<double>(grid.size())),

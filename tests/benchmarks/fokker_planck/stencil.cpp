@@ -35,7 +35,7 @@ void stencil_products(benchmark::State& state) {
   const Generator generator(std::make_shared<Langevin>(std::make_shared<GaussianPotential>(law), 1),
                             grid, Box::of(grid), RateScheme::scharfetter_gummel, ranks);
   const Outline whole(grid);
-  Window window(grid, ranks);
+  Window window(ranks);
   window.cover(whole, generator.source(), sample(law, grid, ranks));
   window.uniformise(whole, window.largest_exit(whole));
   const std::vector<double> weights(products + 1, 1.0 / (products + 1));

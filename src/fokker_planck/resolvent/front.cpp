@@ -1,4 +1,4 @@
-#include "fokker_planck/generator/front.hpp"
+#include "fokker_planck/resolvent/front.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,0 +1,211 @@
+#include "fokker_planck/resolvent/resolvent.hpp"
+
+#include <cmath>
+
+#include "fokker_planck/generator/petsc_operators.hpp"
+
+namespace gaussgap::fokker_planck {
+namespace {
+
+/// Late in a flow, all vectors lie near the few modes that are still alive.
+constexpr std::size_t most_solutions_kept = 8;
+constexpr PetscInt gmres_restart = 20;
+constexpr PetscInt most_iterations = 200;
+/// A residual is rounded, so one solve of it cannot give many more digits.
+constexpr double reduction_per_solve = 1e-10;
+
+/// The value of one of PETSc's options, or nothing.
+std::string option_text(const char* name) {
+  std::array<char, 256> text{};
+  check_petsc(PetscOptionsGetString(nullptr, nullptr, name, text.data(), text.size(), nullptr));
+  return text.data();
+}
+
+/// The one of our preconditioners that PETSc's options ask for, or nothing if they ask for another.
+std::optional<Preconditioner> preconditioner_asked(Preconditioner usual) {
+  const std::string type = option_text("-pc_type");
+  if (type.empty()) return usual;
+  if (type == PCSHELL) return Preconditioner::elimination;
+  if (type == PCMG) return Preconditioner::multigrid;
+  return std::nullopt;
+}
+
+double norm_of(Vec vector) {
+  PetscReal norm = 0;
+  check_petsc(VecNorm(vector, NORM_2, &norm));
+  return norm;
+}
+
+}  // namespace
+
+ResolventCost::ResolventCost(const Grid& grid, Preconditioner kind) : preconditioner(kind) {
+  if (kind == Preconditioner::elimination) {
+    const EliminationCost cost(grid);
+    set_up = cost.factorisation;
+    solve = cost.solve;
+    bytes = cost.bytes;
+    return;
+  }
+  const auto cells = static_cast<double>(grid.size());
+  const auto links = static_cast<double>(2 * grid.dimension());
+  set_up = 100 * links * cells;
+  solve = 50 * links * cells;
+  bytes = (700 + 60 * links) * cells;
+}
+
+std::optional<ResolventCost> ResolventCost::within(double memory_bytes, const Grid& grid) {
+  if (EliminationCost(grid).feasible(memory_bytes)) {
+    return ResolventCost(grid, Preconditioner::elimination);
+  }
+  const ResolventCost multigrid(grid, Preconditioner::multigrid);
+  return multigrid.bytes < 0.8 * memory_bytes ? std::optional(multigrid) : std::nullopt;
+}
+
+Links links_of(const Generator& generator, const Field& like) {
+  return {assemble_generator(generator, like), like.ranks()};
+}
+
+bool Resolvent::is_direct(Preconditioner usual) {
+  const std::string method = option_text("-ksp_type");
+  return preconditioner_asked(usual) == Preconditioner::elimination &&
+         (method.empty() || method == KSPPREONLY);
+}
+
+Resolvent::Resolvent(const Links& links, double shift, Preconditioner usual, const Field& typical,
+                     double floor)
+    : links_(&links),
+      shift_(shift),
+      direct_(is_direct(usual)),
+      scales_(links.size_with_ghosts(), 1.0),
+      masses_(scales_.size()) {
+  if (!direct_) {
+    std::ranges::transform(typical.values(), scales_.begin(),
+                           [&](double mass) { return std::sqrt(std::max(mass, 0.0) + floor); });
+    links.fetch_ghosts(scales_);
+  }
+  const Index size = links.size();
+  operator_ = gaussgap::shell_matrix(links.ranks(), size, size, [this, size](auto* in, auto* out) {
+    for (Index i = 0; i < size; ++i) masses_[i] = in[i] * scales_[i];
+    links_->net_inflows(masses_, out);
+    for (Index i = 0; i < size; ++i) out[i] = (shift_ * masses_[i] - out[i]) / scales_[i];
+  });
+  given_ = new_vector();
+  solution_ = new_vector();
+  const std::optional<Preconditioner> asked = preconditioner_asked(usual);
+  const Preconditioner kind = asked.value_or(usual);
+  if (asked != Preconditioner::elimination) assembled_ = links.shifted_matrix(shift, scales_);
+  make_preconditioner(kind, typical);
+  make_solver(asked.has_value());
+}
+
+OwnedVec Resolvent::new_vector() const {
+  OwnedVec vector;
+  check_petsc(MatCreateVecs(operator_, vector.out(), nullptr));
+  return vector;
+}
+
+void Resolvent::make_preconditioner(Preconditioner kind, const Field& typical) {
+  check_petsc(PCCreate(links_->ranks().get(), preconditioner_.out()));
+  if (kind == Preconditioner::multigrid) {
+    check_petsc(PCSetOperators(preconditioner_, operator_, assembled_));
+    multigrid_.emplace(*links_, shift_, typical, scales_, assembled_, preconditioner_);
+    return;
+  }
+  check_petsc(PCSetOperators(preconditioner_, operator_, operator_));
+  elimination_.emplace(*links_, shift_, typical.grid(), typical.box());
+  make_shell(preconditioner_, "elimination without subtractions", [this](auto* in, auto* out) {
+    if (direct_) return elimination_->solve(in, out);
+    for (Index i = 0; i < links_->size(); ++i) out[i] = in[i] * scales_[i];
+    elimination_->solve(out, out);
+    for (Index i = 0; i < links_->size(); ++i) out[i] /= scales_[i];
+  });
+}
+
+void Resolvent::make_solver(bool own_preconditioner) {
+  check_petsc(KSPCreate(links_->ranks().get(), solver_.out()));
+  check_petsc(own_preconditioner ? KSPSetPC(solver_, preconditioner_)
+                                 : KSPSetOperators(solver_, operator_, assembled_));
+  check_petsc(KSPSetType(solver_, direct_ ? KSPPREONLY : KSPGMRES));
+  check_petsc(KSPGMRESSetRestart(solver_, gmres_restart));
+  check_petsc(KSPSetTolerances(solver_, reduction_per_solve, 0, PETSC_DEFAULT, most_iterations));
+  check_petsc(KSPSetFromOptions(solver_));
+  check_petsc(KSPSetUp(solver_));
+  KSPNormType norm{};
+  check_petsc(KSPGetNormType(solver_, &norm));
+  solver_sees_error_ =
+      own_preconditioner && norm == KSP_NORM_PRECONDITIONED && option_text("-ksp_atol").empty();
+}
+
+void Resolvent::apply(Field& values, double tolerance) {
+  const FlushSubnormals flush;
+  const std::span<double> masses = values.values();
+  PetscScalar* given = nullptr;
+  check_petsc(VecGetArrayWrite(given_, &given));
+  for (std::size_t i = 0; i < masses.size(); ++i) given[i] = masses[i] / scales_[i];
+  check_petsc(VecRestoreArrayWrite(given_, &given));
+  if (direct_) {
+    check_petsc(KSPSolve(solver_, given_, solution_));
+  } else {
+    iterate(std::max(tolerance, finest_tolerance) * std::max(norm_of(given_), 1.0));
+  }
+  // Small masses would underflow if elimination were given them times a tiny shift.
+  const double factor = direct_ ? shift_ : 1;
+  const PetscScalar* solution = nullptr;
+  check_petsc(VecGetArrayRead(solution_, &solution));
+  for (std::size_t i = 0; i < masses.size(); ++i) masses[i] = factor * solution[i] * scales_[i];
+  check_petsc(VecRestoreArrayRead(solution_, &solution));
+}
+
+// The first guess is that R leaves alone whatever it has not been given before.
+void Resolvent::iterate(double tolerance) {
+  OwnedVec new_part = new_vector();
+  OwnedVec image = new_vector();
+  check_petsc(VecCopy(given_, new_part));
+  for (const auto& [known, known_image] : solved_) {
+    PetscScalar share = 0;
+    check_petsc(VecDot(new_part, known, &share));
+    check_petsc(VecAXPY(new_part, -share, known));
+    check_petsc(VecAXPY(image, share, known_image));
+  }
+  check_petsc(VecWAXPY(solution_, 1, image, new_part));
+  refine(tolerance);
+
+  const double size = norm_of(new_part);
+  if (size < 100 * tolerance || solved_.size() == most_solutions_kept) return;
+  check_petsc(VecScale(new_part, 1 / size));
+  check_petsc(VecAXPBY(image, 1 / size, -1 / size, solution_));
+  solved_.emplace_back(std::move(new_part), std::move(image));
+}
+
+void Resolvent::refine(double tolerance) {
+  if (solver_sees_error_) {
+    check_petsc(
+        KSPSetTolerances(solver_, PETSC_DEFAULT, tolerance / 2, PETSC_DEFAULT, PETSC_DEFAULT));
+  }
+  const OwnedVec residual = new_vector();
+  const OwnedVec correction = new_vector();
+  const auto find_residual = [&] {
+    check_petsc(MatMult(operator_, solution_, residual));
+    check_petsc(VecAXPBY(residual, shift_, -1, given_));
+  };
+  find_residual();
+  for (double before = HUGE_VAL;;) {
+    check_petsc(KSPSolve(solver_, residual, correction));
+    check_petsc(VecAXPY(solution_, 1, correction));
+    find_residual();
+    check_petsc(PCApply(preconditioner_, residual, correction));
+    const double error = norm_of(correction);
+    if (error <= tolerance) return;
+    if (!(error < before / 2)) {
+      const char* reason = nullptr;
+      check_petsc(KSPGetConvergedReasonString(solver_, &reason));
+      throw NoConvergence(
+          "the iterations for the resolvent with the shift {:.2g} stall at an error of {:.1g}, "
+          "where {:.1g} is needed (PETSc's KSP ended with {})",
+          shift_, error, tolerance, reason);
+    }
+    before = error;
+  }
+}
+
+}  // namespace gaussgap::fokker_planck
