@@ -90,16 +90,17 @@ LazyMasses sampled(const Gaussian& law, const Grid& grid) {
   return [law, grid] { return sample(law, grid, Communicator::self()).gather(0); };
 }
 
-Queue::Task exact_distance(Grid grid, LazyMasses source, LazyMasses target) {
-  return [grid = std::move(grid), source = std::move(source),
-          target = std::move(target)](const Communicator& team) {
+Queue::Task exact_distance(Grid grid, LazyMasses source, LazyMasses target, const Queue& queue) {
+  return [grid = std::move(grid), source = std::move(source), target = std::move(target),
+          warm_start = queue.warm_start()](const Communicator& team) {
     std::vector<double> from;
     std::vector<double> to;
     team.on_root([&] {
       from = source();
       to = target();
     });
-    const transport::ExactResult result = transport::solve_exact(team, grid, from, to);
+    const transport::ExactResult result =
+        transport::solve_exact(team, grid, from, to, {.warm_start = warm_start.get()});
     return std::vector{std::sqrt(result.w2_squared), result.gap};
   };
 }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "grid/field.hpp"
+#include "transport/exact.hpp"
 
 namespace gaussgap::w2 {
 
@@ -25,6 +27,8 @@ class Queue {
   int owner() const { return static_cast<int>(std::ssize(tasks_) % ranks_.size()); }
   /// The whole field on owner(), and nothing elsewhere.
   std::vector<double> collect(const Field& field) const { return field.gather(owner()); }
+  /// What this rank's last transport problem left for its next.
+  std::shared_ptr<transport::WarmStart> warm_start() const { return warm_start_; }
 
   /// A failure of the task will name `time`.
   void push(double time, Task task);
@@ -50,6 +54,7 @@ class Queue {
   Index capacity_;
   std::vector<Pending> tasks_;
   std::vector<bool> skipped_;  ///< one a row
+  std::shared_ptr<transport::WarmStart> warm_start_ = std::make_shared<transport::WarmStart>();
 };
 
 /// Masses on a grid that are made only when, and where, they are needed.
@@ -59,8 +64,9 @@ LazyMasses held(std::vector<double> masses);
 /// A Gaussian sampled at the cell centres and normalised.
 LazyMasses sampled(const Gaussian& law, const Grid& grid);
 
-/// The exact transport problem. Its row is W2, and the certified uncertainty of W2's square.
-Queue::Task exact_distance(Grid grid, LazyMasses source, LazyMasses target);
+/// The exact transport problem, for `queue`. Its row is W2, and the certified uncertainty of W2's
+/// square.
+Queue::Task exact_distance(Grid grid, LazyMasses source, LazyMasses target, const Queue& queue);
 
 /// The exponentials of logarithms that were collected, which may be none.
 std::vector<double> exponentials(std::vector<double> logarithms);

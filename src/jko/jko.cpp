@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "base/errors.hpp"
 #include "numerics/simd/vector_math.hpp"
@@ -150,12 +151,36 @@ double fit(std::span<const double> masses, std::span<const double> logs,
   return misfit;
 }
 
-/// Moves a scaling along its trend, and leaves in `trend` where it was.
-void predict(std::vector<double>& scaling, std::vector<double>& trend) {
-  for (std::size_t cell = 0; cell < scaling.size(); ++cell) {
-    const double old = scaling[cell];
-    scaling[cell] += std::clamp(trend[cell], -1.0, 1.0);
-    trend[cell] = old;
+/// Extrapolates a scaling by Newton's backward series, as far as its terms fall. `trend` holds the
+/// differences of the first few orders, end to end.
+void predict(std::span<const double> trend, std::span<const double> masses,
+             std::vector<double>& scaling) {
+  const std::size_t cells = scaling.size();
+  std::vector<double> change(cells);
+  double last_size = HUGE_VAL;
+  for (; !trend.empty(); trend = trend.subspan(cells)) {
+    double size = 0;
+#pragma omp simd reduction(+ : size)
+    for (std::size_t cell = 0; cell < cells; ++cell) size += masses[cell] * std::abs(trend[cell]);
+    if (2 * size >= last_size) break;
+    last_size = size;
+    for (std::size_t cell = 0; cell < cells; ++cell) change[cell] += trend[cell];
+  }
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    scaling[cell] += std::clamp(change[cell], -1.0, 1.0);
+  }
+}
+
+/// Adds the latest change of a scaling to its differences.
+void extend_trend(std::vector<double> change, std::vector<double>& trend) {
+  // Higher differences show little but the tolerance.
+  constexpr std::size_t orders = 5;
+  const std::size_t cells = change.size();
+  trend.resize(std::min(trend.size() + cells, orders * cells));
+  for (std::size_t first = 0; first < trend.size(); first += cells) {
+    for (std::size_t cell = 0; cell < cells; ++cell) {
+      change[cell] -= std::exchange(trend[first + cell], change[cell]);
+    }
   }
 }
 
@@ -207,11 +232,10 @@ double JkoScheme::sweep(std::span<const double> old_masses, std::span<const doub
 Index JkoScheme::step() {
   const std::vector<double> old_masses = masses_;
   const std::vector<double> old_logs = logs_;
-  const bool first = arrival_trend_.empty();
-  arrival_trend_.resize(masses_.size());
-  self_trend_.resize(masses_.size());
-  predict(arrival_, arrival_trend_);
-  predict(self_, self_trend_);
+  std::vector<double> arrival_change = arrival_;
+  std::vector<double> self_change = self_;
+  predict(arrival_trend_, masses_, arrival_);
+  predict(self_trend_, masses_, self_);
 
   sweep(old_masses, old_logs, 0);
   for (Index iterations = 2; iterations <= options_.most_iterations; ++iterations) {
@@ -223,10 +247,18 @@ Index JkoScheme::step() {
       moved += std::abs(masses_[cell] - old_masses[cell]);
     }
     if (misfit > options_.tolerance * moved + least_residual) continue;
+    // The first step's change is from a guess, and says nothing of the next.
+    const double weight = arrival_trend_.empty() ? 0 : 1;
     for (std::size_t cell = 0; cell < masses_.size(); ++cell) {
-      arrival_trend_[cell] = first ? 0 : arrival_[cell] - arrival_trend_[cell];
-      self_trend_[cell] = first ? 0 : self_[cell] - self_trend_[cell];
+      arrival_change[cell] = weight * (arrival_[cell] - arrival_change[cell]);
+      self_change[cell] = weight * (self_[cell] - self_change[cell]);
     }
+    // A constant can pass freely between the arrival and the departure.
+    const double constant =
+        std::inner_product(masses_.begin(), masses_.end(), arrival_change.begin(), 0.0);
+    for (double& change : arrival_change) change -= constant;
+    extend_trend(std::move(arrival_change), arrival_trend_);
+    extend_trend(std::move(self_change), self_trend_);
     return iterations;
   }
   throw ComputeError("the JKO step did not converge in {} iterations; try a shorter step",

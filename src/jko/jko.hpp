@@ -52,7 +52,7 @@ class JkoScheme {
   std::vector<double> arrival_;
   std::vector<double> departure_;
   std::vector<double> self_;
-  // How the last step changed them, which predicts the next.
+  // Their backward differences over the last steps, which predict the next.
   std::vector<double> arrival_trend_;
   std::vector<double> self_trend_;
   std::vector<double> blurred_;

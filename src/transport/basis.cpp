@@ -2,17 +2,23 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 namespace gaussgap::transport {
 
-void Basis::load(Forest& forest) {
-  tree_.swap(forest.branches);
-  potentials_.assign(tree_, forest.potentials);
+void Basis::load() {
+  dynamic_.reset();
+  excess_steps_ = 0;
+  tree_.swap(forest_.branches);
+  potentials_.assign(tree_, forest_.potentials);
+  make_room(arcs_, root());
+  std::iota(arcs_.begin(), arcs_.end(), 0);
   for (Buffer<Node>& path : paths_) make_room(path, tree_.size());
-  for (const Flow& flow : forest.left_out) {
+  for (const Flow& flow : forest_.left_out) {
     if (flow.mass == 0) continue;
     const Cost reduced =
-        reduced_cost(flow.source, flow.target, forest.cost(flow.source, flow.target));
+        reduced_cost(flow.source, flow.target, forest_.cost(flow.source, flow.target));
     if (reduced < 0) {
       push<true>(flow.source, flow.target, flow.mass, reduced);
     } else {
@@ -21,8 +27,35 @@ void Basis::load(Forest& forest) {
   }
 }
 
-void Basis::pivot(Node source, Node target, Cost reduced_cost) {
-  push<true>(source, target, 0, reduced_cost);
+Node Basis::pivot(Node source, Node target, Cost reduced_cost) {
+  // Building the dynamic tree costs about this many steps a node.
+  constexpr std::int64_t steps_to_build = 2;
+  if (!dynamic_ && excess_steps_ > steps_to_build * root()) dynamic_.emplace(tree_, arcs_, forest_);
+  if (!dynamic_) return push<true>(source, target, 0, reduced_cost);
+  const auto [arc, lower, with_target] = dynamic_->pivot(source, target);
+  if (with_target) {
+    potentials_.move(arc, lower, target, source, -reduced_cost);
+  } else {
+    potentials_.move(arc, lower, source, target, reduced_cost);
+  }
+  return lower;
+}
+
+void Basis::append_arcs(Plan& plan) const {
+  const auto append = [&](Node first, Node second, Mass flow) {
+    if (first == root() || second == root()) return;
+    const Node source = forest_.is_source(first) ? first : second;
+    plan.push_back({forest_.cell(source), forest_.cell(first ^ second ^ source), flow});
+  };
+  if (!dynamic_) {
+    for (Node node = 0; node < root(); ++node) append(node, tree_[node].parent, tree_[node].flow);
+    return;
+  }
+  const Buffer<Mass> flows = dynamic_->flows();
+  for (ArcId arc = 0; arc < root(); ++arc) {
+    const auto [first, second] = potentials_.ends(arc);
+    append(first, second, flows[arc]);
+  }
 }
 
 // The node of the smaller subtree cannot be the other's ancestor, so it climbs.
@@ -54,10 +87,14 @@ inline void Basis::update_path(Path path, Mass first_change, std::int32_t growth
 
 /// Sends as much as it can from `from` to `to` and back through the tree: along an arc that already
 /// has the flow `carried`, or against it. Of the arcs that this empties, the last after the common
-/// ancestor leaves.
+/// ancestor leaves. Returns a node at that arc.
 template <bool forwards>
-void Basis::push(Node from, Node to, Mass carried, Cost reduced_cost) {
+Node Basis::push(Node from, Node to, Mass carried, Cost reduced_cost) {
   const auto [from_path, to_path] = find_cycle(from, to);
+  // A pivot of the dynamic tree takes as long as a walk of this many steps.
+  constexpr std::int64_t dynamic_steps = 250;
+  excess_steps_ = std::max<std::int64_t>(
+      0, excess_steps_ + std::ssize(from_path) + std::ssize(to_path) - dynamic_steps);
   constexpr std::ptrdiff_t first_loser = forwards ? 0 : 1;
   Mass amount = forwards ? std::numeric_limits<Mass>::max() : carried;
   std::ptrdiff_t from_blocker = -1;
@@ -84,17 +121,22 @@ void Basis::push(Node from, Node to, Mass carried, Cost reduced_cost) {
   const std::int32_t moved = stem.empty() ? 0 : tree_[stem.back()].size;
   update_path(to_side ? from_path : to_path, forwards ? -amount : amount, moved);
   update_path(inner, forwards ? -amount : amount, -moved);
-  if (stem.empty()) return;
+  if (stem.empty()) return from;
 
   const Node parent = to_side ? from : to;
   Branch branch{parent, moved, forwards ? carried + amount : carried - amount};
+  const ArcId leaving = arcs_[stem.back()];
+  ArcId arc = leaving;
   for (const Node node : stem) {
+    std::swap(arc, arcs_[node]);
     const Branch old = tree_[node];
     tree_[node] = branch;
     // The old size has just lost that of the whole subtree.
     branch = {node, -old.size, old.flow};
   }
-  potentials_.move(stem, parent, moved, to_side ? -reduced_cost : reduced_cost);
+  potentials_.move(leaving, stem.back(), stem.front(), parent,
+                   to_side ? -reduced_cost : reduced_cost);
+  return stem.back();
 }
 
 }  // namespace gaussgap::transport

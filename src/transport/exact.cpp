@@ -8,6 +8,7 @@
 #include "transport/maps.hpp"
 #include "transport/multiscale.hpp"
 #include "transport/rounding.hpp"
+#include "transport/warm_start.hpp"
 
 namespace gaussgap::transport {
 namespace {
@@ -54,9 +55,11 @@ ExactResult solve_exact(const Communicator& ranks, const Grid& grid, std::span<c
   ranks.on_root([&] { variation = round_both(source, target, problem); });
 
   const double max_pivots = options.max_pivots_per_cell * problem.lattice.size();
-  const Solution solution = ranks.any(problem.source != problem.target)
-                                ? solve_multiscale(ranks, problem, max_pivots)
-                                : stay_in_place(problem.source);
+  WarmStart* const warm_start = ranks.size() == 1 ? options.warm_start : nullptr;
+  const WarmStart earlier = warm_start != nullptr ? std::move(*warm_start) : nullptr;
+  Solution solution = ranks.any(problem.source != problem.target)
+                          ? solve_multiscale(ranks, problem, max_pivots, earlier.get())
+                          : stay_in_place(problem.source);
   ExactResult result;
   std::array<double, 2> numbers{};
   ranks.on_root([&] {
@@ -65,6 +68,10 @@ ExactResult solve_exact(const Communicator& ranks, const Grid& grid, std::span<c
     numbers = {distance.squared, distance.gap};
     describe_solution(grid, problem, solution, options, result);
   });
+  if (warm_start != nullptr) {
+    *warm_start =
+        std::make_shared<EarlierPlan>(EarlierPlan{problem.lattice, std::move(solution.plan)});
+  }
   ranks.broadcast(numbers);
   result.w2_squared = numbers[0];
   result.gap = numbers[1];

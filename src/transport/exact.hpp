@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -13,12 +14,20 @@ namespace gaussgap::transport {
 constexpr Index max_dimension = 4;
 constexpr Index max_cells = Index{1} << 26;
 
+struct EarlierPlan;
+
+/// What one solve of a series leaves for the next, which is faster if its masses are similar.
+using WarmStart = std::shared_ptr<const EarlierPlan>;
+
 struct ExactOptions {
   bool plan = false;
   bool potentials = false;
   bool barycentric_map = false;
   /// The solve fails once a rank has made this many simplex pivots for each cell of the grid.
   double max_pivots_per_cell = 1e4;
+  /// If given, a solve on one rank may start from this, and replaces it. The distance is the same,
+  /// but where several plans are optimal another may be found.
+  WarmStart* warm_start = nullptr;
 };
 
 /// Mass moved between two cells, each named by its row-major index.

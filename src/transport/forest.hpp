@@ -9,6 +9,8 @@ namespace gaussgap::transport {
 
 /// A source or a target of the plan in hand.
 using Node = std::int32_t;
+/// An arc of the tree. At first each has the number of the node that hangs by it.
+using ArcId = std::int32_t;
 
 /// A node's place in a rooted tree.
 struct Branch {

@@ -30,6 +30,8 @@ struct Lattice {
   std::array<Cost, 4> weight{};
   std::array<bool, 4> periodic{};
 
+  bool operator==(const Lattice&) const = default;
+
   Cell size() const { return extent[0] * extent[1] * extent[2] * extent[3]; }
 
   Cell stride(int axis) const {

@@ -33,10 +33,13 @@ class Multiscale {
   Multiscale(const Communicator& ranks, double max_pivots) : ranks_(ranks), budget_(max_pivots) {}
 
   /// Solves a level, and lets `read` take what it needs from the root's simplex.
-  void solve(const Problem& problem, const std::function<void(const Simplex&)>& read) {
+  void solve(const Problem& problem, const EarlierPlan* earlier,
+             const std::function<void(const Simplex&)>& read) {
     constexpr std::int64_t fewest_flows_for_tiles = 6000;
     const bool line = is_line(problem.lattice);
-    Plan plan = line ? Plan() : starting_plan(problem, {});
+    std::optional<Plan> carried;
+    if (!line && earlier != nullptr) carried = carry_over(*earlier, problem);
+    Plan plan = line ? Plan() : carried ? std::move(*carried) : starting_plan(problem, {});
     if (ranks_.broadcast(std::ssize(plan)) < fewest_flows_for_tiles) {
       ranks_.on_root([&] {
         Simplex simplex(problem.lattice, budget_);
@@ -48,7 +51,7 @@ class Multiscale {
     std::optional<Simplex> simplex;
     ranks_.agree([&] { simplex.emplace(problem.lattice, budget_); });
     ranks_.broadcast_resizing(plan);
-    for (const Tiling& tiling : tilings(problem.lattice)) {
+    for (const Tiling& tiling : tilings(problem.lattice, carried.has_value())) {
       plan = sweep(ranks_, tiling, std::move(plan), *simplex);
     }
     finish(ranks_, std::move(plan), *simplex);
@@ -63,7 +66,7 @@ class Multiscale {
     const int axis = narrowest_axis(problem.lattice);
     Plan plan;
     if (halved_axes[axis]) {
-      solve(problem, [&](const Simplex& simplex) { simplex.append_plan(plan); });
+      solve(problem, nullptr, [&](const Simplex& simplex) { simplex.append_plan(plan); });
       return plan;
     }
     Problem coarse{halved(problem.lattice, axis), {}, {}};
@@ -79,9 +82,10 @@ class Multiscale {
 
 }  // namespace
 
-Solution solve_multiscale(const Communicator& ranks, const Problem& problem, double max_pivots) {
+Solution solve_multiscale(const Communicator& ranks, const Problem& problem, double max_pivots,
+                          const EarlierPlan* earlier) {
   Solution solution;
-  Multiscale(ranks, max_pivots).solve(problem, [&](const Simplex& simplex) {
+  Multiscale(ranks, max_pivots).solve(problem, earlier, [&](const Simplex& simplex) {
     solution = simplex.solution();
   });
   return solution;

@@ -59,11 +59,11 @@ void Neighbours::connect() {
     }
     edges_[dimension * nodes + axis] = {{none, none}, nodes, nodes};
   }
-  for (Node node = 0; node < nodes; ++node) {
-    const Node parent = basis_.branch(node).parent;
-    if (parent == nodes) continue;
-    note<dimension>(node, parent);
-    note<dimension>(parent, node);
+  for (ArcId arc = 0; arc < nodes; ++arc) {
+    const auto [first, second] = basis_.potentials().ends(arc);
+    if (first == nodes || second == nodes) continue;
+    note<dimension>(first, second);
+    note<dimension>(second, first);
   }
 }
 
@@ -76,9 +76,7 @@ void Neighbours::refresh(Node node) {
     edge.bound[upwards] = no_bound(axis);
     edges_[dimension * edge.below + axis].bound[1 - upwards] = no_bound(axis);
   }
-  const Node parent = basis_.branch(node).parent;
-  if (parent != basis_.root()) note<dimension>(node, parent);
-  basis_.potentials().for_each_child(node, [&](Node child) { note<dimension>(node, child); });
+  basis_.potentials().for_each_partner(node, [&](Node partner) { note<dimension>(node, partner); });
 }
 
 template <int dimension>

@@ -15,6 +15,7 @@ void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> 
   make_room(steps_, first_marker_ + blocks);
   make_room(entries_, root_ + 2);
   make_room(tour_, first_marker_);
+  make_room(heads_, first_marker_);
 
   // For now, an entry's block is its depth.
   entries_[root_] = {0, 0, 2 * root_};
@@ -25,6 +26,8 @@ void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> 
     const std::int32_t depth = entries_[branches[node].parent].block + 1;
     entries_[node] = {static_cast<Residue>(potentials[node]), depth, 2 * node};
     const StepId position = 2 * (node + 1) - depth;
+    heads_[2 * node] = node;
+    heads_[2 * node + 1] = branches[node].parent;
     tour_[position] = 2 * node;
     tour_[position + 2 * branches[node].size - 1] = 2 * node + 1;
   }
@@ -48,18 +51,18 @@ void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> 
   }
 }
 
-inline void Potentials::reverse_stem(std::span<const Node> stem) {
-  StepId step = entries_[stem.back()].arrival;
-  const Node spare = nobody();
-  for (const Node node : stem) {
-    Entry& entry = entries_[node];
-    const StepId back = entry.arrival ^ 1;
-    entry.arrival = step;
-    steps_[step].node = node;
-    steps_[step ^ 1].node = spare;
-    set_block(entry, steps_[step].block);
-    step = back;
-  }
+inline Potentials::StepId Potentials::step_before(StepId step) const {
+  do step = steps_[step].previous;
+  while (step >= first_marker_);
+  return step;
+}
+
+inline void Potentials::set_arrival(Node node, StepId step) {
+  Entry& entry = entries_[node];
+  steps_[entry.arrival].node = nobody();
+  entry.arrival = step;
+  steps_[step].node = node;
+  set_block(entry, steps_[step].block);
 }
 
 /// Puts the steps from `from` to the next marker in its block, keeping their potentials.
@@ -80,20 +83,32 @@ inline void Potentials::extend_block(StepId from) {
   next_block_[block] = step - first_marker;
 }
 
-inline void Potentials::shift_blocks(Block first, Residue change) {
-  Block block = first;
+/// Adds `change` to one ring of blocks or subtracts it from the other, whichever is shorter.
+inline void Potentials::shift_blocks(Block inner, Block outer, Residue change) {
+  // Shifting the outer ring lets the root's potential drift, which must not grow for ever.
+  const bool may_drift = std::abs((*this)[root_] - static_cast<Cost>(change)) <= cost_limit;
+  Block block = inner;
+  Block other = outer;
   do {
     offset_[block] += change;
     block = next_block_[block];
-  } while (block != first);
+    other = next_block_[other];
+  } while (block != inner && (other != outer || !may_drift));
+  if (block == inner) return;
+  do {
+    offset_[inner] -= change;
+    offset_[other] -= change;
+    inner = next_block_[inner];
+    other = next_block_[other];
+  } while (other != outer);
 }
 
 /// Walks a subtree without markers from both ends, which overlaps the waits for memory.
-inline void Potentials::shift_stretch(StepId down, std::int32_t size, Block block, Residue change) {
+inline void Potentials::shift_stretch(StepId down, Block block, Residue change) {
   Step* const steps = steps_.data();
   Entry* const entries = entries_.data();
   change += offset_[steps[down].block] - offset_[block];
-  for (StepId front = down, back = down ^ 1; size > 0; --size) {
+  for (StepId front = down, back = down ^ 1;;) {
     for (const StepId step : {front, back}) {
       Entry& entry = entries[steps[step].node];
       entry.relative += change;
@@ -101,37 +116,36 @@ inline void Potentials::shift_stretch(StepId down, std::int32_t size, Block bloc
       steps[step].block = block;
     }
     front = steps[front].next;
+    if (front == back) return;
     back = steps[back].previous;
   }
 }
 
-void Potentials::move(std::span<const Node> stem, Node parent, std::int32_t size, Cost change) {
-  // The entering arc takes over the steps of the leaving one.
-  const StepId down = entries_[stem.back()].arrival;
+void Potentials::move(ArcId arc, Node lower, Node top, Node parent, Cost change) {
+  const StepId down = 2 * arc + (heads_[2 * arc] == lower ? 0 : 1);
   const StepId up = down ^ 1;
+  if (steps_[down].node == lower) set_arrival(lower, step_before(up));
+  if (steps_[up].node != nobody()) set_arrival(heads_[up], step_before(down));
   const StepId before = steps_[down].previous;
   const StepId first = steps_[down].next;
   const StepId last = steps_[up].previous;
   // Steps that end at either end of the entering arc.
-  const StepId inner = stem.size() > 1 ? entries_[stem.front()].arrival : last;
+  const StepId inner = top != lower ? entries_[top].arrival : last;
   const StepId outer = entries_[parent].arrival;
   // The first marker stays beside the root, so no subtree holds them all.
   const bool has_markers = steps_[down].block != steps_[up].block;
 
-  reverse_stem(stem);
+  set_arrival(top, down);
+  heads_[down] = top;
+  heads_[up] = parent;
   link(before, steps_[up].next);
   if (first != up) link(last, first);
   if (has_markers) {
     extend_block(before);
     extend_block(last);
     steps_[down].block = steps_[inner].block;
-    set_block(entries_[stem.front()], steps_[inner].block);
-    // Shifting the smaller side lets the root's potential drift, which must not grow for ever.
-    if (2 * size < root_ || std::abs((*this)[root_] - change) > cost_limit) {
-      shift_blocks(steps_[inner].block, change);
-    } else {
-      shift_blocks(steps_[outer].block, -change);
-    }
+    set_block(entries_[top], steps_[inner].block);
+    shift_blocks(steps_[inner].block, steps_[outer].block, change);
   }
   if (first != up) {
     link(down, steps_[inner].next);
@@ -143,7 +157,7 @@ void Potentials::move(std::span<const Node> stem, Node parent, std::int32_t size
     extend_block(outer);
     extend_block(inner);
   } else {
-    shift_stretch(down, size, steps_[outer].block, change);
+    shift_stretch(down, steps_[outer].block, change);
   }
 }
 

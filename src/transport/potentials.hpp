@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -22,18 +23,23 @@ class Potentials {
     return static_cast<Cost>(entries_[node].relative + offset_[entries_[node].block]);
   }
 
-  /// Cuts off the subtree of stem.back(), of `size` nodes, hangs it from `parent` by stem.front(),
-  /// and adds `change` to its potentials or subtracts it from all others. The stem leads upwards.
-  void move(std::span<const Node> stem, Node parent, std::int32_t size, Cost change);
+  /// Cuts `arc` above its end `lower`, and uses it to hang that subtree from `parent` by `top`.
+  /// Adds `change` to the subtree's potentials, or subtracts it from all others.
+  void move(ArcId arc, Node lower, Node top, Node parent, Cost change);
 
+  std::array<Node, 2> ends(ArcId arc) const { return {heads_[2 * arc], heads_[2 * arc + 1]}; }
+
+  /// Visits the nodes that the tree joins to this one, other than the root.
   template <class Visit>
-  void for_each_child(Node node, Visit visit) const {
+  void for_each_partner(Node node, Visit visit) const {
     const StepId arrival = entries_[node].arrival;
-    for (StepId step = steps_[arrival].next; step != (arrival ^ 1); step = steps_[step].next) {
-      if (step >= first_marker_) continue;
-      visit(steps_[step].node);
+    StepId step = arrival;
+    do {
+      if (heads_[step ^ 1] != root_) visit(heads_[step ^ 1]);
+      do step = steps_[step].next;
+      while (step >= first_marker_);
       step ^= 1;
-    }
+    } while (step != arrival);
   }
 
  private:
@@ -45,7 +51,7 @@ class Potentials {
   struct Entry {
     Residue relative;
     Block block;
-    /// The step that reaches this node from its parent.
+    /// One of the steps that reach this node.
     StepId arrival;
   };
   /// Steps 2k and 2k + 1 cross one arc, in opposite directions. Markers are numbered after them.
@@ -67,15 +73,18 @@ class Potentials {
     entry.relative += offset_[entry.block] - offset_[block];
     entry.block = block;
   }
-  void reverse_stem(std::span<const Node> stem);
+  StepId step_before(StepId step) const;
+  void set_arrival(Node node, StepId step);
   void extend_block(StepId from);
-  void shift_blocks(Block first, Residue change);
-  void shift_stretch(StepId down, std::int32_t size, Block block, Residue change);
+  void shift_blocks(Block inner, Block outer, Residue change);
+  void shift_stretch(StepId down, Block block, Residue change);
 
   Node root_ = 0;
   StepId first_marker_ = 0;
   Buffer<Entry> entries_;
   Buffer<Step> steps_;
+  /// The node that each step reaches.
+  Buffer<Node> heads_;
   Buffer<StepId> tour_;
   std::vector<Residue> offset_;
   std::vector<Block> next_block_;

@@ -14,6 +14,8 @@ namespace {
 using Extended = long double;
 using PerAxis = std::array<Extended, 4>;
 constexpr Extended extended_epsilon = std::numeric_limits<Extended>::epsilon();
+/// Squared spacings that are meant to be equal often differ by this share.
+constexpr Extended spacing_noise = 4e-15L;
 
 /// Zero for an axis of one cell, along which nothing moves.
 PerAxis squared_spacings(const Grid& grid) {
@@ -135,8 +137,7 @@ Lattice round_grid(const Grid& grid) {
     if (cells > 1) smallest = std::min(smallest, squares[axis]);
     diameter += squares[axis] * cells * cells;
   }
-  // Spacings that are meant to be equal often differ by a rounding.
-  if (smallest >= largest * (1 - 4e-15L)) return lattice;
+  if (smallest >= largest * (1 - spacing_noise)) return lattice;
 
   // Where it can be, the smallest weight is exact, since rounding matters least to the largest.
   constexpr Extended enough_digits = Cost{1} << 48;
@@ -166,16 +167,28 @@ Distance measure_plan(const Grid& grid, const Lattice& lattice, const Plan& plan
     }
   }
   const PerAxis squares = squared_spacings(grid);
+  const auto widest = std::ranges::max_element(squares) - squares.begin();
+  const Extended unit = squares[widest] / lattice.weight[widest];
   PerAxis moments{};
+  Wide cost = 0;
   Extended value = 0;
   Extended diameter = 0;
+  Extended misfit = 0;
   for (int axis = 0; axis < lattice.dimension; ++axis) {
+    if (squares[axis] == 0) continue;
     moments[axis] = static_cast<Extended>(sums[axis]) / total_mass;
+    cost += sums[axis] * lattice.weight[axis];
     value += squares[axis] * moments[axis];
     diameter += squares[axis] * longest_step(lattice, axis) * longest_step(lattice, axis);
+    misfit = std::max(misfit, std::abs(squares[axis] / (unit * lattice.weight[axis]) - 1));
   }
-  const Extended gap = weight_gap(lattice, squares, moments, value) + diameter * variation +
-                       4 * std::numeric_limits<double>::epsilon() * value;
+  // Where the weights are as good as exact, the integer cost gives a value that is the same to the
+  // last bit for every optimal plan.
+  const bool exact_weights = misfit <= spacing_noise;
+  if (exact_weights) value = unit * (static_cast<Extended>(cost) / total_mass);
+  const Extended gap =
+      (exact_weights ? misfit * value : weight_gap(lattice, squares, moments, value)) +
+      diameter * variation + 4 * std::numeric_limits<double>::epsilon() * value;
   return {static_cast<double>(value), static_cast<double>(gap)};
 }
 

@@ -15,7 +15,7 @@ Simplex::Simplex(const Lattice& lattice, PivotBudget& budget) : budget_(budget),
 
 void Simplex::load(std::span<const Flow> plan) {
   forest_.build(plan);
-  basis_.load(forest_);
+  basis_.load();
   neighbours_.reset();
   shortcuts_.clear();
   hot_.reset(neighbours_.chunks());
@@ -31,7 +31,8 @@ inline void Simplex::watch(Node chunk) {
 
 void Simplex::enter(const Candidate& arc) {
   budget_.spend();
-  basis_.pivot(arc.source, arc.target, arc.reduced_cost);
+  // The arcs that can stand in for the one that left are beside it.
+  watch(basis_.pivot(arc.source, arc.target, arc.reduced_cost) / Neighbours::chunk_size);
   neighbours_.note_arc(arc.source, arc.target);
   watch(arc.source / Neighbours::chunk_size);
   watch(arc.target / Neighbours::chunk_size);
@@ -129,13 +130,7 @@ void Simplex::improve_with(std::span<const Arc> arcs) {
 }
 
 void Simplex::append_plan(Plan& plan) const {
-  for (Node node = 0; node < forest_.size(); ++node) {
-    const Branch& branch = basis_.branch(node);
-    if (branch.parent == basis_.root()) continue;
-    const Node source = forest_.is_source(node) ? node : branch.parent;
-    const Node target = node ^ branch.parent ^ source;
-    plan.push_back({forest_.cell(source), forest_.cell(target), branch.flow});
-  }
+  basis_.append_arcs(plan);
   for (const Flow& hint : forest_.left_out) {
     const Cost cost = forest_.cost(hint.source, hint.target);
     if (hint.mass > 0 || basis_.reduced_cost(hint.source, hint.target, cost) != 0) continue;

@@ -73,7 +73,7 @@ class Simplex {
 
   PivotBudget& budget_;
   Forest forest_;
-  Basis basis_;
+  Basis basis_{forest_};
   Neighbours neighbours_{forest_, basis_};
   std::vector<Shortcut> shortcuts_;
   WatchList hot_{2};

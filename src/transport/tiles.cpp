@@ -113,7 +113,7 @@ Plan gather_tiles(const Communicator& ranks, const Plan& own, std::span<std::int
 
 }  // namespace
 
-std::vector<Tiling> tilings(const Lattice& lattice) {
+std::vector<Tiling> tilings(const Lattice& lattice, bool warm) {
   // By the number of axes, so that the first tiles have a few hundred cells and the next ones
   // sixteen or more times as many.
   constexpr std::array<Cell, 5> first_width{16, 16, 16, 6, 4};
@@ -125,6 +125,12 @@ std::vector<Tiling> tilings(const Lattice& lattice) {
     tilings.push_back({width, 0});
     tilings.push_back({width, width / 2});
   };
+  if (warm) {
+    for (Cell width = 2 * first_width[axes]; 3 * width <= longest; width *= growth[axes]) {
+      tilings.push_back({width, tilings.size() % 2 == 0 ? 0 : width / 2});
+    }
+    return tilings;
+  }
   for (Cell width = first_width[axes]; 3 * width <= longest; width *= growth[axes]) add_pair(width);
   // Halves gain one rank little, but they take most of the work out of the serial finish.
   add_pair((longest + 1) / 2);

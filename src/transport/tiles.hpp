@@ -17,8 +17,8 @@ struct Tiling {
 };
 
 /// The sweeps to make before the whole problem is solved: each width twice, the second time across
-/// the seams of the first.
-std::vector<Tiling> tilings(const Lattice& lattice);
+/// the seams of the first. A `warm` start has so few pivots left that one sweep of each is enough.
+std::vector<Tiling> tilings(const Lattice& lattice, bool warm);
 
 /// Collective. Takes and returns the whole plan on every rank. The result does not depend on the
 /// number of ranks.

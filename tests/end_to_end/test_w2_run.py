@@ -102,6 +102,25 @@ def test_walls_leave_only_the_grid_value(gaussgap):
     assert set(result["w2"]) == {"time", "grid", "gap"}
 
 
+def test_without_grid_values_the_continuum_value_is_the_same(gaussgap):
+    text = LINE + "[bures_jko]\nstep = 0.25\n[w2]\nto_target = true\n"
+    full, alone = gaussgap.run(text), gaussgap.run_interrupted(text + "grid = false", ranks=(1, 1))
+    assert set(alone["w2"]) == {"time"} | {name for name in full["w2"] if "continuum" in name}
+    for name, values in alone["w2"].items():
+        np.testing.assert_allclose(values, full["w2"][name], 1e-6, 1e-8, err_msg=name)
+    assert "w2_to_flow" not in alone["bures_jko"]
+
+
+@pytest.mark.parametrize(
+    ("tables", "cause"),
+    [("[w2]\ncontinuum = false", "continuum = true"), ('boundary = "reflecting"\n[w2]', "open")],
+)
+def test_without_grid_values_something_must_be_left(gaussgap, tables, cause):
+    message = gaussgap.refusal(f"{LINE}{tables}\ngrid = false")
+    assert "w2.grid" in message
+    assert cause in message
+
+
 def test_a_bound_below_the_distance_fails_the_run(gaussgap):
     # The declared alpha fails only in a narrow, distant well, which traps the exact flow.
     source = Path(__file__).with_name("hidden_well_model.c")

@@ -203,6 +203,43 @@ TEST(ExactTransport, IsSymmetricOnGridsLargeEnoughForTiles) {
   }
 }
 
+TEST(ExactTransport, AWarmStartChangesNoDistance) {
+  std::mt19937 random(6);
+  std::normal_distribution<double> normal;
+  WarmStart last;
+  for (int trial = 0; trial < 60; ++trial) {
+    SCOPED_TRACE(trial);
+    const bool small = trial % 12 != 0;
+    const Grid grid = random_grid(random, small ? 120 : 6000, 0.5);
+    Pair pair{grid, random_masses(random, grid.size()), random_masses(random, grid.size())};
+    // Cells empty and fill as the masses change, slightly at first.
+    for (const double change : {0.0, 0.0, 0.01, 0.1, 2.0}) {
+      for (std::vector<double>* masses : {&pair.source, &pair.target}) {
+        for (double& mass : *masses) mass *= std::exp(change * normal(random));
+        if (change > 0) (*masses)[random() % grid.size()] = 0;
+        (*masses)[random() % grid.size()] += change;
+      }
+      const ExactResult warm =
+          solve(pair, {.plan = small, .potentials = small, .warm_start = &last});
+      const ExactResult cold = solve(pair);
+      ASSERT_NEAR(warm.w2_squared, cold.w2_squared, 1e-15 * cold.w2_squared);
+      if (small && change == 0.1) expect_proof_of_optimality(pair, warm);
+    }
+  }
+}
+
+TEST(ExactTransport, AWarmStartSavesMostPivots) {
+  Pair pair = standard_pairs::make("bimodal", 2, 100);
+  WarmStart last;
+  solve(pair, {.warm_start = &last});
+  for (Index cell = 0; cell < pair.grid.size(); ++cell) {
+    pair.target[cell] *= 1 + 2e-6 * static_cast<double>(cell);
+  }
+  EXPECT_THROW(solve(pair, {.max_pivots_per_cell = 1.5}), ComputeError);
+  EXPECT_EQ(solve(pair, {.max_pivots_per_cell = 0.5, .warm_start = &last}).w2_squared,
+            solve(pair).w2_squared);
+}
+
 TEST(ExactTransport, MeetsIndependentlyComputedValues) {
   struct Reference {
     const char* pair;

@@ -22,7 +22,7 @@ void check_size(const Grid& grid, const Problem& problem, std::string_view table
 double solver_bytes(const FokkerPlanckMethod& flow, const Communicator& ranks) {
   const std::optional<Grid> grid = flow.given_grid();
   if (!grid) return 0;
-  const double bytes_a_cell = grid->dimension() <= 2 ? 600 : 1100;
+  const double bytes_a_cell = grid->dimension() <= 2 ? 800 : 1300;
   const int problems =
       ranks.size() / transport::ranks_per_problem(grid->size(), ranks.size(), ranks.size());
   return bytes_a_cell * static_cast<double>(grid->size()) * problems;
@@ -83,34 +83,42 @@ class W2Adapter final : public W2Method {
         gaussian_(gaussian),
         output_(top.group("w2")),
         to_target_(table.flag("to_target")),
+        wants_grid_(table.flag("grid")),
         wants_continuum_(table.flag("continuum")) {
     if (flow_ == nullptr) throw table.error("", "needs a grid: add a [fokker_planck] table");
     if (to_target_ && problem.dynamics->potential() == nullptr) {
       throw table.error("to_target", "needs a target with a potential");
     }
     if (table.has("every")) cadence_ = problem.schedule.cadence(table, "every");
-    if (const auto grid = flow_->given_grid()) check_size(*grid, problem, "w2");
+    if (!wants_grid_) {
+      require_continuum(table);
+    } else if (const auto grid = flow_->given_grid()) {
+      check_size(*grid, problem, "w2");
+    }
   }
 
   Footprint footprint() const override {
+    // The continuum value holds some twenty arrays of the grid.
+    constexpr double continuum_share = 0.25;
     const Index times = cadence().count();
-    return {.memory_bytes = solver_bytes(*flow_, problem_.ranks),
-            .output_bytes = 72 * static_cast<double>(times),
-            .description = fmt::format("{} times", times),
-            .memory_key = "fokker_planck.cells",
-            .divided = true};
+    return {
+        .memory_bytes = solver_bytes(*flow_, problem_.ranks) * (wants_grid_ ? 1 : continuum_share),
+        .output_bytes = 72 * static_cast<double>(times),
+        .description = fmt::format("{} times", times),
+        .memory_key = "fokker_planck.cells",
+        .divided = true};
   }
 
   void recall(const Record& earlier) override { resumed_ = &earlier; }
 
   void start() override {
-    check_size(flow_->grid(), problem_, "w2");
+    if (wants_grid_) check_size(flow_->grid(), problem_, "w2");
     const Index cells = flow_->grid().size();
-    const bool target = to_target_ && flow_->target().why_no_masses().empty();
+    const bool target = wants_grid_ && to_target_ && flow_->target().why_no_masses().empty();
     if (target)
       flow_to_target_.emplace(problem_, output_, cells, true, Names{"fokker_planck_to_target"});
     if (gaussian_ == nullptr) return;
-    grid_.emplace(problem_, output_, cells, true, Names{"grid", "gap"});
+    if (wants_grid_) grid_.emplace(problem_, output_, cells, true, Names{"grid", "gap"});
     if (target)
       gaussian_to_target_.emplace(problem_, output_, cells, true, Names{"gaussian_to_target"});
     if (!wants_continuum_ || !flow_->open()) return;
@@ -145,8 +153,10 @@ class W2Adapter final : public W2Method {
     }
     if (gaussian_ == nullptr) return;
     const Gaussian& gaussian = gaussian_->gaussian();
-    grid_->queue().push(time_,
-                        exact_distance(grid, flow_masses(grid_->queue()), sampled(gaussian, grid)));
+    if (grid_) {
+      Queue& queue = grid_->queue();
+      queue.push(time_, exact_distance(grid, flow_masses(queue), sampled(gaussian, grid), queue));
+    }
     if (gaussian_to_target_) {
       Queue& queue = gaussian_to_target_->queue();
       queue.push(time_, distance_to_target(flow_->target(), grid, sampled(gaussian, grid), queue));
@@ -170,14 +180,14 @@ class W2Adapter final : public W2Method {
   }
 
   void finish() override {
-    if (grid_) {
+    if (grid_ || estimate_) {
       output_.headline(
           fmt::format("W2 between the flows at t = {:g}: {}", time_, described(estimate_, grid_)));
     }
     if (flow_to_target_) {
       output_.note("W2 from the Fokker-Planck flow to the target: " +
                    described(std::nullopt, flow_to_target_));
-    } else if (to_target_) {
+    } else if (to_target_ && wants_grid_) {
       output_.note("W2 to the target on the grid is left out: " + flow_->target().why_no_masses());
     }
     if (target_estimate_ || gaussian_to_target_) {
@@ -194,6 +204,18 @@ class W2Adapter final : public W2Method {
 
  private:
   Cadence cadence() const override { return cadence_.value_or(problem_.schedule.records()); }
+  bool has_grid_values() const override { return wants_grid_; }
+
+  void require_continuum(const Table& table) const {
+    const char* const obstacle = !wants_continuum_      ? "continuum = true"
+                                 : gaussian_ == nullptr ? "the Gaussian flow"
+                                 : !flow_->open()       ? "every boundary to be open"
+                                                        : nullptr;
+    if (obstacle == nullptr) return;
+    throw table.error(
+        "grid", fmt::format("is false, which leaves only the continuum value, and that needs {}",
+                            obstacle));
+  }
 
   void start_target_estimate(Index cells) {
     const std::string name = "gaussian_to_target_continuum";
@@ -230,6 +252,7 @@ class W2Adapter final : public W2Method {
   GaussianFlowMethod* gaussian_;
   Group output_;
   bool to_target_;
+  bool wants_grid_;
   bool wants_continuum_;
   std::optional<Cadence> cadence_;
   const Record* resumed_ = nullptr;
@@ -253,6 +276,9 @@ const Registration w2_registration(MethodKind{
                                     "every recorded time"),
              Key::flag("to_target", false,
                        "Also measures each flow against the target, which must have a potential"),
+             Key::flag("grid", true,
+                       "`false` leaves out every value on the grid, those of other methods too, "
+                       "which take most of the time"),
              Key::flag("continuum", true,
                        "`false` leaves out the continuum values, and the check of the bound")},
     .maker = maker<W2Adapter, FokkerPlanckMethod, GaussianFlowMethod>()});

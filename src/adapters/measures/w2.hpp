@@ -10,6 +10,8 @@ class W2Method : public Method {
   static constexpr std::string_view name = "w2";
   /// The times of its measurements.
   virtual Cadence cadence() const = 0;
+  /// Whether the case wants any exact transport problems solved.
+  virtual bool has_grid_values() const = 0;
 };
 
 /// Refuses a grid that is too large for the exact solver, naming `table`.

@@ -42,9 +42,9 @@ class MethodGauge {
     }
     const Grid& wide = *placement.grid;
     LazyMasses own = masses_of(law, wide, to_flow_, ranks_);
-    to_flow_.push(
-        instant.time,
-        exact_distance(wide, std::move(own), widened(to_flow_.collect(flow_.mass()), grid, wide)));
+    to_flow_.push(instant.time,
+                  exact_distance(wide, std::move(own),
+                                 widened(to_flow_.collect(flow_.mass()), grid, wide), to_flow_));
     if (to_target_) {
       to_target_->push(instant.time,
                        distance_to_target(flow_.target(), wide,
@@ -55,7 +55,8 @@ class MethodGauge {
       LazyMasses draws = [masses, count = placement.particles, seed = ++measurements_] {
         return histogram_of_draws(masses, count, seed);
       };
-      floor_->push(instant.time, exact_distance(grid, std::move(draws), held(std::move(masses))));
+      floor_->push(instant.time,
+                   exact_distance(grid, std::move(draws), held(std::move(masses)), *floor_));
     }
   }
 
@@ -119,8 +120,8 @@ class MethodGauge {
 class MethodDistances final : public Method {
  public:
   static bool applies(const Table& /*root*/, const Problem& /*problem*/,
-                      const FokkerPlanckMethod* flow, const W2Method* /*w2*/,
-                      const Methods* earlier) {
+                      const FokkerPlanckMethod* flow, const W2Method* w2, const Methods* earlier) {
+    if (w2 != nullptr && !w2->has_grid_values()) return false;
     return flow != nullptr && std::ranges::any_of(*earlier, [](const NamedMethod& named) {
              return named.kind->stage == Stage::method;
            });

@@ -16,7 +16,7 @@ Queue::Task distance_to_target(const GridTarget& target, const Grid& grid, LazyM
                                const Queue& queue) {
   const Field& logarithms = *target.logarithms();
   LazyMasses own = widened(exponentials(queue.collect(logarithms)), logarithms.grid(), grid);
-  return [exact = exact_distance(grid, std::move(masses), std::move(own)),
+  return [exact = exact_distance(grid, std::move(masses), std::move(own), queue),
           outside = target.outside()](const Communicator& team) {
     return std::vector{std::isinf(outside) ? outside : std::hypot(exact(team).front(), outside)};
   };

@@ -36,7 +36,7 @@ class JkoMethod final : public Method {
     const auto grid = flow_->given_grid();
     const double bytes = grid ? 8 * static_cast<double>(grid->size()) : 0;
     const double fields = bytes * static_cast<double>(snapshots_.count());
-    return {.memory_bytes = 13 * bytes * problem_.ranks.size(),
+    return {.memory_bytes = 24 * bytes * problem_.ranks.size(),
             .output_bytes = fields,
             .field_bytes = fields,
             .memory_key = "fokker_planck.cells"};
