@@ -8,9 +8,13 @@
 namespace gaussgap {
 
 BoundedFlow::BoundedFlow(LambertFlow flow, const Hypotheses& hypotheses, const ExactStart& exact)
-    : flow_(std::move(flow)), hypotheses_(hypotheses), enclosed_(exact.enclosed) {
+    : flow_(std::move(flow)),
+      hypotheses_(hypotheses),
+      curvature_free_(flow_, hypotheses, exact),
+      enclosed_(exact.enclosed) {
   BoundState& start = at_step_begin_;
   start.restarted = start.statistical = exact.distance;
+  start.entropy = curvature_free_.first_entropy();
   if (hypotheses.gronwall()) start.gronwall = exact.distance;
   if (hypotheses.profile()) start.profile = exact.distance;
   if (hypotheses.stein()) start.stein = exact.distance;
@@ -27,32 +31,50 @@ double BoundedFlow::step_length() const { return flow_.step_end() - flow_.step_b
 
 void BoundedFlow::reach(double time) {
   while (flow_.step_end() < std::min(time, flow_.duration())) {
-    const BoundState at_end = curves_->at(step_length());
+    BoundState at_end = curves_->at(step_length());
+    if (!curves_->has_entropy()) at_end.entropy = INFINITY;
     flow_.step();
     at_step_begin_ = at_end;
     bound_last_step();
   }
 }
 
-void BoundedFlow::bound_last_step() {
+void BoundedFlow::sample_panels() {
   panels_ = sample_last_step(flow_, hypotheses_);
   for (const ForcingPanel& panel : panels_) {
     sampled_ = sampled_ || panel.statistical;
     shortfall_ = std::max(shortfall_, panel.shortfall);
   }
-  // An exact flow has no forcing, and the moment bound needs no integrals.
-  if (flow_.is_exact() || !hypotheses_.profile()) {
-    curves_.emplace(at_step_begin_, step_length(), GaussianPath{}, hypotheses_);
-    curves_->extend(step_length(), {.misfit = flow_.is_exact() ? 0 : INFINITY});
-    return;
+}
+
+void BoundedFlow::note_quadrature(const Expectations& field, const Gaussian& law) {
+  sampled_ = sampled_ || field.statistical;
+  shortfall_ = std::max(shortfall_, shortfall_of(field, law));
+}
+
+void BoundedFlow::bound_last_step() {
+  panels_.clear();
+  const double begin = flow_.options().clock_offset + flow_.step_begin();
+  // An exact flow has no forcing, and of the other bounds only the entropy's needs integrals.
+  const bool forced =
+      !flow_.is_exact() && (hypotheses_.profile() || std::isfinite(at_step_begin_.entropy));
+  const GaussianPath path = forced ? last_step_path(flow_) : GaussianPath{};
+  curves_.emplace(at_step_begin_, begin, step_length(), path, hypotheses_);
+  if (forced) {
+    sample_panels();
+    const StepCurves unextended = *curves_;
+    can_enclose_ = can_enclose_ && hypotheses_.encloser() != nullptr &&
+                   cover_by_enclosures(flow_, path, panels_, hypotheses_, *curves_);
+    if (can_enclose_) return;
+    curves_ = unextended;
+  } else if (!flow_.is_exact()) {
+    const Gaussian law = flow_.at(flow_.step_end());
+    note_quadrature(flow_.expectations(law, flow_.step_end(), false), law);
   }
-  const GaussianPath path = last_step_path(flow_);
-  curves_.emplace(at_step_begin_, step_length(), path, hypotheses_);
-  const StepCurves unextended = *curves_;
-  can_enclose_ = can_enclose_ && hypotheses_.encloser() != nullptr &&
-                 cover_by_enclosures(flow_, path, panels_, hypotheses_, *curves_);
-  if (can_enclose_) return;
-  curves_ = unextended;
+  // The entropy bound alone is not worth the loss of a proof.
+  if (!forced || !hypotheses_.profile()) {
+    return curves_->extend(step_length(), {.misfit = flow_.is_exact() ? 0 : INFINITY});
+  }
   cover_by_estimates(flow_, panels_, hypotheses_, *curves_);
   // Sampled expectations serve only the statistical bound.
   enclosed_ = enclosed_ && std::ranges::all_of(panels_, &ForcingPanel::statistical);
@@ -64,14 +86,23 @@ Bounds BoundedFlow::bounds(double time, const Gaussian& law) const {
                 : curves_->at(std::clamp(time - flow_.step_begin(), 0.0, step_length()));
   const double moment =
       hypotheses_.moment_bound(state.second_moment, law.mean(), law.covariance().trace());
+  const double upper =
+      curvature_free_.improve(std::min(state.restarted, moment), time, law, state.entropy);
+  return {state.gronwall, state.profile, state.stein,
+          moment,         upper,         std::min(state.statistical, upper)};
+}
+
+double BoundedFlow::residual(double time, const Gaussian& law, double interval) {
+  if (flow_.is_exact()) return 0;
+  // A panel may be halved, and so cost three times its samples.
+  if (panels_.empty() && step_length() > 3 * panel_degree * interval) sample_panels();
+  if (panels_.empty()) {
+    const Expectations field = flow_.expectations(law, time, true);
+    note_quadrature(field, law);
+    return std::sqrt(field.residual_squares.sum());
+  }
   const ForcingPanel& panel = covering_panel(panels_, time);
-  return {state.gronwall,
-          state.profile,
-          state.stein,
-          moment,
-          std::min(state.restarted, moment),
-          std::min(state.statistical, moment),
-          panel.residual(std::clamp(time - panel.begin, 0.0, panel.length))};
+  return panel.residual(std::clamp(time - panel.begin, 0.0, panel.length));
 }
 
 void BoundedFlow::persist(State& state) {
@@ -82,6 +113,8 @@ void BoundedFlow::persist(State& state) {
   state.keep("second_moment", at_step_begin_.second_moment);
   state.keep("restarted", at_step_begin_.restarted);
   state.keep("statistical", at_step_begin_.statistical);
+  if (state.restoring()) at_step_begin_.entropy = INFINITY;  // Older work did not follow it.
+  state.hint("entropy", at_step_begin_.entropy);
   state.keep("shortfall", shortfall_);
   state.keep("sampled", sampled_);
   state.keep("enclosed", enclosed_);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "bounds/exact_start.hpp"
+#include "bounds/curvature_free.hpp"
 #include "bounds/forcing_panel.hpp"
 #include "bounds/step_curves.hpp"
 
@@ -15,9 +15,8 @@ struct Bounds {
   double profile;
   double stein;
   double moment;
-  double upper;        ///< the least, restarted from each other as they go
+  double upper;        ///< the least of those, restarted as they go, and the curvature-free ones
   double statistical;  ///< the same, if sampled expectations are trusted
-  double residual;     ///< b
 };
 
 /// A Gaussian flow with its bounds. They are solved over each of the flow's own steps, so no value
@@ -31,6 +30,9 @@ class BoundedFlow {
   const LambertFlow& flow() const { return flow_; }
   /// At a time just reached, where the flow is at `law`.
   Bounds bounds(double time, const Gaussian& law) const;
+  /// The best estimate of b there. The `interval` between the times asked for decides whether it is
+  /// interpolated.
+  double residual(double time, const Gaussian& law, double interval);
 
   /// Whether `upper` and the bounds before it have so far rested on no estimated integral.
   bool enclosed() const { return enclosed_; }
@@ -44,11 +46,14 @@ class BoundedFlow {
  private:
   double step_length() const;
   void bound_last_step();
+  void sample_panels();
+  void note_quadrature(const Expectations& field, const Gaussian& law);
 
   LambertFlow flow_;
   const Hypotheses& hypotheses_;
+  CurvatureFreeBounds curvature_free_;
   BoundState at_step_begin_;
-  std::vector<ForcingPanel> panels_;
+  std::vector<ForcingPanel> panels_;  ///< of the last step; empty until something needs them
   std::optional<StepCurves> curves_;
   bool enclosed_;
   bool can_enclose_ = true;  ///< until that has failed once

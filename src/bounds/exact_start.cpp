@@ -8,9 +8,16 @@
 
 namespace gaussgap {
 
-ExactStart ExactStart::gaussian(const Moments& exact, const Gaussian& start) {
+/// At least the W2 between Gaussians with these moments.
+static double distance_above(const Moments& first, const Moments& second) {
   constexpr double rounding = 1e-14;
-  return {(1 + rounding) * bures_distance(exact, start.moments()), exact};
+  return (1 + rounding) * bures_distance(first, second);
+}
+
+ExactStart ExactStart::gaussian(const Gaussian& exact, const Gaussian& start) {
+  return {.distance = distance_above(exact.moments(), start.moments()),
+          .moments = exact.moments(),
+          .law = exact};
 }
 
 ExactStart ExactStart::uniform(const Vector& lower, const Vector& upper, const Gaussian& start) {
@@ -21,8 +28,11 @@ ExactStart ExactStart::uniform(const Vector& lower, const Vector& upper, const G
   // variable have the correlation sqrt(3 / pi).
   const double to_normal = std::sqrt(2 * (1 - std::sqrt(3 / std::numbers::pi)) * variances.sum());
   const double through_normal =
-      to_normal + gaussian({start.mean(), box.covariance}, start).distance;
-  return {std::hypot((box.mean - start.mean()).norm(), std::min(independent, through_normal)), box};
+      to_normal + distance_above({start.mean(), box.covariance}, start.moments());
+  return {.distance =
+              std::hypot((box.mean - start.mean()).norm(), std::min(independent, through_normal)),
+          .moments = box,
+          .spread = StartSpread::of_box(lower, upper)};
 }
 
 ExactStart ExactStart::density(std::shared_ptr<const Potential> potential, const Gaussian& start,

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "target/potential.hpp"
+#include "target/tail_lemma.hpp"
 
 namespace gaussgap {
 
@@ -13,8 +13,10 @@ struct ExactStart {
   double distance = INFINITY;  ///< at least the W2 between the two
   std::optional<Moments> moments;
   bool enclosed = true;  ///< false if the distance rests on estimated integrals
+  std::optional<StartSpread> spread = {};
+  std::optional<Gaussian> law = {};  ///< if it is a Gaussian, which then stands for the spread
 
-  static ExactStart gaussian(const Moments& exact, const Gaussian& start);
+  static ExactStart gaussian(const Gaussian& exact, const Gaussian& start);
   /// The uniform law on a box, which may be a point.
   static ExactStart uniform(const Vector& lower, const Vector& upper, const Gaussian& start);
   /// The density exp(-potential), through that potential's own constants. Collective.

@@ -25,11 +25,16 @@ struct Forcing {
   /// The speed at which the Gaussian leaves the path that exact expectations would give it.
   double misfit = 0;
   double residual_error = 0;
+  double beta = 1;  ///< the norm of inv(D)
+  /// q^2 and xi of the anisotropic Stein bound, which leaves nothing uncancelled. Where that bound
+  /// does not apply, xi is infinite.
+  double anisotropic_noise_square = 0;
+  double anisotropic_curvature = INFINITY;
 
   /// The b of the Gronwall and profile bounds.
   double plain() const;
-  /// e and s^2, for the theta that is best at this distance.
-  Push stein(double beta, double distance) const;
+  /// e and s^2, for the Stein bound and the theta that are best at this distance.
+  Push stein(double distance) const;
 };
 
 /// Member by member.
@@ -42,7 +47,7 @@ Push best_push(const Forcing& forcing, const Hypotheses& hypotheses, double dist
 Forcing residual_forcing(const Vector& variances, const Vector& squares, double stretch = 0,
                          double skew = 1);
 
-/// Everything but the part of the misfit that the path itself adds.
+/// Everything but beta, and the part of the misfit that the path itself adds.
 Forcing forcing_of(const Gaussian& law, const Expectations& field, const Hypotheses& hypotheses);
 
 }  // namespace gaussgap

@@ -9,7 +9,6 @@
 namespace gaussgap {
 namespace {
 
-constexpr int panel_degree = 10;
 constexpr int most_halvings = 4;
 
 enum Quantity : Index {
@@ -20,6 +19,7 @@ enum Quantity : Index {
   curvature,
   cubature_misfit_square,
   covariance_trace,
+  anisotropic_noise_square,
   quantity_count
 };
 
@@ -54,6 +54,8 @@ class PanelSampler {
     static const Matrix transform = chebyshev_transform(panel_degree);
     panel.begin = begin;
     panel.length = end - begin;
+    panel.beta =
+        hypotheses.beta(flow.options().clock_offset + begin, flow.options().clock_offset + end);
     for (Index j = 0; j <= panel_degree; ++j)
       sample(j, begin + 0.5 * (1 + nodes[j]) * panel.length);
     panel.coefficients = transform * samples_;
@@ -79,7 +81,7 @@ class PanelSampler {
                   loose * (least + samples_.col(cubature_misfit_square).minCoeff()) + floor) &&
            within(noise_square, loose * samples_.col(noise_square).maxCoeff() +
                                     floor * samples_.col(covariance_trace).maxCoeff()) &&
-           within(curvature, loose * (samples_.col(curvature).maxCoeff() + 1 / hypotheses_.beta()));
+           within(curvature, loose * (samples_.col(curvature).maxCoeff() + 1 / panel.beta));
   }
 
   ForcingPanel panel;
@@ -105,16 +107,16 @@ class PanelSampler {
 
     samples_.row(row) << forcing.residual_square, forcing.uncancelled, forcing.uncancelled_square,
         forcing.noise_square, forcing.curvature, cubature_misfit * cubature_misfit,
-        law.covariance().trace();
+        law.covariance().trace(), forcing.anisotropic_noise_square;
+    // A peak between the samples is far less than this above them.
+    constexpr double unsampled_rise = 1.01;
+    panel.anisotropic_curvature =
+        std::max(panel.anisotropic_curvature, unsampled_rise * forcing.anisotropic_curvature);
     panel.misfit = std::max(panel.misfit, 1.5 * defect + forcing.misfit);
     panel.residual_error = std::max(panel.residual_error, forcing.residual_error);
     panel.statistical = panel.statistical || field.statistical;
-    const double spread = field_spread(field, law);
-    spread_ = std::max(spread_, spread);
-    if ((field.statistical || !field.converged) && spread > 0) {
-      const double error = field.fit_error + (field.statistical ? 0 : field.residual_error);
-      panel.shortfall = std::max(panel.shortfall, error / spread);
-    }
+    spread_ = std::max(spread_, field_spread(field, law));
+    panel.shortfall = std::max(panel.shortfall, shortfall_of(field, law));
   }
 
   const LambertFlow& flow_;
@@ -141,14 +143,27 @@ Forcing ForcingPanel::forcing(double elapsed) const {
   const auto upper = [&](Quantity quantity) {
     return margins[quantity] + interpolate(*this, quantity, elapsed);
   };
-  return {
-      upper(residual_square), upper(uncancelled), upper(uncancelled_square),
-      upper(noise_square),    upper(curvature),   misfit + std::sqrt(upper(cubature_misfit_square)),
-      residual_error};
+  return {upper(residual_square),
+          upper(uncancelled),
+          upper(uncancelled_square),
+          upper(noise_square),
+          upper(curvature),
+          misfit + std::sqrt(upper(cubature_misfit_square)),
+          residual_error,
+          beta,
+          upper(anisotropic_noise_square),
+          anisotropic_curvature};
 }
 
 double ForcingPanel::residual(double elapsed) const {
   return std::sqrt(interpolate(*this, residual_square, elapsed));
+}
+
+double shortfall_of(const Expectations& field, const Gaussian& law) {
+  if (field.converged && !field.statistical) return 0;
+  const double spread = field_spread(field, law);
+  return spread > 0 ? (field.fit_error + (field.statistical ? 0 : field.residual_error)) / spread
+                    : 0;
 }
 
 const ForcingPanel& covering_panel(const std::vector<ForcingPanel>& panels, double time) {
@@ -158,9 +173,6 @@ const ForcingPanel& covering_panel(const std::vector<ForcingPanel>& panels, doub
 }
 
 std::vector<ForcingPanel> sample_last_step(const LambertFlow& flow, const Hypotheses& hypotheses) {
-  if (flow.is_exact()) {
-    return {{0, flow.step_end(), Matrix::Zero(1, quantity_count), Vector::Zero(quantity_count)}};
-  }
   std::vector<ForcingPanel> panels;
   cover(flow, hypotheses, flow.step_begin(), flow.step_end(), 0, panels);
   return panels;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "numerics/solve/newton.hpp"
+#include "target/moment_profile.hpp"
 
 namespace gaussgap {
 namespace {
@@ -28,42 +28,44 @@ Hypotheses::Hypotheses(const Dynamics& dynamics, const Vector& guess, Communicat
     : dynamics_(&dynamics),
       ranks_(std::move(ranks)),
       center_(Vector::Zero(guess.size())),
-      is_gradient_(dynamics.potential() != nullptr),
-      beta_(dynamics.beta()) {
+      is_gradient_(dynamics.is_gradient()) {
   // Every proof shares the noise between two processes, or counts on its size.
-  const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
-  if (!diffusion) return;
-  diffusion_trace_ = diffusion->trace();
+  if (std::optional<AdditiveNoise> noise = AdditiveNoise::of(dynamics)) {
+    noise_ = std::make_shared<const AdditiveNoise>(std::move(*noise));
+  } else {
+    return;
+  }
   const Constants& constants = dynamics.constants();
   alpha_ = constants.alpha;
   profile_ = constants.profile;
-  moment_profile_ = constants.moment_profile;
-  if (constants.center.size() > 0) center_ = constants.center;
-  if (!moment_profile_ && profile() && !dynamics.depends_on_time()) {
-    derive_moment_profile(dynamics, guess);
+  if (std::optional<MomentProfile> known = MomentProfile::of(dynamics, guess)) {
+    moment_profile_ = std::move(known->chi);
+    if (known->center.size() > 0) center_ = std::move(known->center);
+  }
+  if (stein() && constants.least_hessian.rows() > 1) {
+    hessian_range_.emplace(constants.least_hessian, constants.greatest_hessian);
   }
 }
 
-void Hypotheses::derive_moment_profile(const Dynamics& dynamics, const Vector& guess) {
-  // <g(x), x - c> >= phi(|x - c|^2) - |g(c)| |x - c| at any c, and that is convex in the square.
-  // So the search for a rest point need not succeed.
-  center_ = guess;
-  seek_zero([&](const Vector& x) { return drift_at(dynamics, x); },
-            [&](const Vector& x) { return jacobian_at(dynamics, x); }, center_);
-  const double pull = drift_at(dynamics, center_).norm();
-  if (!std::isfinite(pull)) return;
-  moment_profile_ = [known = *this, pull](double square) {
-    return known.phi(square) - pull * std::sqrt(square);
-  };
+Hypotheses::Hypotheses(const Dynamics& dynamics)
+    : dynamics_(&dynamics),
+      ranks_(Communicator::self()),
+      center_(Vector::Zero(dynamics.dimension())) {}
+
+bool Hypotheses::any() const {
+  const Potential* potential = dynamics_->drift_potential();
+  return profile() || moment() ||
+         (noise_ && potential != nullptr && potential->formula() != nullptr);
 }
 
-double Hypotheses::phi(double square) const {
-  const double linear = alpha_ ? *alpha_ * square : -INFINITY;
-  return profile_ ? std::fmax(profile_(square), linear) : linear;
+bool Hypotheses::has_tame_moment() const { return moment() && !repels(moment_profile_); }
+
+double Hypotheses::beta(double from, double to) const {
+  return noise_ ? (1 + 1e-15) / noise_->least(from, to) : INFINITY;
 }
 
 double Hypotheses::contraction(double distance) const {
-  return phi(distance * distance) / distance;
+  return best_profile(dynamics_->constants(), distance * distance) / distance;
 }
 
 Line Hypotheses::contraction_line(double square) const {
@@ -76,17 +78,22 @@ const FieldEncloser* Hypotheses::encloser() const {
   return encloser_->get();
 }
 
+const NoiseEncloser& Hypotheses::noise_encloser() const {
+  if (!noise_encloser_) noise_encloser_ = std::make_shared<const NoiseEncloser>(*noise_);
+  return *noise_encloser_;
+}
+
 double Hypotheses::second_moment(const Moments& law) const {
   return (law.mean - center_).squaredNorm() + law.covariance.trace();
 }
 
-double Hypotheses::second_moment_rate(double second_moment) const {
-  return 2 * (diffusion_trace_ - moment_profile_(second_moment));
+double Hypotheses::second_moment_rate(double second_moment, double trace) const {
+  return 2 * (trace - moment_profile_(second_moment));
 }
 
-Line Hypotheses::second_moment_line(double second_moment) const {
+Line Hypotheses::second_moment_line(double second_moment, double trace) const {
   Line line = line_above_pull(moment_profile_, second_moment);
-  line.intercept += 2 * diffusion_trace_;
+  line.intercept += 2 * trace;
   return line;
 }
 

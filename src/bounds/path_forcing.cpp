@@ -7,10 +7,14 @@
 namespace gaussgap {
 
 PathForcing::PathForcing(const GaussianPath& path, const PathShape& shape,
-                         const EnclosedField& field, const Matrix& diffusion,
+                         const EnclosedField& field, const NoiseFit& noise,
                          const Hypotheses& hypotheses)
-    : shape_(shape), field_(field), hypotheses_(hypotheses) {
-  find_defect(path, diffusion);
+    : path_(path),
+      shape_(shape),
+      field_(field),
+      hypotheses_(hypotheses),
+      fit_error_(field.fit().error + noise.error * speed_per_noise_error(shape)) {
+  find_defect(path, noise.polynomial);
   if (!hypotheses.stein()) return;
   slope_rate_ = derivative_of(field.fit().slope);
   const Matrix factor = shape.middle().factor();
@@ -19,17 +23,38 @@ PathForcing::PathForcing(const GaussianPath& path, const PathShape& shape,
     slope_sizes_[k] =
         entrywise_norm(symmetric_part(factor.transpose() * field.fit().slope[k] * factor));
   }
+  const std::optional<HessianRange>& range = hypotheses.hessian_range();
+  if (!range) return;
+  const Matrix to_axes = factor.transpose();
+  width_size_ = std::sqrt(
+      proof::spectrum(symmetric_part(to_axes * Matrix(range->width() * factor))).magnitude());
+  for (const Matrix& slope : field.fit().slope) {
+    const Matrix part = Matrix(excess_sizes_.empty() ? slope - range->least() : slope) * factor;
+    // The higher coefficients are small, so Frobenius' norm serves for them.
+    excess_sizes_.push_back(
+        excess_sizes_.size() > 1
+            ? part.norm()
+            : std::sqrt(proof::spectrum(part * Matrix(part.transpose())).magnitude()));
+  }
 }
 
-void PathForcing::find_defect(const GaussianPath& path, const Matrix& diffusion) {
+double speed_per_noise_error(const PathShape& shape) {
+  return 1 / std::sqrt((1 - shape.stretch()) * shape.middle().principal().values[0]);
+}
+
+void PathForcing::find_defect(const GaussianPath& path, const std::vector<Matrix>& diffusion) {
   const AffineFit& fit = field_.fit();
-  const Index size = diffusion.rows();
+  const Index size = diffusion[0].rows();
   const std::vector<Matrix> pulled = product_of(fit.slope, path.covariance);
-  defect_.assign(std::max(pulled.size(), fit.mean.size()), Matrix::Zero(size, size + 1));
-  defect_[0].rightCols(size) = -2 * diffusion;
+  defect_.assign(std::max({pulled.size(), fit.mean.size(), diffusion.size()}),
+                 Matrix::Zero(size, size + 1));
   Vector gross_pull = Vector::Zero(size);
   Vector gross_mean = Vector::Zero(size);
-  Matrix gross = 2 * diffusion.cwiseAbs();
+  Matrix gross = Matrix::Zero(size, size);
+  for (std::size_t k = 0; k < diffusion.size(); ++k) {
+    defect_[k].rightCols(size) = -2 * diffusion[k];
+    gross += 2 * diffusion[k].cwiseAbs();
+  }
   const Vector deviations = widest_deviations(path);
   for (const Matrix& slope : fit.slope) gross_pull += slope.cwiseAbs() * deviations;
   for (std::size_t k = 0; k < defect_.size(); ++k) {
@@ -71,7 +96,7 @@ std::pair<double, double> PathForcing::defect_on(const Slab& slab) const {
   // A speed of the covariance is greatest under the narrowest one.
   const double narrowing = 1 / std::sqrt(1 - shape_.stretch());
   const double anywhere = narrowing * (greatest_speed_ + speed_rounding_);
-  if (anywhere <= field_.fit().error) return {anywhere, anywhere};
+  if (anywhere <= fit_error_) return {anywhere, anywhere};
   const double half = (slab.to - slab.from) / 2;
   const Matrix defect = value_at(defect_, slab.from + half);
   const double middle = bures_speed(slab.middle, {defect.col(0), defect.rightCols(defect.rows())});
@@ -121,14 +146,39 @@ std::pair<double, double> PathForcing::curvature_on(const Slab& slab) const {
           std::max((earlier + later) / 2 * (least / exact).minCoeff() + error, 0.0)};
 }
 
+// On the slab the covariance is off by an E = L F L', with |F| at most its stretch and L the factor
+// at its middle.
+std::pair<double, double> PathForcing::anisotropic_curvature_on(const Slab& slab) const {
+  constexpr double rounding = 1 + 1e-6;
+  const double half = (slab.to - slab.from) / 2;
+  const double reach = std::max(-slab.from, slab.to);
+  const double deviation =
+      std::sqrt(slab.middle.principal().values.maxCoeff() * (1 + slab.stretch));
+  // Turns a norm of A L, with the path's own L, into one of A times any covariance of the slab.
+  const double gain = rounding * deviation * std::sqrt((1 + shape_.stretch()) / (1 - slab.stretch));
+  const auto [sharp, blurred] = hypotheses_.hessian_range()->curvature(
+      slab.middle, value_at(field_.fit().slope, slab.from + half),
+      slab.stretch * gain * width_size_);
+  const double change = slab.stretch * value_at(excess_sizes_, reach) +
+                        half * value_at(derivative_of(excess_sizes_), reach);
+  const double error = field_.fit().error * deviation;
+  return {blurred + gain * change + error, sharp + error};
+}
+
 PathForcing::OnSlab PathForcing::on(const Slab& slab) const {
   const Vector& variances = slab.middle.principal().values;
   const Vector squares = field_.residual_squares(slab) * (1 + sum_rounding(variances.size()));
   OnSlab found{residual_forcing(variances, squares, slab.stretch, slab.skew),
                residual_forcing(variances, squares)};
   std::tie(found.proved.misfit, found.at_middle.misfit) = defect_on(slab);
-  found.proved.misfit += field_.fit().error;
-  found.at_middle.misfit += field_.fit().error;
+  found.proved.misfit += fit_error_;
+  found.at_middle.misfit += fit_error_;
+  const auto time = [&](double s) { return path_.middle_time + s * path_.half_length; };
+  found.proved.beta = found.at_middle.beta = hypotheses_.beta(time(slab.from), time(slab.to));
+  if (hypotheses_.hessian_range()) {
+    std::tie(found.proved.anisotropic_curvature, found.at_middle.anisotropic_curvature) =
+        anisotropic_curvature_on(slab);
+  }
   if (hypotheses_.stein()) {
     std::tie(found.proved.curvature, found.at_middle.curvature) = curvature_on(slab);
   }

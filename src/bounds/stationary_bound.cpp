@@ -29,15 +29,17 @@ double stationary_bound(const Gaussian& law, const Expectations& field, const Dy
   const Hypotheses hypotheses(dynamics, law.mean());
   double bound = INFINITY;
   if (hypotheses.moment()) {
+    const double trace = hypotheses.noise()->at(0).trace();
     const double second_moment =
-        last_rest_point([&](double value) { return hypotheses.second_moment_rate(value); });
+        last_rest_point([&](double value) { return hypotheses.second_moment_rate(value, trace); });
     bound = hypotheses.moment_bound(second_moment, law.mean(), law.covariance().trace());
   }
   if (!hypotheses.profile() || field.statistical) return bound;
 
   // The Gaussian stands still, so all the speed that the flow would give it is misfit.
   Forcing forcing = forcing_of(law, field, hypotheses);
-  const Matrix change = dynamics.constant_diffusion().value() - field.slope * law.covariance();
+  forcing.beta = hypotheses.beta(0, 0);
+  const Matrix change = hypotheses.noise()->at(0) - field.slope * law.covariance();
   forcing.misfit += bures_speed(law, {field.mean, 2 * symmetric_part(change)});
   return std::min(bound, last_rest_point([&](double u) {
                     return best_push(forcing, hypotheses, u).at(u) - hypotheses.contraction(u);

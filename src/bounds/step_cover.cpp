@@ -10,6 +10,8 @@ namespace {
 /// the worst forcing of a slab for all of it.
 constexpr double integral_loss = 0.015;
 constexpr double most_slab_loss = 0.025;
+/// How many times more the entropy bound may lose where it stands alone, far above the truth.
+constexpr double entropy_leniency = 8;
 constexpr double estimated_slab_loss = 0.004;
 /// The series for a covariance's root converge quickly below this.
 constexpr double most_path_stretch = 0.35;
@@ -34,8 +36,9 @@ class Accuracy {
   /// The distance at which growth is judged over the next `length` of time.
   double distance(const Forcing& forcing, double length) const {
     const double memory = std::min(length, 1 / std::abs(hypotheses_.alpha().value_or(0)));
-    const double grown = std::min(forcing.plain() * memory,
-                                  std::sqrt(hypotheses_.beta() * forcing.noise_square * memory));
+    const double grown = std::min(
+        forcing.plain() * memory,
+        std::sqrt((hypotheses_.stein() ? forcing.beta : 1) * forcing.noise_square * memory));
     return std::max(curves_.least_distance(forcing), grown / 2);
   }
 
@@ -94,7 +97,7 @@ class EnclosedCover {
         hypotheses_(hypotheses),
         curves_(curves),
         accuracy_(flow, panels, hypotheses, curves),
-        diffusion_(flow.dynamics().constant_diffusion().value()),
+        leniency_(hypotheses.profile() ? 1 : entropy_leniency),
         rounding_(path_rounding(flow, step)) {}
 
   bool cover() { return cover(attempt(-1, 1), 0, 0); }
@@ -110,9 +113,12 @@ class EnclosedCover {
     GaussianPath path;
     PathShape shape;
     std::unique_ptr<EnclosedField> field;  ///< null if the path is too long to try
+    NoiseFit noise;
     double slack = 0;
 
-    double error() const { return field ? field->fit().error : INFINITY; }
+    double error() const {
+      return field ? field->fit().error + noise.error * speed_per_noise_error(shape) : INFINITY;
+    }
   };
 
   double elapsed(double s) const { return (s + 1) * step_.half_length; }
@@ -126,18 +132,25 @@ class EnclosedCover {
     for (const double s : {from, (from + to) / 2, to}) {
       const Forcing forcing = accuracy_.estimate(elapsed(s));
       const double distance = std::min(accuracy_.distance(forcing, length), 1e100);
-      part->slack = std::min(part->slack, integral_loss * accuracy_.growth(forcing, distance));
+      part->slack =
+          std::min(part->slack, leniency_ * integral_loss * accuracy_.growth(forcing, distance));
     }
     // What a brief error adds is small beside the rest of the step.
     part->slack *= std::max(1.0, 0.01 / (to - from));
     // A very narrow feature that the Gaussian sweeps over could take any amount of work.
     part->slack *= std::pow(10, std::clamp(effort_ - 1, 0.0, 30.0));
     part->field = hypotheses_.encloser()->along(part->path, part->slack);
+    part->noise = hypotheses_.noise_encloser().along(
+        part->path, part->slack / 4 / speed_per_noise_error(part->shape));
     effort_ += part->field->fit().effort;
     return part;
   }
 
   bool cover(std::unique_ptr<Part> part, int halvings, int fruitless) {
+    if (!hypotheses_.profile() && !curves_.has_entropy()) {
+      curves_.extend(elapsed(part->to), {.misfit = INFINITY});
+      return true;
+    }
     const bool helps = !part->field || part->field->fit().shorter_helps;
     if (part->error() <= 1.2 * part->slack || !helps || halvings == most_path_halvings ||
         fruitless == most_fruitless_halvings || paths_ >= most_paths) {
@@ -159,12 +172,12 @@ class EnclosedCover {
   }
 
   bool cover_slabs(const Part& part) {
-    const PathForcing forcing(part.path, part.shape, *part.field, diffusion_, hypotheses_);
+    const PathForcing forcing(part.path, part.shape, *part.field, part.noise, hypotheses_);
     const auto time = [&](double s) {
       return elapsed(s == 1 ? part.to : part.from + (s + 1) / 2 * (part.to - part.from));
     };
     const double cost = hypotheses_.encloser()->stretch_cost();
-    curves_.add(2 * rounding_);
+    curves_.add(2 * rounding_, 2 * part.path.half_length);
     double size = slab_time_ > 0 ? slab_time_ / part.path.half_length
                                  : 2 * most_slab_loss / ((1 + cost) * part.shape.stretch());
     for (double from = -1; from < 1;) {
@@ -181,7 +194,7 @@ class EnclosedCover {
       if (!std::isfinite(proved.plain() + proved.noise_square + proved.curvature)) return false;
       const double excess =
           accuracy_.slab_loss(proved, at_middle, time(from), time(to), cost * slab->stretch) /
-          most_slab_loss;
+          (leniency_ * most_slab_loss);
       size = next_slab_size(to - from, excess);
       if (excess > 2 && !shortest) continue;
       curves_.extend(time(to), proved);
@@ -195,7 +208,7 @@ class EnclosedCover {
   const Hypotheses& hypotheses_;
   StepCurves& curves_;
   Accuracy accuracy_;
-  Matrix diffusion_;
+  double leniency_;
   double rounding_;
   int paths_ = 0;
   double effort_ = 0;

@@ -1,6 +1,7 @@
 #include "bounds/step_curves.hpp"
 
 #include "expectations/enclosed/path.hpp"
+#include "target/tail_lemma.hpp"
 
 namespace gaussgap {
 namespace {
@@ -20,20 +21,23 @@ double root_above(double square) { return std::sqrt(square) * (1 + 1e-15); }
 
 }  // namespace
 
-StepCurves::StepCurves(const BoundState& start, double length, GaussianPath path,
+StepCurves::StepCurves(const BoundState& start, double begin, double length, GaussianPath path,
                        const Hypotheses& hypotheses)
     : hypotheses_(&hypotheses),
       path_(std::move(path)),
       length_(length),
       gronwall_(start.gronwall),
       second_moment_(std::max(start.second_moment, 1e-300)),
+      entropy_(start.entropy),
       profile_(square_above(start.profile)),
       stein_(square_above(start.stein)),
       restarted_(square_above(start.restarted)),
       statistical_(square_above(start.statistical)) {
   for (const Matrix& coefficient : path_.covariance) variance_.push_back(coefficient.trace());
+  const double trace =
+      hypotheses.moment() ? hypotheses.noise()->greatest(begin, begin + length).trace() : 0;
   second_moment_.extend(
-      length, [&](double value) { return hypotheses.second_moment_line(value); },
+      length, [&](double value) { return hypotheses.second_moment_line(value, trace); },
       unforced_tolerance);
 }
 
@@ -55,8 +59,7 @@ void StepCurves::extend_square(UpperCurve& square, double from, double to, const
   square.set(std::max(square.last(), square_above(1e-4 * plain * std::min(to - from, memory))));
   const auto tangent = [&](double z) {
     const double distance = std::sqrt(z);
-    const Push push =
-        stein && plain > 0 ? forcing.stein(hypotheses_->beta(), distance) : Push{plain};
+    const Push push = stein && plain > 0 ? forcing.stein(distance) : Push{plain};
     // 2 sqrt(z) lies below distance + z / distance.
     const double speed = (1 + forcing_rounding) * push.speed;
     const Line pull = hypotheses_->contraction_line(z);
@@ -89,7 +92,8 @@ void StepCurves::extend(double to, const Forcing& forcing, bool statistical) {
   // A curve that another would only repeat is left infinite, and at() takes the other.
   if (statistical) {
     statistical_.set(std::min({statistical_.last(), restarted_.last(), best().last()}));
-    for (UpperCurve* curve : {&gronwall_, &profile_, &stein_, &restarted_}) curve->set(INFINITY);
+    for (UpperCurve* curve : {&gronwall_, &profile_, &stein_, &restarted_, &entropy_})
+      curve->set(INFINITY);
   } else if (statistical_.last() >= std::min(restarted_.last(), best().last())) {
     statistical_.set(INFINITY);
   }
@@ -101,6 +105,9 @@ void StepCurves::extend(double to, const Forcing& forcing, bool statistical) {
 
   gronwall_.extend(
       to, Line{(1 + forcing_rounding) * forcing.plain(), -hypotheses_->alpha().value_or(0)});
+  const double speed = (1 + forcing_rounding) * (forcing.plain() + joining_speed_);
+  entropy_.extend(to, Line{speed == 0 ? 0 : forcing.beta * speed * speed / 4});
+  if (TailLemma::mass_per_entropy * entropy_.last() >= 1) entropy_.set(INFINITY);
   extend_square(profile_, now_, to, forcing, false);
   extend_square(stein_, now_, to, forcing, true);
   restarted_.set(repeats ? INFINITY : std::min(restarted_.last(), before));
@@ -117,7 +124,8 @@ void StepCurves::extend(double to, const Forcing& forcing, bool statistical) {
   now_ = to;
 }
 
-void StepCurves::add(double distance) {
+void StepCurves::add(double distance, double length) {
+  joining_speed_ = distance / length;
   gronwall_.set(gronwall_.last() + distance);
   for (UpperCurve* square : {&profile_, &stein_, &restarted_, &statistical_}) {
     square->set(square_above(root_above(square->last()) + distance));
@@ -125,8 +133,10 @@ void StepCurves::add(double distance) {
 }
 
 double StepCurves::least_distance(const Forcing& forcing) const {
-  const double free =
-      std::min({gronwall_.last(), std::sqrt(profile_.last()), std::sqrt(stein_.last())});
+  // The entropy bound is at least this.
+  const double by_entropy = std::sqrt(2 * entropy_.last() * variance_.front());
+  const double free = std::min(
+      {gronwall_.last(), std::sqrt(profile_.last()), std::sqrt(stein_.last()), by_entropy});
   const double limit = ceiling(now_);
   const double restarted =
       std::min(std::sqrt(std::min(restarted_.last(), statistical_.last())), limit);
@@ -137,7 +147,9 @@ double StepCurves::least_distance(const Forcing& forcing) const {
 
 BoundState StepCurves::at(double elapsed) const {
   // Each is also the one before it with a weaker choice, which matters only beside their errors.
-  BoundState state{.gronwall = gronwall_(elapsed), .second_moment = second_moment_(elapsed)};
+  BoundState state{.gronwall = gronwall_(elapsed),
+                   .second_moment = second_moment_(elapsed),
+                   .entropy = entropy_(elapsed)};
   state.profile = std::min(root_above(profile_(elapsed)), state.gronwall);
   if (hypotheses_->stein()) state.stein = std::min(root_above(stein_(elapsed)), state.profile);
   state.restarted = std::min({root_above(restarted_(elapsed)), state.profile, state.stein});

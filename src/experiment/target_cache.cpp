@@ -1,5 +1,6 @@
 #include "experiment/target_cache.hpp"
 
+#include "experiment/beta_key.hpp"
 #include "experiment/method.hpp"
 
 namespace gaussgap {
@@ -22,7 +23,7 @@ std::shared_ptr<const Dynamics> read_target(const Table& root) {
   const Table target = root.table("target");
   if (!target.has("kind")) target.with(of_any);  // It may be `kind` that is misspelt.
   const TargetKind& kind = target_kinds()[target.partly(of_any).choice("kind")];
-  return kind.make(target.with(kind.keys), root, root.optional_real("beta").value_or(1));
+  return kind.make(target.with(kind.keys), root, fixed_beta(root));
 }
 
 Document part_of(const Document& document, const Names& keys) {
@@ -59,10 +60,7 @@ std::shared_ptr<const Dynamics> TargetCache::target_of(Document& document) {
   }
   for (const auto& [key, value] : as_read_.root.as<Value::Entries>()) document.root.put(key, value);
   document.files.insert(as_read_.files.begin(), as_read_.files.end());
-  if (dynamics_->potential() == nullptr) return dynamics_;
-  return std::make_shared<Langevin>(
-      std::shared_ptr<const Potential>(dynamics_, dynamics_->potential()),
-      Table(document).with(case_keys()).real("beta"));
+  return at_case_beta(dynamics_, Table(document).with(case_keys()));
 }
 
 }  // namespace gaussgap

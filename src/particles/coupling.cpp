@@ -1,7 +1,9 @@
 #include "particles/coupling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numbers>
 
 #include "base/errors.hpp"
 #include "numerics/algebra/products.hpp"
@@ -47,6 +49,15 @@ TimeFeatures pulses_around(const Dynamics& dynamics, const StartSpread& start, d
   return features;
 }
 
+/// The integral of D's diagonal, by Gauss's rule of two points. Both simulations share their noise,
+/// so their difference would not show its error, which must be of a higher order than Heun's.
+Vector spreading_over(const AdditiveNoise& diffusion, double from, double length) {
+  const double offset = std::numbers::inv_sqrt3 / 2;
+  return length / 2 *
+         (diffusion.at(from + (0.5 - offset) * length).diagonal() +
+          diffusion.at(from + (0.5 + offset) * length).diagonal());
+}
+
 void apply_affine(Matrix& points, const Vector& from, const Matrix& slope, const Vector& to) {
   const Matrix centred = points.rowwise() - from.transpose();
   multiply_rows(centred, slope, points);
@@ -63,6 +74,14 @@ struct Coupling::AffineDrift {
   double spread;  ///< the Gaussian's total variance
 };
 
+/// What all the particles share in one step.
+struct Coupling::StepPlan {
+  double step;
+  TimeFeatures::Stretch stretch;
+  std::array<AffineDrift, 3> drifts;  ///< at its start, middle and end
+  std::array<Vector, 2> spreading;    ///< the integrals of D's diagonal over its halves
+};
+
 /// Of the squared rates |f(x') - f(x)|^2 / |x' - x|^2 that the particles met.
 struct Coupling::Stiffness {
   double sum = 0;
@@ -73,6 +92,7 @@ Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const ExactS
                    const CouplingOptions& options, const Communicator& ranks)
     : dynamics_(&dynamics),
       options_(options),
+      diffusion_(AdditiveNoise::of(dynamics).value()),
       noise_(dynamics, options.seed),
       flow_(dynamics, start, options.end, options.flow, ranks),
       features_(pulses_around(dynamics, exact_start.spread, options.end)),
@@ -92,16 +112,18 @@ Coupling::Coupling(const Dynamics& dynamics, const Gaussian& start, const ExactS
 // Any F with F Sigma + Sigma F' = Sigma' - 2 D gives Y the flow's law, however the flow was
 // computed. For a gradient F is symmetric and so unique; otherwise it starts from the drift's
 // slope.
-Coupling::AffineDrift Coupling::gaussian_drift(double time) const {
+Coupling::AffineDrift Coupling::gaussian_drift(double time,
+                                               const TimeFeatures::Stretch& stretch) const {
   const Gaussian law = flow_.at(time);
   const Moments velocity = flow_.velocity_at(time);
   Matrix slope = Matrix::Zero(law.dimension(), law.dimension());
-  if (dynamics_->potential() == nullptr) {
+  if (!dynamics_->is_gradient()) {
     fine_.exact.ranks().agree([&] { slope -= cubature_expectations(*dynamics_, law, time).slope; });
   }
   const SymmetricEigen& axes = law.principal();
   const Matrix to_axes = axes.vectors.transpose();
-  Matrix rest = velocity.covariance - 2 * *dynamics_->constant_diffusion() -
+  Matrix rest = velocity.covariance -
+                2 * diffusion_.at(std::clamp(time, stretch.first, stretch.last)) -
                 2 * symmetric_part(slope * law.covariance());
   rest = Matrix(to_axes * rest) * axes.vectors;
   for (Index j = 0; j < rest.cols(); ++j)
@@ -110,25 +132,30 @@ Coupling::AffineDrift Coupling::gaussian_drift(double time) const {
   return {law.mean(), velocity.mean, slope.transpose(), axes.values.sum()};
 }
 
-void Coupling::step_block(Index row, Index count, double step,
-                          const std::array<AffineDrift, 3>& drifts,
-                          const TimeFeatures::Stretch& stretch, Stiffness& stiffness) {
+void Coupling::step_block(Index row, Index count, const StepPlan& plan, Stiffness& stiffness) {
+  const double step = plan.step;
   std::array<Matrix, 2> kicks;
   for (int half = 0; half < 2; ++half) {
-    noise_.draw(2 * steps_ + half, fine_.exact.owned().begin + row,
-                fine_.exact.positions().middleRows(row, count), time_, step / 2, kicks[half]);
+    const Index first = fine_.exact.owned().begin + row;
+    if (diffusion_.constant()) {
+      noise_.draw(2 * steps_ + half, first, fine_.exact.positions().middleRows(row, count), time_,
+                  step / 2, kicks[half]);
+    } else {
+      kicks[half].resize(count, dynamics_->dimension());
+      noise_.draw(2 * steps_ + half, first, plan.spreading[half], kicks[half]);
+    }
   }
 
   // A move that happens to be tiny must not make a kink, or a change in time, look stiff.
   const double least_move =
-      step * dynamics_->constant_diffusion()->trace() / 10 + 1e-6 * drifts[0].spread;
+      (plan.spreading[0] + plan.spreading[1]).sum() / 10 + 1e-6 * plan.drifts[0].spread;
   HeunStep heun;
   // From one of the step's three times to another.
   const auto advance = [&](const Pairs& pairs, Pairs& next, int from, int to, const Matrix& kick) {
     Matrix positions = pairs.gaussian.positions().middleRows(row, count);
     heun.take(
         [&](const Matrix& points, bool at_end, Matrix& values) {
-          const AffineDrift& drift = drifts[at_end ? to : from];
+          const AffineDrift& drift = plan.drifts[at_end ? to : from];
           apply_affine(values = points, drift.mean, drift.slope, drift.velocity);
         },
         (to - from) * step / 2, kick, positions);
@@ -137,7 +164,7 @@ void Coupling::step_block(Index row, Index count, double step,
     heun.take(
         [&](const Matrix& points, bool at_end, Matrix& values) {
           const double time = time_ + (at_end ? to : from) * step / 2;
-          dynamics_->drift(points, std::clamp(time, stretch.first, stretch.last), values);
+          dynamics_->drift(points, std::clamp(time, plan.stretch.first, plan.stretch.last), values);
         },
         (to - from) * step / 2, kick, positions);
     next.exact.positions().middleRows(row, count) = positions;
@@ -156,18 +183,22 @@ void Coupling::step_block(Index row, Index count, double step,
 }
 
 bool Coupling::try_step(double step, const TimeFeatures::Stretch& stretch) {
-  const std::array drifts{gaussian_drift(time_), gaussian_drift(time_ + step / 2),
-                          gaussian_drift(std::min(time_ + step, flow_.step_end()))};
+  const StepPlan plan{step,
+                      stretch,
+                      {gaussian_drift(time_, stretch), gaussian_drift(time_ + step / 2, stretch),
+                       gaussian_drift(std::min(time_ + step, flow_.step_end()), stretch)},
+                      {spreading_over(diffusion_, time_, step / 2),
+                       spreading_over(diffusion_, time_ + step / 2, step / 2)}};
   const Communicator& ranks = fine_.exact.ranks();
   Stiffness stiffness;
   ranks.agree([&] {
     fine_.exact.for_each_block(
-        [&](Index row, Index count) { step_block(row, count, step, drifts, stretch, stiffness); });
+        [&](Index row, Index count) { step_block(row, count, plan, stiffness); });
   });
   const double largest = ranks.max(stiffness.largest);
   double longest = 0;
   if (std::isfinite(largest)) {
-    const Matrix& slope = drifts[2].slope;
+    const Matrix& slope = plan.drifts[2].slope;
     const double typical =
         std::max(ranks.sum(stiffness.sum) / static_cast<double>(options_.particles),
                  symmetric_eigenvalues(slope * Matrix(slope.transpose())).maxCoeff());

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 
 #include "particles/cloud.hpp"
 #include "particles/noise.hpp"
 #include "particles/unsampled_regions.hpp"
+#include "target/additive_noise.hpp"
 #include "target/tail_lemma.hpp"
 #include "target/time_features.hpp"
 #include "variational/lambert_flow.hpp"
@@ -34,7 +34,8 @@ struct CouplingBounds {
 
 /// Pairs of paths under one Brownian motion: X follows the dynamics, and Y the linear equation
 /// whose law is the Gaussian flow. Each pair is simulated twice, with some steps and with their
-/// halves. The diffusion must be constant, and the dynamics must outlive this. All is collective.
+/// halves. The diffusion must not depend on position, and the dynamics must outlive this. All is
+/// collective.
 class Coupling {
  public:
   struct ExactStart {
@@ -59,18 +60,19 @@ class Coupling {
   };
   struct AffineDrift;
   struct Stiffness;
+  struct StepPlan;
 
-  AffineDrift gaussian_drift(double time) const;
+  AffineDrift gaussian_drift(double time, const TimeFeatures::Stretch& stretch) const;
   /// Returns whether the step was short enough to keep, and sets the next step's size either way.
   bool try_step(double step, const TimeFeatures::Stretch& stretch);
-  void step_block(Index row, Index count, double step, const std::array<AffineDrift, 3>& drifts,
-                  const TimeFeatures::Stretch& stretch, Stiffness& stiffness);
+  void step_block(Index row, Index count, const StepPlan& plan, Stiffness& stiffness);
   /// At least the root of the integral of |X - Y|^2 over any event of this probability.
   double cost_of_event(double probability);
   void require_progress() const;
 
   const Dynamics* dynamics_;
   CouplingOptions options_;
+  AdditiveNoise diffusion_;
   Noise noise_;
   LambertFlow flow_;
   TimeFeatures features_;

@@ -27,4 +27,9 @@ void Noise::draw(Index draw, Index first, const PointsIn& points, double time, d
   kicks = (2 * kicks).cwiseSqrt().cwiseProduct(normals);
 }
 
+void Noise::draw(Index draw, Index first, const Vector& integral, Matrix& kicks) const {
+  stream_.normals(draw, first, kicks, 1);
+  kicks.array().rowwise() *= (2 * integral).cwiseSqrt().transpose().array();
+}
+
 }  // namespace gaussgap

@@ -13,6 +13,9 @@ class Noise {
   /// That term over a step that starts at `points`, which are the particles from `first` on.
   void draw(Index draw, Index first, const PointsIn& points, double time, double step,
             Matrix& kicks) const;
+  /// The same for a diagonal diffusion that is alike at all points, with this integral over the
+  /// step. `kicks` has its size already.
+  void draw(Index draw, Index first, const Vector& integral, Matrix& kicks) const;
 
  private:
   const Dynamics* dynamics_;

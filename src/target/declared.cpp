@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "formula/proof/prove.hpp"
 #include "formula/proof/suspects.hpp"
 
 namespace gaussgap {
@@ -27,11 +28,6 @@ bool implies(const ConvexBound& proved, const Formula& declared) {
     const double slope = std::abs(declared(1.5 * z) - declared(z));
     return proved(z) >= declared(z) - 1e-9 * (std::abs(declared(z)) + slope) - 1e-13 * z;
   });
-}
-
-ConvexBound larger_of(const ConvexBound& first, const ConvexBound& second) {
-  if (!first) return second;
-  return [first, second](double z) { return std::max(first(z), second(z)); };
 }
 
 Formula linear_bound(double slope) { return {"slope*z", {{"z"}, {{"slope", slope}}}}; }
@@ -112,8 +108,8 @@ Constants with_declared(Constants proved, const Declared& declared,
   if (declared.alpha && !(known.alpha && at_least(*known.alpha, *declared.alpha))) {
     examiner.examine("alpha", {linear_bound(*declared.alpha)}, true);
     known.alpha = declared.alpha;
-    known.profile =
-        larger_of(known.profile, [alpha = *declared.alpha](double z) { return alpha * z; });
+    known.profile = proof::greater_profile(
+        known.profile, [alpha = *declared.alpha](double z) { return alpha * z; });
   }
   if (declared.smoothness &&
       !(known.smoothness && at_least(-*known.smoothness, -*declared.smoothness))) {
@@ -123,13 +119,13 @@ Constants with_declared(Constants proved, const Declared& declared,
   if (declared.profile) require_convex("profile", *declared.profile);
   if (declared.profile && !implies(known.profile, *declared.profile)) {
     examiner.examine("profile", {*declared.profile}, false);
-    known.profile = larger_of(known.profile, *declared.profile);
+    known.profile = proof::greater_profile(known.profile, *declared.profile);
     known.alpha = std::max(known.alpha, alpha_from(*declared.profile));
   }
   if (declared.moment_profile) require_convex("moment_profile", *declared.moment_profile);
   if (declared.moment_profile && !implies(known.moment_profile, *declared.moment_profile)) {
     examiner.examine("moment_profile", {*declared.moment_profile, 1, declared.center}, false);
-    known.moment_profile = larger_of(known.moment_profile, *declared.moment_profile);
+    known.moment_profile = proof::greater_profile(known.moment_profile, *declared.moment_profile);
     known.center = *declared.center;
   }
   known.declared = examiner.used();

@@ -1,6 +1,6 @@
 #include "target/dynamics.hpp"
 
-#include "formula/derivative.hpp"
+#include "target/formula_potential.hpp"
 
 namespace gaussgap {
 
@@ -38,11 +38,7 @@ const Formula* Langevin::drift_formula() const {
   if (!drift_formula_) {
     const Formula* written = potential_->formula();
     if (written == nullptr) return nullptr;
-    formula::Expressions drift = written->expressions();
-    drift.roots = formula::gradient(drift.graph, drift.roots.front(), drift.variables);
-    for (formula::NodeId& root : drift.roots) root = drift.graph.scaled(-1, root);
-    ++drift.variables;
-    drift_formula_.emplace(std::move(drift));
+    drift_formula_ = descent_formula(*written, dimension());
   }
   return &*drift_formula_;
 }

@@ -8,6 +8,17 @@
 
 namespace gaussgap {
 
+Formula frozen_at(const Formula& moving, double time) {
+  const formula::Expressions& written = moving.expressions();
+  formula::Expressions still{{}, {}, written.variables - 1};
+  still.roots = {still.graph.import(written.graph, written.roots[0], [&](formula::NodeId id) {
+    const formula::Node& node = written.graph[id];
+    const bool is_time = node.op == formula::Op::variable && node.number == still.variables;
+    return is_time ? std::optional(still.graph.constant(time)) : std::nullopt;
+  })};
+  return Formula(std::move(still));
+}
+
 Matrix with_time(const PointsIn& points, double time) {
   Matrix extended(points.rows(), points.cols() + 1);
   extended.leftCols(points.cols()) = points;
@@ -39,6 +50,18 @@ FormulaDrift::FormulaDrift(Formula drift, std::variant<Matrix, Formula> diffusio
   diffusion_ = Matrix(entries.row(0).asDiagonal());
 }
 
+FormulaDrift::FormulaDrift(const Formula& potential, double beta, double horizon)
+    : FormulaDrift(
+          descent_formula(potential, potential.variables() - 1),
+          Matrix(Matrix::Identity(potential.variables() - 1, potential.variables() - 1) / beta),
+          horizon) {
+  potential_ = potential;
+  // Times in no special position, at which no factor is likely to vanish.
+  for (const double share : {0.137, 0.862}) {
+    require_continuous(frozen_at(potential, std::isfinite(horizon) ? share * horizon : share));
+  }
+}
+
 void FormulaDrift::drift(const PointsIn& points, double time, MatrixOut drifts) const {
   drift_.evaluate(with_time(points, time), drifts);
 }
@@ -62,14 +85,36 @@ void FormulaDrift::diffusion(const PointsIn& points, double time, MatrixOut diag
   diagonals = (diagonals.array() < 0).select(NAN, diagonals);
 }
 
+Constants FormulaDrift::proved_constants(const std::optional<Vector>& center) const {
+  return potential_ ? proof::prove_moving_potential(*potential_, drift_, horizon_, center)
+                    : proof::prove_drift(drift_, horizon_, center);
+}
+
 const Constants& FormulaDrift::constants() const {
-  if (!constants_) constants_ = proof::prove_drift(drift_, horizon_);
+  if (!constants_) constants_ = proved_constants({});
   return *constants_;
 }
 
 void FormulaDrift::declare(const Declared& declared) {
-  constants_ = with_declared(proof::prove_drift(drift_, horizon_, declared.center), declared,
+  constants_ = with_declared(proved_constants(declared.center), declared,
                              [this] { return proof::formula_suspect(drift_, -1, horizon_); });
+}
+
+std::shared_ptr<const Dynamics> field_dynamics(const Formula& values, Index dimension,
+                                               Index first) {
+  const formula::Expressions& written = values.expressions();
+  formula::Expressions drift{{}, {}, static_cast<int>(dimension) + 1};
+  formula::Graph& graph = drift.graph;
+  const auto renumber = [&](formula::NodeId id) -> std::optional<formula::NodeId> {
+    if (written.graph[id].op != formula::Op::variable) return std::nullopt;
+    return graph.variable(static_cast<int>(first) + static_cast<int>(written.graph[id].number));
+  };
+  for (const formula::NodeId root : written.roots) {
+    drift.roots.push_back(graph.scaled(-1, graph.import(written.graph, root, renumber)));
+  }
+  drift.roots.resize(dimension, graph.constant(0));
+  return std::make_shared<FormulaDrift>(Formula(std::move(drift)),
+                                        Matrix(Matrix::Zero(dimension, dimension)));
 }
 
 }  // namespace gaussgap

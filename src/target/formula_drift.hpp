@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <variant>
 
@@ -12,6 +13,9 @@ namespace gaussgap {
 /// x0, x1, ... and then t: the variables of a drift's formulas.
 std::vector<std::string> drift_symbols(Index dimension);
 
+/// A formula of the coordinates and then t, as one of the coordinates at this time.
+Formula frozen_at(const Formula& moving, double time);
+
 /// The points, with one more column that holds the time.
 Matrix with_time(const PointsIn& points, double time);
 
@@ -21,6 +25,9 @@ class FormulaDrift final : public Dynamics {
   /// `diffusion` is D itself, or one formula an axis for its diagonal. The constants hold for the
   /// times from 0 to `horizon`.
   FormulaDrift(Formula drift, std::variant<Matrix, Formula> diffusion, double horizon = INFINITY);
+  /// dX = -grad V dt + sqrt(2 / beta) dB, for a V in the coordinates and then t. Throws InputError
+  /// if V may jump in space.
+  FormulaDrift(const Formula& potential, double beta, double horizon);
 
   Index dimension() const override { return drift_.outputs(); }
   void drift(const PointsIn& points, double time, MatrixOut drifts) const override;
@@ -33,11 +40,15 @@ class FormulaDrift final : public Dynamics {
   Regularity regularity() const override { return regularity_; }
   const Formula* drift_formula() const override { return &drift_; }
   const Formula* diffusion_formula() const override { return std::get_if<Formula>(&diffusion_); }
+  bool is_gradient() const override { return potential_.has_value(); }
 
   /// Adds to the proved constants. Throws RefutedConstant.
   void declare(const Declared& declared);
 
  private:
+  Constants proved_constants(const std::optional<Vector>& center) const;
+
+  std::optional<Formula> potential_;
   Formula drift_;
   std::variant<Matrix, Formula> diffusion_;
   double horizon_;
@@ -47,5 +58,9 @@ class FormulaDrift final : public Dynamics {
   mutable std::optional<Formula> jacobian_;
   mutable std::optional<Constants> constants_;
 };
+
+/// Dynamics whose field g is `values` and then zeros, so that their Gaussian means can be enclosed.
+/// The variable j of `values` is read as the variable first + j of a drift.
+std::shared_ptr<const Dynamics> field_dynamics(const Formula& values, Index dimension, Index first);
 
 }  // namespace gaussgap

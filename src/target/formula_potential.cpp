@@ -99,6 +99,14 @@ void FormulaPotential::declare(const Declared& declared) {
                              [this] { return proof::formula_suspect(gradient_); });
 }
 
+Formula descent_formula(const Formula& potential, Index dimension) {
+  formula::Expressions drift = potential.expressions();
+  drift.variables = static_cast<int>(dimension) + 1;
+  drift.roots = formula::gradient(drift.graph, drift.roots.front(), static_cast<int>(dimension));
+  for (NodeId& root : drift.roots) root = drift.graph.scaled(-1, root);
+  return Formula(std::move(drift));
+}
+
 void require_continuous(const Formula& potential) {
   const formula::Expressions& written = potential.expressions();
   if (written.graph.uses(written.roots, Op::sign)) {

@@ -46,6 +46,10 @@ class FormulaPotential final : public Potential {
   mutable std::optional<std::optional<RadialPolynomial>> radial_;
 };
 
+/// Minus the gradient of a potential in `dimension` coordinates, as a formula of those and then t,
+/// on which the potential may depend.
+Formula descent_formula(const Formula& potential, Index dimension);
+
 /// Throws InputError if the potential may jump, which no gradient shows.
 void require_continuous(const Formula& potential);
 

@@ -5,28 +5,33 @@
 #include <cmath>
 
 #include "formula/proof/geometry.hpp"
+#include "formula/proof/weighted_pull.hpp"
+#include "target/additive_noise.hpp"
+#include "target/moment_profile.hpp"
 
 namespace gaussgap {
 namespace {
 
 /// Beyond this distance lies a mass below exp(-1e80), which the rounding of any bound covers.
 constexpr double farthest = 1e100;
+/// Shells are thin, and constants are tried, out to this many times the law's own reach.
+constexpr double finest_reach = 1e9;
 /// The relative error allowed in a value of the moment profile.
 constexpr double profile_rounding = 1e-12;
 /// Each theta is 1.5 times the one before, from a tenth of the inverse of the free spread.
 constexpr int thetas = 32;
-/// With k(f) = f - 1 - log f, f - 2 is at most this times k(f), and so is f log f - f + 1 up to 2.
-constexpr double mass_per_entropy = 1.26;
+/// Covers the few operations in double precision that make a growth rate or a logarithm.
+constexpr double growth_rounding = 16 * proof::epsilon;
 
 Interval exactly(double x) { return Interval::point(x); }
 Interval root_of(Interval x) { return proof::power_of_nonnegative(x, 0.5); }
 Interval inverse_of(Interval x) { return proof::power_of_nonnegative(x, -1); }
 
-Interval distance_between(const Vector& first, const Vector& second) {
+Interval distance_between(const Vector& first, const Vector& second, const Vector& weights = {}) {
   Interval square = exactly(0);
   for (Index i = 0; i < first.size(); ++i) {
-    square = square + proof::power_of_nonnegative(
-                          exactly((exactly(first(i)) - exactly(second(i))).magnitude()), 2);
+    const Interval gap = exactly((exactly(first(i)) - exactly(second(i))).magnitude());
+    square = square + (weights.size() > 0 ? weights(i) : 1) * (gap * gap);
   }
   return root_of(square);
 }
@@ -37,58 +42,141 @@ Interval trace_of(const Matrix& matrix) {
   return trace;
 }
 
-/// The distances y between two spheres, and the most that tr D - l - chi(y^2) is there.
+/// The distances y between two spheres, and a lower bound on the pull there.
 struct Shell {
   Interval distances;
-  double push;
+  double pull;
 };
 
-/// Shells from the centre outwards, 5 % thick up to `finest_until`. A convex chi lies above any of
-/// its secants outside the secant's own ends. Empty if chi is not finite where it matters.
-std::vector<Shell> shells_of(const std::function<double(double)>& profile, Interval noise,
-                             double innermost, double finest_until) {
+/// The squared radii of the spheres, from the centre outwards: 5 % apart up to `finest_until`.
+std::vector<double> shell_squares(double innermost, double finest_until) {
   std::vector<double> squares{innermost * innermost};
-  std::vector<Interval> values{Interval::around(profile(squares[0]), profile_rounding)};
-  while (squares.back() < farthest * farthest) {
-    const double square =
-        squares.back() * (squares.back() < finest_until * finest_until ? 1.1 : 1.5);
+  while (squares.back() < farthest * farthest && squares.back() > 0) {
+    squares.push_back(squares.back() * (squares.back() < finest_until * finest_until ? 1.1 : 1.5));
+  }
+  return squares;
+}
+
+/// A convex chi lies above any of its secants outside the secant's own ends. Empty if chi is not
+/// finite where it matters.
+std::vector<Shell> shells_of(const std::function<double(double)>& profile,
+                             const std::vector<double>& squares) {
+  std::vector<Interval> values;
+  for (const double square : squares) {
     const double value = profile(square);
     // Past its overflow chi only rises.
-    if (value > farthest * farthest && squares.size() > 2) break;
+    if (value > farthest * farthest && values.size() > 2) break;
     if (!std::isfinite(value)) return {};
-    squares.push_back(square);
     values.push_back(Interval::around(value, profile_rounding));
   }
-  const auto least_by_secant = [&](std::size_t from, std::size_t to, Interval over) {
-    const Interval slope =
-        (values[to] - values[from]) * inverse_of(exactly(squares[to]) - exactly(squares[from]));
-    return values[to] + slope * (over - exactly(squares[to]));
-  };
   std::vector<Shell> shells;
   const auto add = [&](std::size_t from, std::size_t to, Interval over) {
-    shells.push_back({root_of(over), (noise - least_by_secant(from, to, over)).hi});
+    const Interval slope =
+        (values[to] - values[from]) * inverse_of(exactly(squares[to]) - exactly(squares[from]));
+    shells.push_back({root_of(over), (values[to] + slope * (over - exactly(squares[to]))).lo});
   };
   add(1, 2, {0, squares[1]});
-  for (std::size_t k = 1; k + 1 < squares.size(); ++k) add(k - 1, k, {squares[k], squares[k + 1]});
+  for (std::size_t k = 1; k + 1 < values.size(); ++k) add(k - 1, k, {squares[k], squares[k + 1]});
   return shells;
 }
 
-/// The most that psi - lambda is on a shell. As y grows, tanh(theta y) / y falls, and it lies
-/// between theta / sqrt(1 + theta^2 y^2) and the lesser of theta and 1 / y.
-double growth_on(const Shell& shell, double theta, double noise) {
-  const Interval ratio =
-      shell.push > 0
-          ? exactly(std::min(theta, inverse_of(exactly(shell.distances.lo)).hi))
-          : theta * inverse_of(root_of(exactly(1) + proof::power_of_nonnegative(
-                                                        theta * exactly(shell.distances.hi), 2)));
-  return (theta * (theta * exactly(noise) + shell.push * ratio)).hi;
+std::vector<Shell> shells_of(const proof::WeightedPull& pull, const std::vector<double>& squares) {
+  std::vector<Shell> shells;
+  for (std::size_t k = 0; k < squares.size(); ++k) {
+    const Interval distances = root_of({k == 0 ? 0 : squares[k - 1], squares[k]});
+    shells.push_back({distances, pull.least(distances.lo)});
+  }
+  return shells;
 }
 
-/// F of the lemma, with log(2 + 2 u) for arcosh(1 + u).
+/// The most that psi - lambda is on a shell, where `noise` is l and `sideways` is tr GD - l. As y
+/// grows, tanh(theta y) / y falls, and it lies between theta / sqrt(1 + theta^2 y^2) and the lesser
+/// of theta and 1 / y.
+double growth_on(const Shell& shell, double theta, double noise, double sideways) {
+  const double push = sideways - shell.pull;
+  const double outer = shell.distances.hi;
+  const double pushed = push > 0 ? push * std::min(theta, 1 / shell.distances.lo)
+                                 : push / std::sqrt(1 / (theta * theta) + outer * outer);
+  return theta * (theta * noise + pushed + growth_rounding * (theta * noise + std::abs(pushed)));
+}
+
+/// At least log(exp(x) - 1), for x > 0.
+double log_expm1(double x) {
+  return (1 + growth_rounding) * x + (1 - growth_rounding) * std::log(-std::expm1(-x)) +
+         growth_rounding;
+}
+
+/// At least log cosh(x), for x >= 0.
+double log_cosh(double x) {
+  return (1 + growth_rounding) * (x < 1 ? std::log1p(2 * std::pow(std::sinh(x / 2), 2))
+                                        : x + std::log1p(std::expm1(-2 * x) / 2));
+}
+
+/// The constants that go with one theta.
+class LemmaAtTheta {
+ public:
+  LemmaAtTheta(const std::vector<Shell>& shells, double theta, double noise, double sideways)
+      : shells_(shells), theta_(theta) {
+    for (const Shell& shell : shells) {
+      growths_.push_back(growth_on(shell, theta, noise, sideways));
+      const double argument = theta * shell.distances.hi;
+      if (argument < largest_argument) heights_.push_back(std::cosh(argument));
+    }
+    most_ = std::ranges::max(growths_);
+  }
+
+  /// With lambda = -growth outside a sphere, psi is positive only inside it, where cosh is small.
+  /// Adds theta, lambda, log(B - lambda) and `log_start` for spheres within `reach`.
+  void add_choices(double reach, double log_start,
+                   std::vector<std::array<double, 4>>& choices) const {
+    double outside = -INFINITY;
+    for (std::size_t j = shells_.size(); j-- > 0;) {
+      outside = std::max(outside, growths_[j]);
+      // The same lambda may hold outside a smaller sphere, which then has a smaller B.
+      const bool repeats = j > 0 && growths_[j - 1] <= outside;
+      // Where lambda changes with every sphere, every other one is enough.
+      const bool thinned = j % 2 == 1 && growths_[j] == outside;
+      if (repeats || thinned || outside == 0 || shells_[j].distances.lo > reach) continue;
+      const double source = log_source(j, -outside);
+      if (std::isfinite(source)) choices.push_back({theta_, -outside, source, log_start});
+    }
+  }
+
+ private:
+  /// Of cosh, which must not overflow.
+  static constexpr double largest_argument = 300;
+
+  /// log(B - lambda), where psi is positive in the first `count` shells at most.
+  double log_source(std::size_t count, double lambda) const {
+    if (count > heights_.size()) {
+      const double log_excess = std::log(2 * (most_ + std::abs(lambda)));
+      const double argument = theta_ * shells_[count].distances.lo;
+      return log_excess + argument + growth_rounding * (std::abs(log_excess) + argument);
+    }
+    double source = 0;
+    for (std::size_t k = count; k-- > 0;) {
+      const double rest = (most_ + lambda) * heights_[k];
+      source = std::max(source, rest < 1.01 * source ? rest : (growths_[k] + lambda) * heights_[k]);
+      if (source >= rest) break;
+    }
+    const double excess =
+        std::max(source - lambda + growth_rounding * largest_argument * source, 1e-200);
+    return std::log(excess) + growth_rounding * (1 + std::abs(std::log(excess)));
+  }
+
+  const std::vector<Shell>& shells_;
+  double theta_;
+  std::vector<double> growths_;
+  std::vector<double> heights_;  ///< of cosh(theta y) on the inner shells
+  double most_;
+};
+
+/// F of the lemma, from the logarithms of n(0) and of B - lambda.
 const Formula& radius_formula() {
   static const Formula radius(
-      "(0.69314718056 + logsumexp(0, logsumexp(log_start - lambda*t, log_source"
-      " + log(1e-300 + abs(expm1(-abs(lambda)*t)/lambda)) + max(0, -lambda*t)) - log(mass)))/theta",
+      fmt::format("logsumexp(0, {0}, ({0} + logsumexp({0}, 0.69314718056))/2)/theta",
+                  "(logsumexp(log_start - lambda*t, log_source + max(0, -lambda*t)"
+                  " + log(1e-300 + abs(expm1(-abs(lambda)*t)/lambda))) - log(mass))"),
       {{"theta", "lambda", "log_source", "log_start", "t", "mass"}});
   return radius;
 }
@@ -106,45 +194,48 @@ StartSpread StartSpread::of_box(const Vector& lower, const Vector& upper) {
 }
 
 std::optional<TailLemma> TailLemma::of(const Dynamics& dynamics, const StartSpread& start,
-                                       double horizon) {
-  const Constants& constants = dynamics.constants();
-  const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
-  if (!constants.moment_profile || !diffusion) return std::nullopt;
-  const double noise = proof::spectrum(*diffusion).hi;
-  const Interval offset = distance_between(start.mean, constants.center) + exactly(start.radius);
-  const double spread = std::sqrt(start.variance + 2 * noise * horizon) + 1e-6 * offset.hi;
+                                       double horizon, double clock_offset) {
+  const std::optional<AdditiveNoise> diffusion = AdditiveNoise::of(dynamics);
+  if (!diffusion) return std::nullopt;
+  const std::optional<MomentProfile> profile = MomentProfile::of(dynamics, start.mean);
+  const Potential* potential = dynamics.drift_potential();
+  std::optional<proof::WeightedPull> pull;
+  if ((!profile || repels(profile->chi)) && potential != nullptr &&
+      potential->formula() != nullptr) {
+    pull = proof::prove_weighted_pull(*potential->formula());
+  }
+  if (!profile && !pull) return std::nullopt;
+
+  const Vector& center = pull ? pull->center : profile->center;
+  const Vector weights = pull ? pull->weights : Vector::Ones(center.size());
+  const Vector scales = weights.cwiseSqrt();
+  const Matrix weighted = (1 + growth_rounding) * scales.asDiagonal() *
+                          diffusion->greatest(clock_offset, clock_offset + horizon) *
+                          scales.asDiagonal();
+  const double noise = proof::spectrum(weighted).hi;
+  const double offset = (distance_between(start.mean, center, weights) +
+                         start.radius * root_of(exactly(weights.maxCoeff())))
+                            .hi;
+  const double variance = (weights.maxCoeff() * exactly(start.variance)).hi;
+  const double spread = std::sqrt(variance + 2 * noise * horizon) + 1e-6 * offset;
+  const std::vector<double> squares =
+      shell_squares(1e-4 * spread, finest_reach * (spread + offset));
+  if (!std::isfinite(spread) || squares.size() < 3) return std::nullopt;
   const std::vector<Shell> shells =
-      shells_of(constants.moment_profile, trace_of(*diffusion) - exactly(noise), 1e-4 * spread,
-                1e9 * (spread + offset.hi));
+      pull ? shells_of(*pull, squares) : shells_of(profile->chi, squares);
   if (shells.empty()) return std::nullopt;
 
-  const Formula logarithm("log(x)", {{"x"}});
-  proof::Enclosure log_of(logarithm.expressions().graph, logarithm.expressions().roots);
+  const double sideways = (trace_of(weighted) - exactly(noise)).hi;
   std::vector<std::array<double, 4>> choices;
-  std::vector<double> growths(shells.size());
   for (int k = 0; k < thetas; ++k) {
     const double theta = 0.1 / spread * std::pow(1.5, k);
-    const double log_start = (theta * (offset + theta / 2 * exactly(start.variance))).hi;
-    for (std::size_t j = 0; j < shells.size(); ++j) growths[j] = growth_on(shells[j], theta, noise);
-    const double most = std::ranges::max(growths);
-    // With lambda = -growth outside a sphere, psi is positive only inside it, where cosh is small.
-    double outside = -INFINITY;
-    double last_lambda = INFINITY;
-    for (std::size_t j = shells.size(); j-- > 0;) {
-      outside = std::max(outside, growths[j]);
-      const double inner = shells[j].distances.lo;
-      const bool worth_trying = j % 2 == 0 && inner < 1e9 * (spread + offset.hi);
-      if (!worth_trying || outside == 0) continue;
-      const Interval excess = exactly(std::max((exactly(most) - exactly(outside)).hi, 1e-200));
-      // The same lambda from a smaller sphere has a smaller B.
-      if (-outside == last_lambda) choices.pop_back();
-      last_lambda = -outside;
-      choices.push_back(
-          {theta, last_lambda, (log_of(excess) + theta * exactly(inner)).hi, log_start});
-    }
+    const double log_start =
+        log_expm1(log_cosh(theta * offset) + theta * theta * variance / 2 + 1e-200);
+    LemmaAtTheta(shells, theta, noise, sideways)
+        .add_choices(finest_reach * (spread + offset), log_start, choices);
   }
   if (choices.empty()) return std::nullopt;
-  return TailLemma(constants.center,
+  return TailLemma(center,
                    Eigen::Map<Matrix>(choices[0].data(), 4, std::ssize(choices)).transpose());
 }
 

@@ -6,8 +6,8 @@
 
 namespace gaussgap {
 
-/// What the lemma needs of a start X: for every c and theta >= 0, the mean of exp(theta |X - c|) is
-/// at most exp(theta (|mean - c| + radius) + theta^2 variance / 2).
+/// What the lemma needs of a start: it is a mixture of Gaussians N(m, Sigma), which may be points,
+/// that each have |m - mean| + sqrt(tr Sigma) <= radius and Sigma <= variance I.
 struct StartSpread {
   Vector mean;
   double radius = 0;
@@ -17,14 +17,19 @@ struct StartSpread {
   static StartSpread of_box(const Vector& lower, const Vector& upper);
 };
 
-/// Bounds how far from the centre c of the moment profile any small part of the exact flow can be,
-/// by the mean of cosh(theta |X - c|). docs/coupling.md has the proof. All rounding is outward.
+/// Bounds how far from a centre c any small part of the exact flow can be, by the mean of
+/// cosh(theta y), where y >= |X - c|. docs/bound-proofs.md has the proof. All rounding is outward.
 class TailLemma {
  public:
-  /// None without a moment profile and a constant diffusion. It holds at all times, and is tuned
-  /// for those up to `horizon`.
+  /// With k(f) = f - 1 - log f, f - 2 is at most this times k(f), and so is f log f - f + 1 up
+  /// to 2.
+  static constexpr double mass_per_entropy = 1.26;
+
+  /// None without a moment profile or a weighted pull, or if the diffusion depends on position. It
+  /// is tuned for times up to `horizon`, and holds beyond that if the dynamics are constant. Its
+  /// time 0 is their `clock_offset`.
   static std::optional<TailLemma> of(const Dynamics& dynamics, const StartSpread& start,
-                                     double horizon);
+                                     double horizon, double clock_offset = 0);
 
   const Vector& center() const { return center_; }
   /// An F for which |x - c|^2 integrates to at most mass F^2 over any part of the law at `time`
@@ -41,7 +46,7 @@ class TailLemma {
       : center_(std::move(center)), choices_(std::move(choices)) {}
 
   Vector center_;
-  Matrix choices_;  ///< valid constants, one set a row: theta, lambda, log B and log N(0)
+  Matrix choices_;  ///< valid constants, one set a row: theta, lambda, log(B - lambda), log n(0)
 };
 
 }  // namespace gaussgap

@@ -93,7 +93,7 @@ LambertSystem::LambertSystem(const Dynamics& dynamics, const LambertOptions& opt
       solver_(dynamics, ranks),
       time_features_(dynamics, flow_coarseness),
       stride_check_(dynamics, ranks),
-      diffusion_(dynamics.constant_diffusion()),
+      noise_(AdditiveNoise::of(dynamics)),
       square_(dynamics.dimension(), dynamics.dimension()) {}
 
 double LambertSystem::step_tolerance() const { return options_.tolerance / 20; }
@@ -110,8 +110,8 @@ Expectations LambertSystem::cubature(const Gaussian& law, double time) const {
 }
 
 Moments LambertSystem::velocity(const Gaussian& law, double time, const Expectations& field) const {
-  Moments velocity{-field.mean, diffusion_.value_or(Matrix())};
-  if (!diffusion_) {
+  Moments velocity{-field.mean, noise_ ? noise_->at(options_.clock_offset + time) : Matrix()};
+  if (!noise_) {
     const MeanDiffusion mean =
         solver_.diffusion(law, options_.clock_offset + time, step_tolerance() / 5);
     velocity.covariance = mean.diagonal.asDiagonal();
@@ -189,7 +189,7 @@ std::unique_ptr<Linearisation> LambertSystem::linearise(double /*time*/, const V
     tolerance_ += std::min(0.1 * latest_.fit_error / (spread + 1e-300), 1e-3);
   }
   // The stand-in leaves out a drift's rotation, so differences pay for longer there.
-  const Index most_differenced = dynamics_.potential() != nullptr ? 4 : 10;
+  const Index most_differenced = dynamics_.is_gradient() ? 4 : 10;
   if (square_.rows() <= most_differenced) return nullptr;
   return std::make_unique<FrozenSlope>(latest_.slope);
 }

@@ -4,6 +4,7 @@
 
 #include "numerics/ode/ode_integrator.hpp"
 #include "numerics/ode/radau_tableau.hpp"
+#include "target/additive_noise.hpp"
 #include "target/time_features.hpp"
 #include "variational/lambert_flow.hpp"
 #include "variational/stride_check.hpp"
@@ -50,7 +51,7 @@ class LambertSystem final : public OdeSystem {
   TimeFeatures::Stretch stretch_{INFINITY, -INFINITY,
                                  INFINITY};  ///< of this step, on the flow's clock
   StrideCheck stride_check_;
-  std::optional<Matrix> diffusion_;
+  std::optional<AdditiveNoise> noise_;
   Expectations latest_;  ///< of the last rate
   Matrix whitener_;      ///< at the start of the step
   double tolerance_ = 0;

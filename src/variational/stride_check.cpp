@@ -14,7 +14,7 @@ constexpr double quarter_stride = 6;
 constexpr double unseen_phase = 4;
 
 Transitions transitions_in_space(const Dynamics& dynamics) {
-  const Potential* potential = dynamics.potential();
+  const Potential* potential = dynamics.drift_potential();
   // A wave hides nothing: the control of the error sees it wherever it is sampled.
   return {{potential != nullptr ? potential->formula() : dynamics.drift_formula(),
            dynamics.diffusion_formula()},
@@ -26,7 +26,7 @@ Transitions transitions_in_space(const Dynamics& dynamics) {
 /// Whether nothing is known of the field but its values. A potential that finds its own
 /// expectations is a regression's, which has no barriers.
 bool is_opaque(const Dynamics& dynamics, const Communicator& ranks) {
-  const Potential* potential = dynamics.potential();
+  const Potential* potential = dynamics.drift_potential();
   if (dynamics.regularity().degree) return false;
   if (potential == nullptr) return dynamics.drift_formula() == nullptr;
   const Index size = dynamics.dimension();

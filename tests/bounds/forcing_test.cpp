@@ -18,9 +18,9 @@ TEST(Forcing, FindsTheBestThetaOfTheSteinBound) {
     const double first = spread(2);
     const double second = trial % 3 == 0 ? 0 : spread(2);
     const double share = 1 / (1 + spread(3));
-    const Forcing forcing{first + second, second * share, second * share * share,
-                          spread(2),      spread(2),      trial % 2 == 0 ? 0 : 1e-3 * spread(3)};
-    const double beta = spread(1);
+    Forcing forcing{first + second, second * share, second * share * share,
+                    spread(2),      spread(2),      trial % 2 == 0 ? 0 : 1e-3 * spread(3)};
+    const double beta = forcing.beta = spread(1);
     const double distance = spread(3);
 
     const double most = std::min(1.0, 1 / (beta * forcing.curvature));
@@ -37,8 +37,7 @@ TEST(Forcing, FindsTheBestThetaOfTheSteinBound) {
       const double third = (high - low) / 3;
       objective(low + third) < objective(high - third) ? high -= third : low += third;
     }
-    EXPECT_NEAR(forcing.stein(beta, distance).at(distance), objective(low),
-                1e-7 * objective(low) + 1e-10)
+    EXPECT_NEAR(forcing.stein(distance).at(distance), objective(low), 1e-7 * objective(low) + 1e-10)
         << trial;
   }
 }

@@ -4,15 +4,17 @@
 
 #include "bounds/step_cover.hpp"
 #include "expectations/enclosed/path.hpp"
+#include "target/annealed.hpp"
 #include "target/formula_potential.hpp"
 
 namespace gaussgap {
 namespace {
 
-TEST(PathForcing, LiesAboveTheForcingAtEveryTimeOfASlab) {
-  const Langevin dynamics(std::make_shared<FormulaPotential>(
-                              "x0^2/2 + 2*x1^2 + (x0 + x1)^4/10 + log(1 + exp(2*x0))", 2),
-                          1.5);
+std::shared_ptr<const Dynamics> langevin_in_plane(const std::string& potential) {
+  return std::make_shared<Langevin>(std::make_shared<FormulaPotential>(potential, 2), 1.5);
+}
+
+void expect_slabs_cover_the_forcing(const Dynamics& dynamics) {
   const Gaussian start(Eigen::Vector2d(1, -0.5), Eigen::Matrix2d({{1, 0.7}, {0.7, 0.8}}));
   const Hypotheses hypotheses(dynamics, start.mean());
   ASSERT_TRUE(hypotheses.stein());
@@ -23,7 +25,8 @@ TEST(PathForcing, LiesAboveTheForcingAtEveryTimeOfASlab) {
     const GaussianPath path = restricted(last_step_path(flow), -0.25, 0.25);
     const PathShape shape(path);
     const auto field = hypotheses.encloser()->along(path, 1e-5);
-    const PathForcing forcing(path, shape, *field, *dynamics.constant_diffusion(), hypotheses);
+    const PathForcing forcing(path, shape, *field, hypotheses.noise_encloser().along(path, 1e-7),
+                              hypotheses);
     for (const double half : {0.01, 0.8}) {
       const Forcing proved = forcing.on(shape.slab(0.1 - half, 0.1 + half).value()).proved;
       for (const double s : {0.1 - half, 0.1, 0.1 + half}) {
@@ -33,9 +36,13 @@ TEST(PathForcing, LiesAboveTheForcingAtEveryTimeOfASlab) {
         const Forcing truth = forcing_of(law, exact, hypotheses);
         for (const auto member :
              {&Forcing::residual_square, &Forcing::uncancelled, &Forcing::uncancelled_square,
-              &Forcing::noise_square, &Forcing::curvature}) {
+              &Forcing::noise_square, &Forcing::curvature, &Forcing::anisotropic_noise_square,
+              &Forcing::anisotropic_curvature}) {
           EXPECT_GE(proved.*member, truth.*member * (1 - 1e-6));
         }
+        EXPECT_GE(proved.beta * hypotheses.noise()->at(time)(0, 0), 1);
+        EXPECT_EQ(std::isfinite(proved.anisotropic_curvature),
+                  hypotheses.hessian_range().has_value());
         const Moments wanted = flow.rate(law, time, exact);
         const Moments taken = flow.velocity_at(time);
         const double misfit =
@@ -47,6 +54,17 @@ TEST(PathForcing, LiesAboveTheForcingAtEveryTimeOfASlab) {
       }
     }
   }
+}
+
+TEST(PathForcing, LiesAboveTheForcingAtEveryTimeOfASlab) {
+  expect_slabs_cover_the_forcing(
+      *langevin_in_plane("x0^2/2 + 2*x1^2 + (x0 + x1)^4/10 + log(1 + exp(2*x0))"));
+}
+
+TEST(PathForcing, DoesSoUnderAnnealingAndWithABoundedHessian) {
+  const auto field = langevin_in_plane("x0^2/2 + 4*x1^2 + 4*log(1 + exp(x0 + 2*x1)) + cos(x0)");
+  ASSERT_EQ(field->constants().least_hessian.rows(), 2);
+  expect_slabs_cover_the_forcing(Annealed(field, Formula("1 + 3*t", {{"t"}}), 3));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import assert_same_datasets
 from flow_truth import Problem, random_problem, true_distances
 from numpy.testing import assert_allclose
 
@@ -56,6 +57,9 @@ def test_the_reference_values_are_met(gaussgap, target, start):
     assert_allclose(found("bound/moment"), expected["moment"], rtol=1e-5)
     # The reference solves the equations themselves, and an enclosure lies above their solutions.
     expected["upper"] = expected["restarted"]
+    if (target, start) == ("double_well", "same"):
+        # The mean of V is 1/2 at the start, and its least value is -1.
+        expected["upper"] = np.minimum(expected["upper"], free_energy_bound(result, 1.5)[at])
     for name, accuracy in {"gronwall": 1e-5, "profile": 1e-5, "stein": 1e-3, "upper": 5e-3}.items():
         assert np.all(found(f"bound/{name}") >= (1 - accuracy) * expected[name]), name
         assert np.all(found(f"bound/{name}") <= 1.04 * expected[name]), name
@@ -106,7 +110,7 @@ def test_an_overflow_is_infinite_and_a_moment_profile_keeps_the_bound_finite(gau
 
 
 def test_a_target_without_constants_is_told_what_to_do(gaussgap):
-    problem = common_start("x0^2/2 + cos(x0^3)/(1 + x0^2)^0.25", line(0, 0.01), 0.01)
+    problem = common_start("x0^3", line(0, 0.01), 0.01)
     process = gaussgap("run", gaussgap.case(problem.case()), "-o", "result.h5")
     assert all(word in process.stdout for word in ("inf", "`alpha`", "[coupling]"))
 
@@ -154,3 +158,80 @@ def test_no_bound_falls_below_the_truth_on_a_random_problem(gaussgap, dimension,
     assert np.any(lower > 2 * error), "the solve is too coarse to refute anything"
     for name in BOUNDS:
         assert np.all(result[f"bound/{name}"][1:] >= lower - error), name
+
+
+def free_energy_bound(result, drop):
+    """From a start with the covariance I at beta = 1, by the formula of the manual."""
+    means, covariances = (result[f"gaussian_flow/{name}"][:] for name in ("mean", "covariance"))
+    size = means.shape[1]
+    widths = np.sqrt(np.linalg.eigvalsh(covariances))
+    apart = np.sqrt(np.sum((means - means[0]) ** 2 + (widths - 1) ** 2, axis=1))
+    travel = np.full(len(means), 1e6)
+    for _ in range(100):
+        travel = np.sqrt(result["time"][:] * (drop + size * np.log1p(travel / np.sqrt(size))))
+    return apart + travel
+
+
+def plane(mean, variance=1):
+    return [mean, mean], variance * np.eye(2)
+
+
+def test_the_anisotropic_stein_bound_meets_its_reference(gaussgap):
+    potential = "x0^2/2 + 4*x1^2 + 4*log(1 + exp(x0 + 2*x1))"
+    result = gaussgap.run(common_start(potential, plane(1), 10, records=10).case())
+    # At t = 1, 2, 5 and 10, from an independent solution of the bound's equation.
+    expected = np.array([0.0815323, 0.0911714, 0.0965764, 0.0966912])
+    assert_allclose(result["bound/upper"][[1, 2, 5, 10]], 1.015 * expected, rtol=0.025)
+    assert result["bound/upper"].attrs["integrals"] == "enclosed"
+
+
+def test_the_funnel_is_bounded_by_its_free_energy(gaussgap):
+    result = gaussgap.run(common_start("x0^2/18 + x0/2 + x1^2*exp(-x0)/2", plane(0), 4).case())
+    expected = free_energy_bound(result, 1 / 18 + np.exp(0.5) / 2 + 9 / 8)
+    upper = result["bound/upper"]
+    assert np.all((expected <= upper) & (upper[:] <= 1.02 * expected))
+    assert (upper.attrs["constants"], upper.attrs["integrals"]) == ("proved", "enclosed")
+
+
+@pytest.mark.parametrize(("bend", "end", "most"), [(0.01, 1, 0.6), (0.25, 0.1, 1.2), (0.25, 4, 5.5)])
+@pytest.mark.parametrize("exact_variance", [1, 0.98])
+def test_a_banana_has_a_finite_bound_above_the_truth(gaussgap, bend, end, most, exact_variance):
+    start = plane(1)
+    exact = start if exact_variance == 1 else plane(1, exact_variance)
+    problem = Problem(f"x0^2/2 + 2*(x1 - {bend}*x0^2)^2", start, exact, end)
+    result = gaussgap.run(problem.case())
+    lower, _, error = true_distances(problem, result, 60).T
+    upper = result["bound/upper"]
+    assert np.all((lower + error < upper[1:]) & (upper[1:] < most))
+    assert upper.attrs["integrals"] == "enclosed"
+
+
+def test_rosenbrocks_valley_has_a_bound_that_lasts(gaussgap):
+    problem = common_start("(1 - x0)^2 + 100*(x1 - x0^2)^2", plane(1), 1e5)
+    # The target's own root mean square distance from its mean is 1.73.
+    assert 1.73 < gaussgap.run(problem.case())["bound/upper"][-1] < 20
+
+
+def test_students_law_spreads_no_faster_than_free_diffusion(gaussgap):
+    result = gaussgap.run(common_start("2*log(1 + (x0 - 7)^2/3)", line(7, 1), 1000).case())
+    variance = result["gaussian_flow/covariance"][:, 0, 0]
+    assert_allclose(
+        result["bound/moment"], np.sqrt(1 + 2 * result["time"][:] + variance), rtol=1e-5
+    )
+
+
+def test_the_entropy_bound_resumes(gaussgap):
+    case = common_start("x0^2/2 + 2*(x1 - 0.01*x0^2)^2", plane(1), 1).case()
+    assert_same_datasets(gaussgap.run_interrupted(case, ranks=(1, 1, 1)), gaussgap.run(case))
+
+
+def test_the_bounds_can_be_switched_off(gaussgap):
+    case = common_start("x0^4/4 - x0^2", line(1, 1), 2).case()
+    bounded = gaussgap.run(case)
+    case += "[bound]\nenabled = false"
+    result = gaussgap.run_interrupted(case, ranks=(1, 1))
+    assert "bound" not in result
+    for name in ("mean", "covariance", "residual"):
+        path = f"gaussian_flow/{name}"
+        assert_allclose(result[path], bounded[path], rtol=1e-6 if name == "residual" else 0)
+    assert "bound.enabled" in gaussgap.refusal(case, "--set", "gaussian_flow.stop_above_bound=1")

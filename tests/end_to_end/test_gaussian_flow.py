@@ -238,7 +238,7 @@ def test_a_diffusion_that_varies_moves_the_flow_and_has_no_bound(gaussgap):
     result = gaussgap.run(drift_case(["-x0"], ["1 + x0^2/2"], [0.0], 1.0, 3.0))
     assert_allclose(moments(result)[1][:, 0, 0], 2 - np.exp(-result["time"][:]), rtol=1e-6)
     assert np.isinf(result["bound/upper"][-1])
-    assert "constant diffusion" in result["bound/upper"].attrs["reason"]
+    assert "does not depend on position" in result["bound/upper"].attrs["reason"]
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_a_separable_formula_in_sixty_dimensions_is_sixty_copies_of_one(gaussgap
 
 def test_a_declared_constant_counts_only_where_no_rule_applies(gaussgap):
     potential = "x0^2 + x1^2 + (x0^2 + x1^2)^2 + 0.01*exp(-(x0*x1)^2)"
-    assert np.isinf(gaussgap.run(case(formula(potential)))["bound/upper"][-1])
+    assert np.isinf(gaussgap.run(case(formula(potential)))["bound/profile"][-1])
     declared = gaussgap.run(case(formula(potential, more="alpha = 2")))["bound/upper"]
     assert np.isfinite(declared[-1]) and declared.attrs["constants"] == "declared"
     implied = gaussgap.run(case(formula("x0^2 + x1^2 + x0^4", more="alpha = 2")))["bound/upper"]

@@ -18,7 +18,7 @@ std::string grounds_of_bound(bool declared, bool enclosed) {
 
 std::string why_unbounded(const Dynamics& dynamics, const Hypotheses& hypotheses,
                           const ExactStart& start, bool sampled) {
-  if (!dynamics.constant_diffusion()) return "the bounds need a constant diffusion";
+  if (!hypotheses.noise()) return "the bounds need a diffusion that does not depend on position";
   const std::string coupling = "add a [coupling] table for a statistical bound";
   if (!hypotheses.profile() && !hypotheses.moment()) {
     const std::string& cause = dynamics.constants().why_missing;
@@ -39,6 +39,14 @@ std::string why_unbounded(const Dynamics& dynamics, const Hypotheses& hypotheses
       "it has overflowed, since the target's constants let nearby paths part exponentially. "
       "Declare a `profile` or `moment_profile` in [target] that is positive far out, or {}",
       coupling);
+}
+
+std::string why_coarse(const Dynamics& dynamics) {
+  const std::string& cause = dynamics.constants().why_missing;
+  return fmt::format(
+      "That bound may be far above the truth, since {}. A [bracket] or [coupling] table may give a "
+      "closer one.",
+      cause.empty() ? "nothing is known of the target's curvature" : cause);
 }
 
 std::vector<std::string> quadrature_remarks(bool sampled, double shortfall, double tolerance) {

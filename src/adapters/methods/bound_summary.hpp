@@ -21,6 +21,9 @@ std::string grounds_of_bound(bool declared, bool enclosed);
 std::string why_unbounded(const Dynamics& dynamics, const Hypotheses& hypotheses,
                           const ExactStart& start, bool sampled);
 
+/// Why a target with no profile has only a coarse bound, and what would give a closer one.
+std::string why_coarse(const Dynamics& dynamics);
+
 /// Remarks on quadrature that sampled or fell short of the tolerance, if any did.
 std::vector<std::string> quadrature_remarks(bool sampled, double shortfall, double tolerance);
 

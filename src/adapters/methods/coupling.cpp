@@ -24,8 +24,8 @@ class CouplingMethod final : public Method {
       throw table.error("step", "would need more than 1e9 steps");
     }
     options_.confidence = table.real("confidence");
-    if (!problem.dynamics->constant_diffusion()) {
-      throw table.error("", "needs a diffusion that depends on neither position nor time");
+    if (!AdditiveNoise::of(*problem.dynamics)) {
+      throw table.error("", "needs a diffusion that does not depend on position");
     }
     if (gaussian_flow != nullptr) options_.flow = gaussian_flow->options();
   }

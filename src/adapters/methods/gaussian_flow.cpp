@@ -18,10 +18,12 @@ ExactStart exact_start_for_bounds(const Problem& problem) {
   const Gaussian& start = *problem.start;
   const fp::Start& initial = *problem.exact_start;
   if (const auto* law = std::get_if<Gaussian>(&initial)) {
-    return ExactStart::gaussian(law->moments(), start);
+    return ExactStart::gaussian(*law, start);
   }
   if (const Mixture* mixture = problem.shared_start ? problem.shared_start->mixture() : nullptr) {
-    return {mixture_distance_bound(*mixture, start), mixture->moments()};
+    return {.distance = mixture_distance_bound(*mixture, start),
+            .moments = mixture->moments(),
+            .spread = problem.shared_start->spread()};
   }
   if (const auto* point = std::get_if<fp::PointStart>(&initial)) {
     return ExactStart::uniform(point->position, point->position, start);
@@ -49,7 +51,7 @@ const Registration gaussian_flow_registration(MethodKind{
                  .by_rule("16,384; half that above 16 dimensions"),
              Key::real("stop_below_speed", Limits::positive(),
                        "Ends the run once the Gaussian moves more slowly than this in W2; not for "
-                       "drifts that depend on time"),
+                       "targets that depend on time"),
              Key::real("stop_above_bound", Limits::non_negative(),
                        "Ends the run once `/bound/upper` is above this")},
     .maker = maker<GaussianFlowMethod>(),
@@ -77,8 +79,11 @@ GaussianFlowMethod::GaussianFlowMethod(const Table& table, const Problem& proble
       options_.samples > most) {
     throw table.error("samples", fmt::format("must be at most {} in so many dimensions", most));
   }
+  if (largest_bound_ && !problem.bounds_enabled) {
+    throw table.error("stop_above_bound", "cannot be used with `bound.enabled = false`");
+  }
   if (least_speed_ && problem.dynamics->depends_on_time()) {
-    throw table.error("stop_below_speed", "cannot be used with a drift that depends on time");
+    throw table.error("stop_below_speed", "cannot be used with a target that depends on time");
   }
 }
 
@@ -94,8 +99,12 @@ Footprint GaussianFlowMethod::footprint() const {
 
 void GaussianFlowMethod::start() {
   const Dynamics& dynamics = *problem_.dynamics;
-  exact_start_ = exact_start_for_bounds(problem_);
-  hypotheses_.emplace(dynamics, gaussian_.mean(), problem_.ranks);
+  if (problem_.bounds_enabled) {
+    exact_start_ = exact_start_for_bounds(problem_);
+    hypotheses_.emplace(dynamics, gaussian_.mean(), problem_.ranks);
+  } else {
+    hypotheses_.emplace(dynamics);
+  }
   options_.alpha = hypotheses_->alpha();
   try {
     flow_.emplace(
@@ -137,14 +146,19 @@ std::optional<std::string> GaussianFlowMethod::stop_reason() {
 
 void GaussianFlowMethod::observe(const Instant& instant) {
   if (!instant.recorded) return;
-  const Bounds now = bounds();
   flow_output_.append("mean", gaussian_.mean());
   flow_output_.append("covariance", gaussian_.covariance());
   if (const auto error = flow_->flow().error_at(time_)) {
     flow_output_.append("mean_error", error->mean);
     flow_output_.append("covariance_error", error->covariance);
   }
-  flow_output_.append("residual", now.residual);
+  flow_output_.append("residual",
+                      flow_->residual(time_, gaussian_, problem_.schedule.record_every()));
+  if (problem_.bounds_enabled) record_bounds();
+}
+
+void GaussianFlowMethod::record_bounds() {
+  const Bounds now = bounds();
   bound_output_.append("upper", now.upper);
   bound_output_.append("gronwall", now.gronwall);
   bound_output_.append("profile", now.profile);
@@ -154,7 +168,7 @@ void GaussianFlowMethod::observe(const Instant& instant) {
   const std::string integrals = origin_of_integrals(flow_->enclosed());
   bound_output_.attribute("integrals", integrals);
   bound_output_.attribute("upper", "integrals", integrals);
-  if (instant.time > 0) return;
+  if (time_ > 0) return;
   const std::string origin = origin_of_constants(problem_.dynamics->constants().declared);
   bound_output_.attribute("constants", origin);
   bound_output_.attribute("upper", "constants", origin);
@@ -169,8 +183,6 @@ void GaussianFlowMethod::record_statistical_bound(double bound) {
 }
 
 void GaussianFlowMethod::finish() {
-  const Dynamics& dynamics = *problem_.dynamics;
-  const Bounds last = bounds();
   flow_output_.note(fmt::format("Gaussian flow at t = {:g}: mean {}, standard deviations {}.",
                                 time_, format_point(gaussian_.mean()),
                                 format_point(gaussian_.covariance().diagonal().cwiseSqrt())));
@@ -179,6 +191,12 @@ void GaussianFlowMethod::finish() {
     flow_output_.note(remark);
   }
   if (flow_->shortfall() > 0) flow_output_.attribute("quadrature_error", flow_->shortfall());
+  if (problem_.bounds_enabled) summarise_bounds();
+}
+
+void GaussianFlowMethod::summarise_bounds() {
+  const Dynamics& dynamics = *problem_.dynamics;
+  const Bounds last = bounds();
   if (flow_->sampled()) {
     bound_output_.attribute("statistical", "standard_errors", 3.0);
     bound_output_.note(fmt::format("Statistical bound on W2, not proved: {} (/bound/statistical).",
@@ -191,6 +209,7 @@ void GaussianFlowMethod::finish() {
                     "({}).",
                     walled ? " on all of R^d, without the walls," : "", format_upper(last.upper),
                     time_, grounds_of_bound(dynamics.constants().declared, flow_->enclosed())));
+    if (!hypotheses_->profile() && last.upper > 0) bound_output_.note(why_coarse(dynamics));
     return;
   }
   const std::string reason = why_unbounded(dynamics, *hypotheses_, exact_start_, flow_->sampled());

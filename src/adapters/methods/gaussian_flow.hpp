@@ -22,8 +22,10 @@ class GaussianFlowMethod final : public Method {
 
   // At the time last advanced to. References last until the next advance.
   const Gaussian& gaussian() const { return gaussian_; }
-  /// /bound/upper.
+  /// /bound/upper; infinite if the bounds are switched off.
   double upper() const { return bounds().upper; }
+  /// Whether that rests on no estimated integral.
+  bool enclosed() const { return flow_->enclosed(); }
   /// The time derivative of the Gaussian's moments.
   Moments velocity() const;
 
@@ -38,6 +40,8 @@ class GaussianFlowMethod final : public Method {
 
  private:
   Bounds bounds() const { return flow_->bounds(time_, gaussian_); }
+  void record_bounds();
+  void summarise_bounds();
   void record_statistical_bound(double bound);
 
   const Problem& problem_;

@@ -1,3 +1,4 @@
+#include "experiment/beta_key.hpp"
 #include "experiment/formula_keys.hpp"
 #include "experiment/method.hpp"
 #include "target/formula_drift.hpp"
@@ -6,10 +7,11 @@ namespace gaussgap {
 namespace {
 
 std::variant<Matrix, Formula> read_drift_diffusion(const Table& target, const Table& root,
-                                                   const Symbols& symbols) {
+                                                   const Symbols& symbols, double beta) {
   const Index dimension = std::ssize(symbols.variables) - 1;
   if (!target.has("diffusion")) {
-    return Matrix(Matrix::Identity(dimension, dimension) / root.real("beta"));
+    root.fill_default("beta", {beta});
+    return Matrix(Matrix::Identity(dimension, dimension) / beta);
   }
   if (root.has("beta")) {
     throw root.error("beta", "cannot be given with `target.diffusion`, which takes its place");
@@ -27,13 +29,12 @@ std::variant<Matrix, Formula> read_drift_diffusion(const Table& target, const Ta
 }
 
 std::shared_ptr<const Dynamics> make_drift_target(const Table& target, const Table& root,
-                                                  double /*beta*/) {
+                                                  double beta) {
   const Index dimension = target.integer("dimension");
   const Symbols symbols{drift_symbols(dimension), read_parameters(target)};
   const Formula drift = read_formula(target, "drift", symbols, dimension);
-  const auto diffusion = read_drift_diffusion(target, root, symbols);
-  const double horizon =
-      root.has("time") && root.table("time").has("end") ? root.table("time").real("end") : never;
+  const auto diffusion = read_drift_diffusion(target, root, symbols, beta);
+  const double horizon = horizon_of(root);
   auto dynamics = blaming(target, "diffusion", [&] {
     return std::make_shared<FormulaDrift>(drift, diffusion, horizon);
   });

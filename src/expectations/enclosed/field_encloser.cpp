@@ -6,11 +6,13 @@
 namespace gaussgap {
 
 std::unique_ptr<FieldEncloser> field_encloser(const Dynamics& dynamics, const Communicator& ranks) {
-  if (const auto* model = dynamics.regression()) {
-    return regression_encloser(*model, ranks);
+  const Potential* potential = dynamics.drift_potential();
+  if (potential != nullptr && potential->regression() != nullptr) {
+    return regression_encloser(*potential->regression(), ranks);
   }
   std::optional<SplitField> split = split_field(dynamics);
-  const bool steady_polynomial = dynamics.regularity().degree && !dynamics.depends_on_time();
+  const bool steady_polynomial =
+      dynamics.regularity().degree && (potential != nullptr || !dynamics.depends_on_time());
   if ((!split || split->wide) && steady_polynomial && dynamics.drift_formula() != nullptr) {
     return polynomial_encloser({std::shared_ptr<void>(), &dynamics});
   }

@@ -33,7 +33,7 @@ class FieldSplitter {
  public:
   explicit FieldSplitter(const Dynamics& dynamics)
       : size_(dynamics.dimension()),
-        is_gradient_(dynamics.potential() != nullptr),
+        is_gradient_(dynamics.drift_potential() != nullptr),
         split_{Vector::Zero(size_), Vector::Zero(size_), Matrix::Zero(size_, size_)} {}
 
   bool add_potential(const Potential& potential) {
@@ -180,7 +180,7 @@ class FieldSplitter {
 
 std::optional<SplitField> split_field(const Dynamics& dynamics) {
   FieldSplitter splitter(dynamics);
-  if (const Potential* potential = dynamics.potential()) {
+  if (const Potential* potential = dynamics.drift_potential()) {
     if (!splitter.add_potential(*potential)) return std::nullopt;
   } else if (const Formula* drift = dynamics.drift_formula()) {
     splitter.add_drift(*drift);

@@ -12,7 +12,7 @@ namespace {
 
 /// grad V, or minus the drift at this time.
 VectorField field_of(const Dynamics& dynamics, double time) {
-  if (const Potential* potential = dynamics.potential()) {
+  if (const Potential* potential = dynamics.drift_potential()) {
     return {[potential](const PointsIn& points, const MatrixOut& values) {
               potential->gradient(points, values);
             },
@@ -102,7 +102,7 @@ class ExpectationSolver::Routes {
  public:
   Routes(const Dynamics& dynamics, Communicator ranks)
       : dynamics_(dynamics), ranks_(std::move(ranks)) {
-    const Potential* potential = dynamics.potential();
+    const Potential* potential = dynamics.drift_potential();
     const Index dimension = dynamics.dimension();
     const bool adaptive = dimension <= most_integral_dimensions;
     const Formula* formula = potential != nullptr ? potential->formula() : dynamics.drift_formula();
@@ -128,7 +128,7 @@ class ExpectationSolver::Routes {
   }
 
   Expectations find(const Gaussian& law, double time, const ExpectationRequest& request) const {
-    const Potential* potential = dynamics_.potential();
+    const Potential* potential = dynamics_.drift_potential();
     if (potential != nullptr) {
       if (auto own = potential->expectations(law, request, ranks_)) return std::move(*own);
     }
@@ -162,7 +162,7 @@ class ExpectationSolver::Routes {
     VectorField field = field_of(dynamics_, time);
     field.features = features_ ? &*features_ : nullptr;
     field.time = time;
-    if (const Potential* potential = dynamics_.potential()) {
+    if (const Potential* potential = dynamics_.drift_potential()) {
       field.tip = [this, potential] {
         return tip_.find([&](const Vector& point) { return value_at(*potential, point); },
                          potential->dimension());

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "formula/proof/centers.hpp"
+#include "formula/proof/prove.hpp"
 
 namespace gaussgap::proof {
 namespace {
@@ -63,6 +64,16 @@ struct Choice {
   double slope = 0;
 };
 
+/// What a bounded piece offers to a moment profile in place of its deficit.
+enum class Excuse { none, range, pull };
+
+/// At least -<g(x), x - center> for a piece with a least pull, which is towards its origin.
+double pull_shortfall(const Piece& piece, const Vector& center) {
+  const double steepness = piece.range->center.norm() + piece.range->radius;
+  const double apart = (piece.rows * (center(piece.support) - *piece.origin)).norm();
+  return (1 + 64 * epsilon) * (steepness * apart - piece.least_pull);
+}
+
 /// Adds up the bounds of the pieces of one decomposition.
 class Assembly {
  public:
@@ -85,12 +96,12 @@ class Assembly {
     const std::vector<bool> nowhere(pieces_.size(), false);
     const std::map<int, double> powers = growth(nowhere);
     for (const Choice& choice : choices_) {
-      add_minorants(profile, choice, powers, nowhere, nowhere, 0);
+      add_minorants(profile, choice, powers, nowhere, nowhere, {});
     }
   }
 
   /// <g(x), x - c> = <g(x) - g(c), x - c> + <g(c), x - c>, where a bounded piece may use the
-  /// middle of its range in place of its value at c.
+  /// middle of its range in place of its value at c, or its own pull in place of both products.
   Envelope moment_profile(const Vector& center) const {
     std::vector<bool> centred;
     std::vector<Ball> values;
@@ -102,21 +113,31 @@ class Assembly {
     const Vector linear_part = field_.linear * center + field_.offset;
     Envelope profile;
     for (const Choice& choice : choices_) {
-      for (const bool prefer_ranges : {false, true}) {
+      for (const Excuse excuse : {Excuse::none, Excuse::range, Excuse::pull}) {
         Vector anchor = linear_part;
+        double shortfall = 0;
+        bool used = excuse == Excuse::none;
         std::vector<double> radii;
         std::vector<bool> excused;
         for (std::size_t i = 0; i < pieces_.size(); ++i) {
           const Piece& piece = pieces_[i];
           const Level& level = piece.levels[choice.levels[i]];
-          excused.push_back(!piece.at || (prefer_ranges && piece.range && level.curvature == 0 &&
-                                          level.deficit > 0));
+          const bool bounded = piece.range && level.curvature == 0 && level.deficit > 0;
+          if (excuse == Excuse::pull && bounded && piece.least_pull > -infinity) {
+            shortfall += pull_shortfall(piece, center);
+            excused.push_back(used = true);
+            radii.push_back(0);
+            continue;
+          }
+          excused.push_back(!piece.at || (excuse != Excuse::none && bounded));
+          used = used || (excuse == Excuse::range && excused.back());
           const Ball& ball = excused.back() ? *piece.range : values[i];
           anchor(piece.support) += ball.center;
           radii.push_back(ball.radius);
         }
-        if (prefer_ranges && std::ranges::count(excused, true) == 0) continue;
-        add_minorants(profile, choice, powers, centred, excused, anchor.norm() + combined(radii));
+        if (!used) continue;
+        add_minorants(profile, choice, powers, centred, excused,
+                      {.root = anchor.norm() + combined(radii), .constant = shortfall});
       }
     }
     return profile;
@@ -195,7 +216,7 @@ class Assembly {
   /// where a higher level allows, by c r^2 - J r >= -J^2 / 4c.
   void add_minorants(Envelope& envelope, const Choice& choice, const std::map<int, double>& powers,
                      const std::vector<bool>& centred, const std::vector<bool>& excused,
-                     double root) const {
+                     const Minorant& rest) const {
     std::vector<double> deficits;
     std::vector<double> untraded;
     double constant = 0;
@@ -212,11 +233,11 @@ class Assembly {
       untraded.push_back(price < infinity ? 0 : deficits[i]);
       if (price < infinity) constant += price;
     }
-    Minorant minorant{choice.slope, root + combined(deficits)};
+    Minorant minorant{choice.slope, rest.root + combined(deficits), rest.constant};
     if (choice.with_powers) minorant.powers = powers;
     envelope.add(minorant);
-    minorant.root = root + combined(untraded);
-    minorant.constant = constant;
+    minorant.root = rest.root + combined(untraded);
+    minorant.constant += constant;
     if (constant > 0) envelope.add(minorant);
   }
 
@@ -264,11 +285,34 @@ class Assembly {
   std::vector<Choice> choices_;
 };
 
-std::optional<double> smoothness_of(const Decomposition& field) {
-  const Matrix bends = Assembly::weighted_metrics(
-      field, [&](std::size_t i) { return field.pieces[i].highest_curvature; });
-  const double highest = spectrum(symmetric_part(field.linear) + bends).hi;
-  return highest < infinity ? std::optional(highest) : std::nullopt;
+Matrix greatest_hessian_of(const Decomposition& field) {
+  return symmetric_part(field.linear) + Assembly::weighted_metrics(field, [&](std::size_t i) {
+           return field.pieces[i].highest_curvature;
+         });
+}
+
+/// Keeps the range of a field that has an alpha, if it is finite and the narrowest so far.
+void narrow_hessian_range(const Decomposition& field, Matrix greatest, Constants& constants) {
+  const auto has_floor = [](const Piece& piece) { return piece.floor.size() > 0; };
+  if (field.pieces.empty() || !greatest.allFinite() ||
+      std::ranges::any_of(field.pieces, has_floor)) {
+    return;
+  }
+  Matrix least =
+      symmetric_part(field.linear) + Assembly::weighted_metrics(field, [&](std::size_t i) {
+        return field.pieces[i].levels.front().curvature;
+      });
+  const double rounding =
+      4 * epsilon * static_cast<double>(field.pieces.size() + 4) * (least.norm() + greatest.norm());
+  least.diagonal().array() -= rounding;
+  greatest.diagonal().array() += rounding;
+  if (constants.least_hessian.size() > 0 &&
+      (constants.greatest_hessian - constants.least_hessian).trace() <=
+          (greatest - least).trace()) {
+    return;
+  }
+  constants.least_hessian = std::move(least);
+  constants.greatest_hessian = std::move(greatest);
 }
 
 std::string obstacle_in(const Decomposition& field) {
@@ -292,8 +336,9 @@ Constants assemble(const std::vector<Decomposition>& decompositions,
   Envelope profile;
   double best_crossing = infinity;
   for (const Decomposition& field : decompositions) {
-    if (const std::optional<double> smoothness = smoothness_of(field)) {
-      constants.smoothness = std::min(*smoothness, constants.smoothness.value_or(infinity));
+    const Matrix greatest = greatest_hessian_of(field);
+    if (const double smoothness = spectrum(greatest).hi; smoothness < infinity) {
+      constants.smoothness = std::min(smoothness, constants.smoothness.value_or(infinity));
     }
     if (std::ranges::any_of(field.pieces,
                             [](const Piece& piece) { return piece.levels.empty(); })) {
@@ -301,6 +346,7 @@ Constants assemble(const std::vector<Decomposition>& decompositions,
     }
     const Assembly assembly(field);
     constants.alpha = std::max(constants.alpha, assembly.alpha());
+    if (assembly.alpha()) narrow_hessian_range(field, greatest, constants);
     assembly.add_profile(profile);
     for (const Vector& point : center ? std::vector{*center} : likely_centers(field)) {
       const Envelope moment = assembly.moment_profile(point);
@@ -314,6 +360,14 @@ Constants assemble(const std::vector<Decomposition>& decompositions,
   if (!profile.minorants.empty()) constants.profile = profile;
   if (!constants.alpha) constants.why_missing = obstacle_in(decompositions.front());
   return constants;
+}
+
+std::function<double(double)> greater_profile(std::function<double(double)> first,
+                                              std::function<double(double)> second) {
+  if (!first) return second;
+  return [first = std::move(first), second = std::move(second)](double z) {
+    return std::max(first(z), second(z));
+  };
 }
 
 Constants unless_overflowing(const std::function<Constants()>& prove) {

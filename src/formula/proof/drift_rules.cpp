@@ -215,6 +215,7 @@ Constants prove_drift(const Formula& drift, double horizon, const std::optional<
   DriftRules rules(drift, horizon);
   Constants constants = unless_overflowing([&] { return assemble(rules.decompose(), center); });
   constants.smoothness.reset();
+  constants.least_hessian = constants.greatest_hessian = {};
   return constants;
 }
 

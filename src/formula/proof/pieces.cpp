@@ -74,6 +74,10 @@ Piece line_piece(const Shape& shape, NodeId slope, std::optional<NodeId> profile
   piece.highest_curvature = curve.curvature.hi;
   add_range(piece, shape.radial ? Ball{0 * direction, curve.slope.magnitude()}
                                 : Ball{curve.slope.middle() * direction, curve.slope.width() / 2});
+  if (piece.range && !shift && curve.curvature.lo < 0) {
+    const Interval pulls = lines.range(line.product(line.variable(0), slope));
+    piece.least_pull = std::min(pulls.or_anything().lo, 0.0);
+  }
 
   piece.at = [shape, slope_at = Formula(formula::extract(line, {slope}, {0}))](const Vector& x) {
     const Vector offset = shape.rows * (x - shape.origin);

@@ -25,6 +25,8 @@ struct Piece {
   std::map<int, double> powers = {};
   /// The y for which one-sided deficits hold. Without one they hold for every y.
   std::optional<Vector> origin = {};
+  /// At most <g(x), x - origin>, and not positive.
+  double least_pull = -infinity;
   /// Holds all the values of g.
   std::optional<Ball> range = {};
   /// Holds the values of g at a point, at all times. May be empty if there is a range.

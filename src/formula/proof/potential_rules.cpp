@@ -7,6 +7,7 @@
 #include "formula/proof/prove.hpp"
 #include "formula/proof/quartic.hpp"
 #include "formula/proof/summands.hpp"
+#include "formula/proof/valleys.hpp"
 
 namespace gaussgap::proof {
 namespace {
@@ -111,9 +112,20 @@ std::optional<Piece> PotentialRules::log_sum_exp_piece(const Operand& term) {
       support, hessians, [slopes](const Vector& x) { return Matrix(-slopes(x)); }, -term.weight);
 }
 
+// If the term is U(x, s(x)) with a convex U, its Hessian is at least the sum of dU/ds_k hess s_k.
+double PotentialRules::least_curvature_in_valleys(NodeId id) {
+  const StraightenedPotential straightened(graph_, id, graph_.support({id}).back() + 1);
+  if (straightened.recoveries().empty()) return -infinity;
+  const Bounds& bounds = calculus_(straightened.root());
+  if (!(bounds.curvature.lo >= 0)) return -infinity;
+  return (-bounds.steepness * Interval::around(straightened.bend(), 64 * epsilon)).or_anything().lo;
+}
+
 Piece PotentialRules::general_piece(const Operand& term) {
   const NodeId id = graph_.sum({term});
-  Piece piece = bounded_piece(calculus_(id));
+  Bounds bounds = calculus_(id);
+  if (bounds.curvature.lo == -infinity) bounds.curvature.lo = least_curvature_in_valleys(id);
+  Piece piece = bounded_piece(bounds);
   piece.at = gradient_at(graph_, id, piece.support);
   return piece;
 }

@@ -27,6 +27,7 @@ class PotentialRules {
   bool add_quadratic(const Operand& term, Decomposition& field) const;
   std::optional<Piece> log_sum_exp_piece(const Operand& term);
   Piece general_piece(const Operand& term);
+  double least_curvature_in_valleys(NodeId id);
   void add_groups(const std::vector<Group>& groups, Decomposition& field);
 
   Graph& graph_;

@@ -16,4 +16,12 @@ Constants prove_potential(const Formula& potential, const std::optional<Vector>&
 Constants prove_drift(const Formula& drift, double horizon,
                       const std::optional<Vector>& center = {});
 
+/// The same for a potential that depends on time too, with minus its gradient as the `drift`.
+Constants prove_moving_potential(const Formula& potential, const Formula& drift, double horizon,
+                                 const std::optional<Vector>& center = {});
+
+/// The greater of two convex functions, of which the first may be missing.
+std::function<double(double)> greater_profile(std::function<double(double)> first,
+                                              std::function<double(double)> second);
+
 }  // namespace gaussgap::proof

@@ -130,6 +130,17 @@ TEST(Prover, ShowsGrowthFarOutWhereCurvatureIsNegative) {
   expect_profile(proved_for("x0^6 - 5*x0^4", 1).profile, "z^2 - 300", false);
 }
 
+TEST(Prover, SeesThatHeavyTailsStillPullInwards) {
+  expect_profile(proved_for("2*log(1 + (x0 - 7)^2/3)", 1).moment_profile, "0*z", false);
+  expect_profile(proved_for("3*log(4 + x0^2 + x0*x1 + x1^2)", 2).moment_profile, "0*z", false);
+}
+
+TEST(Prover, BoundsTheCurvatureOfANormAlongAValley) {
+  // Across the valley the slope nears 50, and the valley bends by 1.
+  const Constants banana = proved_for("sqrt(251*x0^2 + (x1 - 2)^2 + (x1 + x0^2/2)^2/0.0004)", 2);
+  EXPECT_NEAR(banana.alpha.value_or(NAN), -50, 1e-6);
+}
+
 TEST(Prover, HandlesQuarticsThatCoupleTheirVariables) {
   const Constants convex = proved_for("x0^4 + x0^2*x1^2 + x1^4 - x0^2", 2);
   EXPECT_NEAR(convex.alpha.value_or(NAN), -2, 1e-12);
@@ -203,6 +214,10 @@ int count_sound_constants(const Dynamics& dynamics, RandomFormulas& random) {
         << x.row(k) << ", " << y.row(k);
     EXPECT_GE(product + noise, proved.profile ? proved.profile(z) : -INFINITY)
         << x.row(k) << ", " << y.row(k);
+    if (proved.least_hessian.size() > 0) {
+      EXPECT_GE(product + noise, step.dot(proved.least_hessian * step)) << x.row(k);
+      EXPECT_LE(product - noise, step.dot(proved.greatest_hessian * step)) << x.row(k);
+    }
     if (!proved.moment_profile) continue;
     const Vector offset = x.row(k).transpose() - proved.center;
     EXPECT_GE(-at_x.row(k).dot(offset) + size * offset.norm(),
@@ -250,6 +265,9 @@ TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomPotentials) {
                                        "$*A^4+$*A^4+$*A^4+#*A^2*A^2",
                                        "$*x0^4+$*X^4+$*x0^2*X^2+#*X*X*X",
                                        "#*cos(A)*exp(-A^2)",
+                                       "$*log($+A^2+A^2)+$*log(1+A^2)",
+                                       "$*sqrt($+A^2+(A+#*X^2)^2)",
+                                       "$*abs(A+#*X*X)",
                                        "x0^4+#*x0^3+#*X*X*X"};
   RandomFormulas random(7);
   int proved = 0;
