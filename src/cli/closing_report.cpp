@@ -1,6 +1,7 @@
 #include "cli/closing_report.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "sweep/progress.hpp"
@@ -10,10 +11,26 @@ namespace gaussgap {
 namespace {
 
 constexpr Index most_failures_listed = 10;
+constexpr std::array headline_columns{"w2.continuum", "w2.grid", "bound.upper", "posterior.upper"};
+
+/// Reading all columns of a million members would keep the whole job waiting.
+Summary closing_summary(const std::filesystem::path& result, bool of_shard) {
+  const bool is_complete = !of_shard && read_result_header(result).status == "complete";
+  const auto wanted = [&](const std::string& name) {
+    const auto leads = [&](const char* column) { return name.starts_with(column); };
+    return name == "seconds" || name == "time" || name == "reused" ||
+           (name == "reason" && !is_complete) || std::ranges::any_of(headline_columns, leads);
+  };
+  return of_shard ? current_summary(result, wanted) : stored_summary(result, wanted);
+}
 
 Exit report_single_run(const std::filesystem::path& result, const Summary& summary) {
   if (summary.status() == "failed") {
     fmt::print(stderr, "gaussgap: {}\n", summary.column("reason").texts[0]);
+    if (const std::string report = read_result_header(result).report;
+        !report.empty() && summary.has("time")) {
+      fmt::print("{}What the other methods gave is in {}.\n", report, result.string());
+    }
     return Exit::failed;
   }
   if (summary.status() == "partial") {
@@ -26,9 +43,8 @@ Exit report_single_run(const std::filesystem::path& result, const Summary& summa
 }
 
 void print_ranges(const Summary& summary) {
-  const std::vector<std::string> names = summary.names();
-  for (const char* name : {"w2.continuum", "w2.grid", "bound.upper", "posterior.upper"}) {
-    if (std::ranges::find(names, name) == names.end()) continue;
+  for (const char* name : headline_columns) {
+    if (!summary.has(name)) continue;
     const std::vector<double>& values = summary.column(name).numbers;
     std::vector<Index> known;
     for (Index member = 0; member < summary.size(); ++member) {
@@ -43,10 +59,12 @@ void print_ranges(const Summary& summary) {
 }
 
 Exit report_sweep(const std::filesystem::path& result, const Summary& summary,
-                  const std::optional<Shard>& shard) {
+                  const std::optional<Shard>& shard, bool met_most_failures) {
   std::map<std::string, Index> counts;
+  Index reused = 0;
   for (Index member = 0; member < summary.size(); ++member) {
     if (!shard.value_or(Shard{}).holds(member)) continue;
+    if (summary.has("reused") && summary.column("reused").numbers[member] != 0) ++reused;
     const std::string& status = summary.column("status").texts[member];
     if (++counts[status] <= most_failures_listed && status == "failed") {
       fmt::print(stderr, "gaussgap: member {} failed: {}\n", member,
@@ -55,7 +73,14 @@ Exit report_sweep(const std::filesystem::path& result, const Summary& summary,
   }
   fmt::print("Members{}: {} complete, {} failed, {} pending.\n", shard ? " of this shard" : "",
              counts["complete"], counts["failed"], counts["pending"]);
+  if (reused > 0) fmt::print("  {} of them were reused.\n", reused);
   if (!shard) print_ranges(summary);
+  if (counts["pending"] > 0 && met_most_failures) {
+    // Not Exit::stopped, on which a job script would queue the same waste again.
+    fmt::print(stderr,
+               "Stopped by --max-failures. The same `run` command goes on with the rest.\n");
+    return Exit::failed;
+  }
   if (counts["pending"] > 0) {
     fmt::print(stderr, "Stopped early. The same `run` command resumes the sweep.\n");
     return Exit::stopped;
@@ -66,19 +91,21 @@ Exit report_sweep(const std::filesystem::path& result, const Summary& summary,
     fmt::print("The result is in {0}; `gaussgap show {0}` lists its members.\n", result.string());
   }
   if (counts["failed"] == 0) return Exit::done;
-  fmt::print(stderr, "--retry-failed runs the failed members again.\n");
+  fmt::print(stderr,
+             "--retry-failed runs the failed members again, and --set KEY=VALUE after it changes "
+             "them alone.\n");
   return Exit::failed;
 }
 
 }  // namespace
 
 Exit print_closing_report(const std::filesystem::path& result, const std::optional<Shard>& shard,
-                          const Communicator& ranks) {
+                          const Communicator& ranks, bool met_most_failures) {
   Exit status = Exit::done;
   ranks.on_root([&] {
-    const Summary summary = current_summary(result);
+    const Summary summary = closing_summary(result, shard.has_value());
     status = summary.swept_keys().empty() ? report_single_run(result, summary)
-                                          : report_sweep(result, summary, shard);
+                                          : report_sweep(result, summary, shard, met_most_failures);
   });
   return static_cast<Exit>(ranks.broadcast(static_cast<int>(status)));
 }

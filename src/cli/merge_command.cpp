@@ -1,4 +1,5 @@
 #include "cli/closing_report.hpp"
+#include "sweep/assembly.hpp"
 #include "sweep/result_file.hpp"
 #include "sweep/work_directory.hpp"
 
@@ -16,7 +17,6 @@ std::optional<Identity> sweep_to_merge(const std::filesystem::path& result) {
   if (!identity) throw InputError("there is no work in {}", directory.string());
   if (!study_of(*identity).is_sweep()) return std::nullopt;
   discard_drafts(directory);
-  FinishedMembers(directory, identity->stamp).report_losses();
   return identity;
 }
 
@@ -29,7 +29,8 @@ void merge_work(const std::filesystem::path& result, const Communicator& ranks) 
   if (identity.case_text.empty()) return;
   std::optional<Study> study;
   ranks.agree([&] { study = study_of(identity); });
-  assemble_result(result, {*study, identity, lock}, ranks);
+  const IoRanks io_ranks(ranks);
+  Assembly(result, *study, identity, lock, io_ranks).merge();
 }
 
 Exit merge_shards(const std::filesystem::path& result, const Communicator& ranks) {

@@ -1,8 +1,11 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "cli/case_arguments.hpp"
 #include "cli/closing_report.hpp"
 #include "output/file.hpp"
+#include "parallel/runtime.hpp"
 #include "sweep/deadline.hpp"
 #include "sweep/execution.hpp"
 
@@ -14,9 +17,19 @@ struct RunArguments {
   std::string output;
   std::string wall_time;
   std::string checkpoint_every;
+  std::string member_time;
   std::string shard;
+  std::vector<std::string> reuse;
   ExecutionOptions options;
 };
+
+/// Collective.
+void warn_of_unused_options(const Communicator& ranks) {
+  const std::vector<std::string> unused = unused_petsc_options(ranks);
+  if (!ranks.is_root() || unused.empty()) return;
+  fmt::print(stderr, "gaussgap: warning: nothing used the PETSc option{} {}\n",
+             unused.size() > 1 ? "s" : "", fmt::join(unused, ", "));
+}
 
 Exit run_case(const RunArguments& run, const Communicator& ranks) {
   ExecutionOptions options = run.options;
@@ -25,6 +38,11 @@ Exit run_case(const RunArguments& run, const Communicator& ranks) {
   if (!run.checkpoint_every.empty()) {
     options.timing.checkpoint_seconds = parse_duration(run.checkpoint_every, "--checkpoint-every");
   }
+  if (!run.member_time.empty()) {
+    options.timing.member_seconds = parse_duration(run.member_time, "--member-time");
+  }
+  if (options.most_failures < 0) throw InputError("--max-failures must not be negative");
+  options.earlier_results.assign(run.reuse.begin(), run.reuse.end());
   if (!run.shard.empty()) options.resume.shard = Shard::parse(run.shard);
   if (options.resume.shard && options.resume.force) {
     throw InputError("--force with --shard would discard the other shards' work");
@@ -45,7 +63,9 @@ Exit run_case(const RunArguments& run, const Communicator& ranks) {
   }
   ranks.agree([&] { require_apart(result, run.given.path); });
   const Execution execution = execute(study, result, options, ranks);
-  const Exit status = print_closing_report(result, options.resume.shard, ranks);
+  const Exit status =
+      print_closing_report(result, options.resume.shard, ranks, execution.met_most_failures);
+  warn_of_unused_options(ranks);
   return execution.bad_input && !study.is_sweep() ? Exit::bad_input : status;
 }
 
@@ -56,7 +76,13 @@ Command run_command() {
       arguments.end(),
       {{"-o,--output", "The result; by default the case's name with .h5, here", &run->output},
        {"--force", "Discard the result and the work that are there", &run->options.resume.force},
-       {"--retry-failed", "Run the failed members again", &run->options.resume.retry_failed},
+       {"--reuse", "OLD.h5: copy its members whose case is unchanged; may be repeated",
+        &run->reuse},
+       {"--retry-failed", "Run the failed members again; a further --set applies to them alone",
+        &run->options.resume.retry_failed},
+       {"--max-failures", "Start no more members once so many have failed in this job",
+        &run->options.most_failures},
+       {"--member-time", "Fail a member that is still running after so long", &run->member_time},
        {"--ranks-per-member", "Ranks in each group; by default as few as hold a member",
         &run->options.ranks_per_member},
        {"--shard", "I/N: run every Nth member, for `merge` to join", &run->shard},

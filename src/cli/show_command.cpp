@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
+#include "cli/selection.hpp"
 #include "sweep/result_file.hpp"
 
 namespace gaussgap {
@@ -10,6 +11,8 @@ namespace {
 struct ShowArguments {
   std::string result;
   bool csv = false;
+  Names conditions;
+  Names columns;
 };
 
 std::string csv_text_cell(std::string text) {
@@ -36,13 +39,20 @@ std::string summary_cell(const Summary& summary, const std::string& name, Index 
   return text;
 }
 
-void print_summary(const Summary& summary, bool csv) {
-  std::vector<std::string> names = summary.names();
-  if (!csv && summary.count("failed") == 0) std::erase(names, "reason");
+void print_summary(const Summary& summary, const ShowArguments& show) {
+  const bool csv = show.csv;
+  const std::vector<Index> rows = rows_where(summary, show.conditions);
+  std::vector<std::string> names = columns_like(summary, show.columns);
+  if (!csv && show.columns.empty()) {
+    if (summary.count("failed") == 0) std::erase(names, "reason");
+    if (summary.has("reused") && std::ranges::max(summary.column("reused").numbers) == 0) {
+      std::erase(names, "reused");
+    }
+  }
   std::vector<std::size_t> widths(names.size());
   for (std::size_t k = 0; !csv && k + 1 < names.size(); ++k) {
     widths[k] = names[k].size();
-    for (Index member = 0; member < summary.size(); ++member) {
+    for (const Index member : rows) {
       widths[k] = std::max(widths[k], summary_cell(summary, names[k], member, csv).size());
     }
   }
@@ -54,7 +64,7 @@ void print_summary(const Summary& summary, bool csv) {
     fmt::print("{}\n", line);
   };
   print_row([&](const std::string& name) { return csv ? csv_text_cell(name) : name; });
-  for (Index member = 0; member < summary.size(); ++member) {
+  for (const Index member : rows) {
     print_row([&](const std::string& name) { return summary_cell(summary, name, member, csv); });
   }
   if (std::ranges::find(names, "thesis.u1") != names.end()) {
@@ -67,9 +77,15 @@ Command show_command() {
   return {"show",
           "Print the final values, one row a member; also while a sweep runs",
           {{"RESULT", "The result file", &show->result},
-           {"--csv", "As CSV, at full precision", &show->csv}},
+           {"--csv", "As CSV, at full precision", &show->csv},
+           {"--where", "COLUMN=VALUE, or with !=, <, <=, > or >=: only those rows; may be repeated",
+            &show->conditions},
+           {"--columns", "NAME,NAME...: only these; * stands for any letters", &show->columns}},
           [show](const Communicator& ranks) {
-            ranks.on_root([&] { print_summary(current_summary(show->result), show->csv); });
+            ranks.on_root([&] {
+              print_summary(current_summary(show->result, [](const std::string&) { return true; }),
+                            *show);
+            });
             return Exit::done;
           }};
 }

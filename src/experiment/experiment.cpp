@@ -28,7 +28,7 @@ Cadence pauses(const Schedule& schedule) {
 }  // namespace
 
 Experiment::Experiment(Document document, const Communicator& ranks, Spool* spool,
-                       TargetCache& targets)
+                       TargetCache& targets, const Names& failed)
     : document_(std::move(document)),
       root_(Table(document_).with(case_keys())),
       problem_(root_, targets.target_of(document_), is_timeless(root_), ranks),
@@ -39,13 +39,37 @@ Experiment::Experiment(Document document, const Communicator& ranks, Spool* spoo
     if (kind.switched == Switch::by_default && root_.has("time")) root_.fill_default(kind.name, {});
     const Table table = root_.has(kind.name) ? root_.table(kind.name) : root_;
     if (kind.needs_time && !root_.has("time")) continue;
-    auto method = kind.maker.make(table, problem_, output_, methods_);
+    auto method = make_method(kind, table, failed);
     if (!method) continue;
     if (const std::optional<double> step = method->step()) steps.push_back(*step);
     methods_.push_back({&kind, std::move(method)});
   }
-  if (methods_.empty()) throw InputError("the case switches no method on");
+  if (methods_.empty() && failed.empty()) throw InputError("the case switches no method on");
   problem_.schedule.settle(steps);
+}
+
+std::unique_ptr<Method> Experiment::make_method(const MethodKind& kind, const Table& table,
+                                                const Names& failed) {
+  if (failed.empty()) return kind.maker.make(table, problem_, output_, methods_);
+  // A start in one of the grid's own forms is drawn from the grid's masses.
+  const std::string grid = "fokker_planck";
+  const bool lacks_start = std::ranges::count(failed, grid) > 0 &&
+                           std::ranges::count(kind.maker.needs, grid) > 0 &&
+                           problem_.grid->own_start && !problem_.gaussian_exact_start();
+  if (lacks_start || std::ranges::count(failed, kind.name) > 0) return nullptr;
+  try {
+    return kind.maker.make(table, problem_, output_, methods_);
+  } catch (const InputError&) {
+    return nullptr;  // The case is valid, so it asks for a method that has failed.
+  }
+}
+
+void Experiment::for_each_method(const std::function<void(Method&)>& call) {
+  for (const auto& [kind, method] : methods_) {
+    at_work_ = kind;
+    call(*method);
+  }
+  at_work_ = nullptr;
 }
 
 Experiment::~Experiment() {
@@ -59,6 +83,7 @@ Footprint Experiment::footprint() const {
     const std::string& name = kind->name;
     const Footprint one = method->footprint();
     total.output_bytes += one.output_bytes;
+    total.field_bytes += one.field_bytes;
     total.description += fmt::format("{}{}{}{}", total.description.empty() ? "" : "; ", name,
                                      one.description.empty() ? "" : ": ", one.description);
   }
@@ -93,21 +118,21 @@ double Experiment::fraction_done() const {
 }
 
 void Experiment::begin() {
-  const Potential* potential = problem_.dynamics->potential();
+  const Potential* potential = problem_.dynamics->drift_potential();
   if (potential != nullptr && !potential->coordinate_names().empty()) {
     output_.set_texts("coordinate_name", potential->coordinate_names(), coordinate_axis);
   }
   now_ = {.time = 0, .recorded = true, .last = problem_.schedule.end() == 0};
-  for (const NamedMethod& named : methods_) named.method->start();
+  for_each_method(&Method::start);
   observe();
   reserve_series();
 }
 
 void Experiment::resume(State& state, Record earlier) {
-  for (const NamedMethod& named : methods_) {
-    named.method->recall(earlier);
-    named.method->start();
-  }
+  for_each_method([&](Method& method) {
+    method.recall(earlier);
+    method.start();
+  });
   persist(state);
   record_ = std::move(earlier);
   reserve_series();
@@ -123,7 +148,7 @@ void Experiment::reserve_series() {
 }
 
 void Experiment::save(State& state) {
-  for (const NamedMethod& named : methods_) named.method->flush();
+  flush();
   persist(state);
 }
 
@@ -151,28 +176,29 @@ void Experiment::step() {
   const bool recorded = next >= next_record || same_time(next, next_record);
   now_ = {recorded ? next_record : next, recorded,
           recorded && next_record == problem_.schedule.end()};
-  for (const NamedMethod& named : methods_) named.method->advance(now_.time);
+  for_each_method([&](Method& method) { method.advance(now_.time); });
   observe();
 }
 
 void Experiment::observe() {
   if (now_.recorded) {
     output_.append("time", now_.time);
-    for (const NamedMethod& named : methods_) {
-      if (now_.last) break;
-      if (const auto reason = named.method->stop_reason()) {
-        now_.last = true;
-        output_.attribute("stop_reason", *reason);
-        output_.note(fmt::format("Stopped at t = {:g}: {}", now_.time, *reason));
-      }
-    }
+    for_each_method([&](Method& method) {
+      const auto reason = now_.last ? std::nullopt : method.stop_reason();
+      if (!reason) return;
+      now_.last = true;
+      output_.attribute("stop_reason", *reason);
+      output_.note(fmt::format("Stopped at t = {:g}: {}", now_.time, *reason));
+    });
   }
-  for (const NamedMethod& named : methods_) named.method->observe(now_);
+  for_each_method([&](Method& method) { method.observe(now_); });
 }
 
+void Experiment::flush() { for_each_method(&Method::flush); }
+
 void Experiment::finish() {
-  for (const NamedMethod& named : methods_) named.method->flush();
-  for (const NamedMethod& named : methods_) named.method->finish();
+  flush();
+  for_each_method(&Method::finish);
 }
 
 }  // namespace gaussgap

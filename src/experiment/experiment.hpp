@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "experiment/method.hpp"
 #include "experiment/target_cache.hpp"
 
@@ -19,8 +21,10 @@ struct MemoryNeed {
 /// collective.
 class Experiment {
  public:
-  /// Reads and checks the case, and computes nothing. `spool` may be null if it will not run.
-  Experiment(Document document, const Communicator& ranks, Spool* spool, TargetCache& targets);
+  /// Reads and checks the case, and computes nothing. `spool` may be null if it will not run. The
+  /// methods in `failed` are left out, and with them those that cannot do without.
+  Experiment(Document document, const Communicator& ranks, Spool* spool, TargetCache& targets,
+             const Names& failed = {});
   Experiment(const Experiment&) = delete;
   Experiment& operator=(const Experiment&) = delete;
   ~Experiment();
@@ -31,6 +35,9 @@ class Experiment {
   Footprint footprint() const;
   /// Of an experiment made on one rank.
   MemoryNeed memory_need() const;
+  bool has_methods() const { return !methods_.empty(); }
+  /// After an error, the method that threw it; empty if none did.
+  std::string method_at_work() const { return at_work_ != nullptr ? at_work_->name : ""; }
   Record& record() { return record_; }
   double time() const { return now_.time; }
   double fraction_done() const;
@@ -43,9 +50,14 @@ class Experiment {
   void save(State& state);
   /// Moves to the next instant at which anything is due, and observes it.
   void step();
+  /// Completes the work that methods have put off.
+  void flush();
   void finish();
 
  private:
+  std::unique_ptr<Method> make_method(const MethodKind& kind, const Table& table,
+                                      const Names& failed);
+  void for_each_method(const std::function<void(Method&)>& call);
   void persist(State& state);
   void observe();
   void reserve_series();
@@ -56,6 +68,7 @@ class Experiment {
   Problem problem_;
   Group output_;
   Methods methods_;
+  const MethodKind* at_work_ = nullptr;
   Instant now_;
 };
 

@@ -118,6 +118,24 @@ std::vector<hsize_t> shape_of(hid_t dataset) {
 
 bool holds_text(hid_t dataset) { return H5Tget_class(Handle(H5Dget_type(dataset))) == H5T_STRING; }
 
+bool holds_whole_numbers(hid_t dataset) {
+  return H5Tget_class(Handle(H5Dget_type(dataset))) == H5T_INTEGER;
+}
+
+bool holds(hid_t group, const std::string& name) {
+  return check(H5Lexists(group, name.c_str(), H5P_DEFAULT)) > 0;
+}
+
+std::vector<std::string> names_in(hid_t group) {
+  std::vector<std::string> names;
+  const H5L_iterate_t add = [](hid_t, const char* name, const H5L_info_t*, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return herr_t{0};
+  };
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names));
+  return names;
+}
+
 std::vector<double> read_numbers(hid_t dataset) {
   std::vector<double> numbers(element_count(dataset));
   check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers.data()));

@@ -43,6 +43,11 @@ Handle open_to_read(const std::filesystem::path& path);
 Handle text_type();
 std::vector<hsize_t> shape_of(hid_t dataset);
 bool holds_text(hid_t dataset);
+bool holds_whole_numbers(hid_t dataset);
+/// Whether the group has an entry of that name.
+bool holds(hid_t group, const std::string& name);
+/// The entries of a group.
+std::vector<std::string> names_in(hid_t group);
 /// A whole numeric dataset, row-major.
 std::vector<double> read_numbers(hid_t dataset);
 

@@ -1,6 +1,8 @@
 #include "output/dimension_scales.hpp"
 
 #include <cstddef>
+
+#include "base/errors.hpp"
 #include "output/chunks.hpp"
 
 // The attributes are those of the HDF5 Dimension Scale Specification.
@@ -56,6 +58,41 @@ void attach_dimension_scales(const std::map<std::string, WrittenDataset>& datase
     put_attribute(datasets.at(axis).handle, "REFERENCE_LIST", use_type,
                   simple_space({std::ssize(list)}), list.data());
   }
+}
+
+std::map<std::string, AxisNames> read_dimension_scales(
+    const std::map<std::string, hdf5::Handle>& datasets) {
+  std::map<hobj_ref_t, std::string> scales;
+  std::map<std::string, AxisNames> axes;
+  for (const auto& [path, dataset] : datasets) {
+    if (hdf5::check(H5Aexists(dataset, "CLASS")) == 0) continue;
+    hobj_ref_t reference = 0;
+    hdf5::check(H5Rcreate(&reference, dataset, ".", H5R_OBJECT, -1));
+    scales[reference] = path;
+    axes[path] = {path};
+  }
+  const hdf5::Handle scale_list_type(H5Tvlen_create(H5T_STD_REF_OBJ));
+  for (const auto& [path, dataset] : datasets) {
+    AxisNames& own = axes[path];
+    if (!own.empty() || hdf5::check(H5Aexists(dataset, "DIMENSION_LIST")) == 0) continue;
+    const hdf5::Handle attribute(H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT));
+    std::vector<hvl_t> lists(
+        hdf5::check(H5Sget_simple_extent_npoints(hdf5::Handle(H5Aget_space(attribute)))));
+    hdf5::check(H5Aread(attribute, scale_list_type, lists.data()));
+    for (const hvl_t& list : lists) {
+      const auto scale =
+          list.len > 0 ? scales.find(*static_cast<hobj_ref_t*>(list.p)) : scales.end();
+      if (scale != scales.end()) own.push_back(scale->second);
+      H5free_memory(list.p);
+    }
+    if (own.size() != lists.size()) throw StorageError("{} lacks the scale of an axis", path);
+  }
+  return axes;
+}
+
+bool belongs_to_scales(const std::string& attribute) {
+  return attribute == "CLASS" || attribute == "NAME" || attribute == "DIMENSION_LIST" ||
+         attribute == "REFERENCE_LIST";
 }
 
 }  // namespace gaussgap

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
@@ -61,6 +63,18 @@ void File::write_at(Index offset, std::span<const std::byte> bytes) const {
     check(count >= 0, "write");
     bytes = bytes.subspan(count);
     offset += count;
+  }
+}
+
+void File::append(std::span<const std::byte> head, std::span<const std::byte> body) const {
+  while (!head.empty() || !body.empty()) {
+    const std::array parts{iovec{const_cast<std::byte*>(head.data()), head.size()},
+                           iovec{const_cast<std::byte*>(body.data()), body.size()}};
+    const ssize_t count = ::writev(descriptor_, parts.data(), parts.size());
+    check(count >= 0, "write");
+    const std::size_t of_head = std::min<std::size_t>(count, head.size());
+    head = head.subspan(of_head);
+    body = body.subspan(count - of_head);
   }
 }
 

@@ -27,6 +27,9 @@ class File {
   /// Whether the file had that many bytes there.
   bool read_at(Index offset, std::span<std::byte> bytes) const;
   void write_at(Index offset, std::span<const std::byte> bytes) const;
+  /// Writes both parts in one call, so that with O_APPEND no other process of this node comes
+  /// between them.
+  void append(std::span<const std::byte> head, std::span<const std::byte> body) const;
   /// Lengthens the file by disk space that is then its own, where the file system can do that.
   void reserve(Index more_bytes) const;
   void sync() const;

@@ -11,6 +11,9 @@
 namespace gaussgap {
 namespace {
 
+/// Frames start at its multiples.
+constexpr Index word = sizeof(double);
+
 struct FrameHeader {
   std::uint32_t checksum = 0;  ///< of all that follows it in the frame
   std::uint32_t version = format_version;
@@ -24,7 +27,6 @@ std::uint32_t frame_checksum(const FrameHeader& header, std::span<const double> 
 
 /// The first sound frame from `offset` on, or `end`.
 Index next_sound_frame(const File& log, Index offset, Index end) {
-  constexpr Index word = sizeof(double);
   std::vector<std::byte> buffer(1 << 16);
   while (end - offset >= frame_bytes(0)) {
     const auto part = std::span(buffer).first(std::min(std::ssize(buffer), end - offset));
@@ -56,14 +58,13 @@ bool is_cut_short(const File& log, Index offset, Index end) {
 
 Index frame_bytes(Index count) { return sizeof(FrameHeader) + count * sizeof(double); }
 
-LogWriter::LogWriter(const std::filesystem::path& path)
-    : file_(path, O_WRONLY | O_CREAT | O_EXCL) {}
+LogWriter::LogWriter(const std::filesystem::path& path, Writers writers)
+    : file_(path, O_WRONLY | O_CREAT | (writers == Writers::one ? O_EXCL : O_APPEND)) {}
 
 Index LogWriter::append(std::span<const double> values) {
   FrameHeader header{.count = std::ssize(values)};
   header.checksum = frame_checksum(header, values);
-  file_.write_at(size_, std::as_bytes(std::span(&header, 1)));
-  file_.write_at(size_ + frame_bytes(0), std::as_bytes(values));
+  file_.append(std::as_bytes(std::span(&header, 1)), std::as_bytes(values));
   return std::exchange(size_, size_ + frame_bytes(header.count));
 }
 
@@ -94,20 +95,27 @@ std::optional<std::vector<double>> read_frame(const File& log, Index offset, std
 }
 
 std::vector<Index> scan_log(const std::filesystem::path& path,
-                            const std::function<void(Frame)>& take) {
+                            const std::function<void(Frame)>& take, Range part) {
   const File log(path, O_RDONLY);
   // Its writer may be at work, so what it adds from now on is left for another time.
   const Index end = log.size();
   std::vector<Index> damaged;
-  for (Index offset = 0; offset < end;) {
+  Index offset = (part.begin + word - 1) / word * word;
+  if (offset > 0) {
+    offset = next_sound_frame(log, offset, std::min(end, std::min(end, part.end) + frame_bytes(0)));
+    if (offset >= part.end) return damaged;
+  }
+  while (offset < end) {
     std::int64_t format = 0;
     if (auto values = read_frame(log, offset, &format)) {
+      if (offset >= part.end) break;
       const Index start = std::exchange(offset, offset + frame_bytes(std::ssize(*values)));
       take({start, format, std::move(*values)});
       continue;
     }
-    const Index next = next_sound_frame(log, offset + frame_bytes(0), end);
-    if (next < end || !is_cut_short(log, offset, end)) damaged.push_back(offset);
+    // Other writers may have gone on after one that was killed.
+    const Index next = next_sound_frame(log, offset + word, end);
+    if (!is_cut_short(log, offset, next)) damaged.push_back(offset);
     offset = next;
   }
   return damaged;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -10,16 +11,18 @@
 #include "base/state.hpp"
 #include "output/file.hpp"
 
-// A log is a file of frames that one process appends and nobody ever changes, so a kill or a full
-// disk can tear only its last frame. A frame is a header and a run of doubles, with a checksum.
+// A log is a file of frames that are appended and never changed, so a kill or a full disk can tear
+// only those being written. A frame is a header and a run of doubles, with a checksum.
 namespace gaussgap {
 
 class LogWriter {
  public:
-  /// The file must not exist.
-  explicit LogWriter(const std::filesystem::path& path);
+  enum class Writers { one, of_one_node };
 
-  /// Returns the frame's offset.
+  /// For one writer, the file must not exist.
+  explicit LogWriter(const std::filesystem::path& path, Writers writers = Writers::one);
+
+  /// Returns the frame's offset, if there is one writer.
   Index append(std::span<const double> values);
   /// Makes every frame so far durable.
   void sync();
@@ -42,9 +45,10 @@ struct Frame {
   std::vector<double> values;
 };
 
-/// Hands over every sound frame. Returns where each damaged stretch begins; a last frame that is
-/// merely cut short is none.
+/// Hands over every sound frame that starts within `part`. Returns where each damaged stretch
+/// after one of them, or at the log's start, begins; a frame that is merely cut short is none.
 std::vector<Index> scan_log(const std::filesystem::path& path,
-                            const std::function<void(Frame)>& take);
+                            const std::function<void(Frame)>& take,
+                            Range part = {0, std::numeric_limits<Index>::max()});
 
 }  // namespace gaussgap

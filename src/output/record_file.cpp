@@ -2,11 +2,8 @@
 
 #include <fcntl.h>
 
-#include <optional>
-
 #include "base/errors.hpp"
 #include "output/chunks.hpp"
-#include "output/record_writer.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
 
@@ -18,12 +15,12 @@ namespace gaussgap {
 namespace {
 
 /// Collective.
-void fill_deferred_fields(const std::filesystem::path& path,
-                          const std::filesystem::path& spool_directory,
-                          const std::vector<DeferredField>& fields, const Communicator& ranks) {
+void fill_deferred(const std::filesystem::path& path, const std::filesystem::path& spool_directory,
+                   const std::vector<DeferredField>& fields, const RowStack& stack,
+                   const Communicator& ranks) {
   const hdf5::Handle access(H5Pcreate(H5P_FILE_ACCESS));
   hdf5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
-  hdf5::check(H5Pset_fapl_mpio(access, ranks.get(), MPI_INFO_NULL));
+  if (ranks.size() > 1) hdf5::check(H5Pset_fapl_mpio(access, ranks.get(), MPI_INFO_NULL));
   std::optional<hdf5::Handle> file;
   ranks.agree([&] { file.emplace(H5Fopen(path.c_str(), H5F_ACC_RDWR, access)); });
   for (const DeferredField& field : fields) {
@@ -32,6 +29,7 @@ void fill_deferred_fields(const std::filesystem::path& path,
     write_field(*dataset, field.shape, field.pieces, spool_directory, ranks);
     ranks.agree([&] { dataset->close(); });
   }
+  write_rows(*file, stack, ranks);
   ranks.agree([&] { hdf5::check(H5Fflush(*file, H5F_SCOPE_GLOBAL)); });
   ranks.agree([&] { file->close(); });
 }
@@ -44,10 +42,22 @@ bool create_for_mpi_io(const std::filesystem::path& path) {
 }
 
 /// A full disk must show here: in a collective write it can leave the other ranks waiting.
-void reserve_for(const std::filesystem::path& path, const std::vector<DeferredField>& fields) {
+void reserve_for(const std::filesystem::path& path, const std::vector<DeferredField>& fields,
+                 const RowStack& stack) {
   Index bytes = 0;
   for (const DeferredField& field : fields) bytes += chunked_bytes(field.shape);
-  if (bytes > 0) File(path, O_RDWR).reserve(bytes);
+  for (const auto& named : stack.datasets) {
+    bytes += chunked_bytes(named.second.shape, stack.rows_together());
+  }
+  File(path, O_RDWR).reserve(bytes);
+}
+
+void naming_the_file(const std::filesystem::path& path, const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const StorageError& error) {
+    throw StorageError("cannot write {}: {}", path.string(), error.what());
+  }
 }
 
 }  // namespace
@@ -57,43 +67,58 @@ void stamp_versions(const Group& top) {
   top.attribute("gaussgap_version", GAUSSGAP_VERSION);
 }
 
-void write_records(const std::filesystem::path& path, const std::filesystem::path& spool_directory,
-                   const Communicator& ranks, const std::function<void(const RecordSink&)>& produce,
-                   const std::function<void()>& confirm) {
-  const Draft draft(spool_directory / "result", ranks);
-  try {
+RecordWriter& RecordFile::writer() {
+  if (!writer_) {
+    draft_.emplace(spool_directory_ / "result", Communicator::self());
+    parallel_ = ranks_.size() > 1 && create_for_mpi_io(draft_->path());
+    writer_.emplace(draft_->path(), spool_directory_, parallel_);
+  }
+  return *writer_;
+}
+
+void RecordFile::add(const std::string& place, const Record& record) {
+  naming_the_file(path_, [&] { writer().write(place, record); });
+}
+
+void RecordFile::commit(Record top, const RowStack& stack, const std::function<void()>& confirm) {
+  naming_the_file(path_, [&] {
     Tape outgoing;
-    ranks.on_root([&] {
-      RecordWriter writer(draft.path(), spool_directory,
-                          ranks.size() > 1 && create_for_mpi_io(draft.path()));
-      produce([&](const std::string& place, const Record& record) { writer.write(place, record); });
-      std::vector<DeferredField> deferred = writer.close();
-      reserve_for(draft.path(), deferred);
-      keep_item(outgoing, deferred);
+    ranks_.on_root([&] {
+      top.datasets.insert(stack.datasets.begin(), stack.datasets.end());
+      writer().write("", top, stack);
+      std::vector<DeferredField> deferred = writer().close();
+      if (parallel_ && (!deferred.empty() || stack.blocks() > 1)) {
+        reserve_for(draft_->path(), deferred, stack);
+        std::string name = draft_->path();
+        keep_item(outgoing, name);
+        keep_item(outgoing, deferred);
+      } else if (stack.blocks() > 0) {
+        fill_deferred(draft_->path(), spool_directory_, {}, stack, Communicator::self());
+      }
     });
     std::vector<double> message = outgoing.contents();
-    ranks.broadcast_resizing(message);
-    Tape incoming(std::move(message));
-    std::vector<DeferredField> deferred;
-    keep_item(incoming, deferred);
-    if (!deferred.empty()) fill_deferred_fields(draft.path(), spool_directory, deferred, ranks);
-    ranks.on_root([&] {
+    ranks_.broadcast_resizing(message);
+    if (!message.empty()) {
+      Tape incoming(std::move(message));
+      std::string name;
+      std::vector<DeferredField> deferred;
+      keep_item(incoming, name);
+      keep_item(incoming, deferred);
+      fill_deferred(name, spool_directory_, deferred, stack, ranks_);
+    }
+    ranks_.on_root([&] {
       confirm();
-      commit_file(draft.path(), path);
+      commit_file(draft_->path(), path_);
     });
-  } catch (const StorageError& error) {
-    throw StorageError("cannot write {}: {}", path.string(), error.what());
-  }
+  });
 }
 
 void write_small_file(const std::filesystem::path& path, const Record& record) {
-  try {
+  naming_the_file(path, [&] {
     RecordWriter writer(path, "", false);
     writer.write("", record);
     writer.close();
-  } catch (const StorageError& error) {
-    throw StorageError("cannot write {}: {}", path.string(), error.what());
-  }
+  });
 }
 
 void write_record_file(const std::filesystem::path& path, const Communicator& ranks,
@@ -110,7 +135,7 @@ void write_record_file(const std::filesystem::path& path, const Communicator& ra
   stamp_versions(top);
   fill(top);
   spool.sync();
-  write_records(path, directory.path(), ranks, [&](const RecordSink& sink) { sink("", record); });
+  RecordFile(path, directory.path(), ranks).commit(std::move(record));
 }
 
 }  // namespace gaussgap

@@ -2,28 +2,47 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 
-#include "output/record.hpp"
+#include "output/file.hpp"
+#include "output/record_writer.hpp"
 
 namespace gaussgap {
 
-/// Takes a record and its place in the file: empty for the top, or like "/members/000003".
-using RecordSink = std::function<void(const std::string& place, const Record& record)>;
+/// An HDF5 file of records, which the first rank lays out one at a time; all ranks then write the
+/// large fields and the stacked rows together. It is built in the directory of the records' spool,
+/// and appears at `path` whole or not at all. Every failure is a StorageError.
+class RecordFile {
+ public:
+  RecordFile(std::filesystem::path path, std::filesystem::path spool_directory, Communicator ranks)
+      : path_(std::move(path)),
+        spool_directory_(std::move(spool_directory)),
+        ranks_(std::move(ranks)) {}
 
-/// Collective. Writes an HDF5 file of the records that `produce`, on the first rank, hands over one
-/// at a time; all ranks then write the large fields together. The file is built in the directory of
-/// their spool, and appears at `path` whole or not at all. `confirm`, on the first rank, may throw
-/// to prevent that at the last moment. Throws StorageError.
-void write_records(
-    const std::filesystem::path& path, const std::filesystem::path& spool_directory,
-    const Communicator& ranks, const std::function<void(const RecordSink&)>& produce,
-    const std::function<void()>& confirm = [] {});
+  /// On the first rank. `place` is like "/members/000003".
+  void add(const std::string& place, const Record& record);
+  /// Collective. Ends the file with the first rank's `top` and the `stack`, which all ranks know.
+  /// `confirm`, on the first rank, may throw to keep the file from appearing at the last moment.
+  void commit(
+      Record top, const RowStack& stack = {}, const std::function<void()>& confirm = [] {});
+
+ private:
+  RecordWriter& writer();
+
+  std::filesystem::path path_;
+  std::filesystem::path spool_directory_;
+  Communicator ranks_;
+  // These are the first rank's.
+  std::optional<Draft> draft_;
+  std::optional<RecordWriter> writer_;
+  bool parallel_ = false;
+};
 
 /// Writes a file of one record, which has no fields, on this rank alone.
 void write_small_file(const std::filesystem::path& path, const Record& record);
 
-/// Collective. Like write_records() for one record, which `fill` writes on every rank.
+/// Collective. A RecordFile of one record, which `fill` writes on every rank.
 void write_record_file(const std::filesystem::path& path, const Communicator& ranks,
                        const std::function<void(const Group&)>& fill);
 

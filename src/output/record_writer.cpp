@@ -58,9 +58,7 @@ std::map<std::string, Dataset> counting_scales(const Record& record) {
       const std::string& axis = dataset.axes[k];
       const auto own = record.datasets.find(axis);
       if (own == record.datasets.end() && !scales.contains(axis)) {
-        Dataset& scale = scales[axis] = {{axis}, {dataset.shape[k]}, true};
-        scale.numbers.resize(dataset.shape[k]);
-        std::iota(scale.numbers.begin(), scale.numbers.end(), 0.0);
+        scales[axis] = counting_scale(axis, dataset.shape[k]);
       }
       const Index length = (own != record.datasets.end() ? own->second : scales[axis]).shape[0];
       if (length != dataset.shape[k]) {
@@ -73,6 +71,13 @@ std::map<std::string, Dataset> counting_scales(const Record& record) {
 }
 
 }  // namespace
+
+Dataset counting_scale(const std::string& axis, Index length) {
+  Dataset scale{{axis}, {length}, true};
+  scale.numbers.resize(length);
+  std::iota(scale.numbers.begin(), scale.numbers.end(), 0.0);
+  return scale;
+}
 
 void DeferredField::persist(Tape& tape) {
   keep_item(tape, path);
@@ -90,9 +95,10 @@ RecordWriter::RecordWriter(const std::filesystem::path& file, std::filesystem::p
 }
 
 hdf5::Handle RecordWriter::create_dataset(hid_t top, const std::string& place,
-                                          const std::string& path, const Dataset& dataset) {
+                                          const std::string& path, const Dataset& dataset,
+                                          Index stacked_rows) {
   const Index size = Block{.count = dataset.shape}.size();
-  Index held = std::ssize(dataset.numbers) + std::ssize(dataset.texts);
+  Index held = stacked_rows > 0 ? size : std::ssize(dataset.numbers) + std::ssize(dataset.texts);
   for (const Piece& piece : dataset.pieces) held += piece.block.size();
   if (dataset.pieces.empty() ? held != size : held > size) {
     throw ComputeError("{} holds {} values in a shape of {}", path, held, size);
@@ -100,7 +106,9 @@ hdf5::Handle RecordWriter::create_dataset(hid_t top, const std::string& place,
 
   const hdf5::Handle options(H5Pcreate(H5P_DATASET_CREATE));
   hdf5::check(H5Pset_obj_track_times(options, false));
-  if (dataset.texts.empty() && size > 0) store_in_checksummed_chunks(options, dataset.shape);
+  if (dataset.texts.empty() && size > 0) {
+    store_in_checksummed_chunks(options, dataset.shape, stacked_rows);
+  }
   if (held < size) {
     const double absent = NAN;
     hdf5::check(H5Pset_fill_value(options, H5T_NATIVE_DOUBLE, &absent));
@@ -111,6 +119,7 @@ hdf5::Handle RecordWriter::create_dataset(hid_t top, const std::string& place,
           : hdf5::Handle(H5Tcopy(dataset.whole_numbers ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE));
   hdf5::Handle created(H5Dcreate2(top, path.c_str() + 1, type, simple_space(dataset.shape),
                                   link_options_, options, H5P_DEFAULT));
+  if (stacked_rows > 0) return created;
 
   const auto write_whole = [&](hid_t memory_type, const void* values) {
     hdf5::check(H5Dwrite(created, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
@@ -134,7 +143,7 @@ hdf5::Handle RecordWriter::create_dataset(hid_t top, const std::string& place,
   return created;
 }
 
-void RecordWriter::write(const std::string& place, const Record& record) {
+void RecordWriter::write(const std::string& place, const Record& record, const RowStack& stack) {
   hdf5::Handle top(place.empty()
                        ? H5Gopen2(file_, "/", H5P_DEFAULT)
                        : H5Gcreate2(file_, place.c_str(), link_options_, H5P_DEFAULT, H5P_DEFAULT));
@@ -142,8 +151,9 @@ void RecordWriter::write(const std::string& place, const Record& record) {
   std::map<std::string, WrittenDataset> written;
   for (const auto* datasets : {&record.datasets, &scales}) {
     for (const auto& [path, dataset] : *datasets) {
-      written.emplace(path,
-                      WrittenDataset{create_dataset(top, place, path, dataset), dataset.axes});
+      const Index stacked_rows = stack.datasets.contains(path) ? stack.rows_together() : 0;
+      written.emplace(path, WrittenDataset{create_dataset(top, place, path, dataset, stacked_rows),
+                                           dataset.axes});
     }
   }
   attach_dimension_scales(written);

@@ -71,6 +71,7 @@ void Piece::persist(Tape& tape) {
 }
 
 std::vector<Piece> Spool::store(std::span<const double> values, const Block& block) {
+  if (!keeps_fields()) return {};
   Tape mine;
   ranks_.agree([&] {
     if (std::ssize(values) != block.size()) throw ComputeError("a field does not fill its block");

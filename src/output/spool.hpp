@@ -12,9 +12,11 @@ namespace gaussgap {
 /// its blocks to a log of its own, so no two nodes ever write to one file.
 class Spool {
  public:
+  /// With no directory, it drops what it is given.
   Spool(std::filesystem::path directory, Communicator ranks)
       : directory_(std::move(directory)), ranks_(std::move(ranks)) {}
 
+  bool keeps_fields() const { return !directory_.empty(); }
   /// Collective. Returns the pieces of all ranks.
   std::vector<Piece> store(std::span<const double> values, const Block& block);
   /// Collective. Makes all that was stored durable.

@@ -10,13 +10,17 @@ namespace {
 /// So that the tape of a small member grows in a step or two.
 constexpr std::size_t least_growth = 1024;
 
+/// Doubling would hold a long series four times over.
+void make_room(std::vector<double>& contents, std::size_t more) {
+  const std::size_t needed = contents.size() + more;
+  if (needed > contents.capacity()) contents.reserve(needed + needed / 8 + least_growth);
+}
+
 }  // namespace
 
 void Tape::keep(std::vector<double>& values) {
   if (!restoring_) {
-    // Doubling would hold a long series four times over.
-    const std::size_t needed = contents_.size() + 1 + values.size();
-    if (needed > contents_.capacity()) contents_.reserve(needed + needed / 8 + least_growth);
+    make_room(contents_, 1 + values.size());
     contents_.push_back(static_cast<double>(values.size()));
     contents_.insert(contents_.end(), values.begin(), values.end());
     return;
@@ -28,6 +32,19 @@ void Tape::keep(std::vector<double>& values) {
   const std::span stored = std::span(contents_).subspan(position_, static_cast<std::size_t>(count));
   values.assign(stored.begin(), stored.end());
   position_ += stored.size();
+}
+
+double Tape::keep_number(double number) {
+  if (!restoring_) {
+    make_room(contents_, 2);
+    contents_.insert(contents_.end(), {1, number});
+    return number;
+  }
+  if (contents_.size() - position_ < 2 || contents_[position_] != 1) {
+    throw StorageError("a stored number is missing");
+  }
+  position_ += 2;
+  return contents_[position_ - 1];
 }
 
 std::size_t Tape::keep_count(std::size_t count) {

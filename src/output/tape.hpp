@@ -28,10 +28,7 @@ class Tape {
   template <class Number>
   requires std::is_arithmetic_v<Number>
   void keep(Number& number) {
-    std::vector<double> values{static_cast<double>(number)};
-    keep(values);
-    if (values.size() != 1) throw StorageError("a stored number is missing");
-    number = static_cast<Number>(values[0]);
+    number = static_cast<Number>(keep_number(static_cast<double>(number)));
   }
   /// The number of items that follow.
   std::size_t keep_count(std::size_t count);
@@ -40,6 +37,9 @@ class Tape {
   bool exhausted() const { return position_ == contents_.size(); }
 
  private:
+  /// As a run of one. Returns what is stored.
+  double keep_number(double number);
+
   std::vector<double> contents_;
   std::size_t position_ = 0;
   bool restoring_ = false;

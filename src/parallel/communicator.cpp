@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "base/refutation.hpp"
 
 // MPI's default handler aborts the job on an error, so its return codes need no check.
 namespace gaussgap {
@@ -47,7 +48,7 @@ Communicator Communicator::split(int colour) const {
 void Communicator::barrier() const { MPI_Barrier(get()); }
 
 void Communicator::agree(const std::function<void()>& local_work) const {
-  enum Kind : std::int64_t { none, input, storage, compute };
+  enum Kind : std::int64_t { none, input, storage, refutation, compute };
   Kind kind = none;
   std::string message;
   try {
@@ -57,6 +58,9 @@ void Communicator::agree(const std::function<void()>& local_work) const {
     message = error.what();
   } catch (const StorageError& error) {
     kind = storage;
+    message = error.what();
+  } catch (const Refutation& error) {
+    kind = refutation;
     message = error.what();
   } catch (const std::bad_alloc&) {
     kind = compute;
@@ -73,6 +77,8 @@ void Communicator::agree(const std::function<void()>& local_work) const {
       throw InputError("{}", message);
     case storage:
       throw StorageError("{}", message);
+    case refutation:
+      throw Refutation("{}", message);
     default:
       throw ComputeError("{}", message);
   }

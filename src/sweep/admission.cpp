@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "output/file.hpp"
 #include "sweep/result_file.hpp"
 #include "sweep/work_directory.hpp"
 
@@ -10,11 +11,13 @@ namespace {
 
 enum class Standing { replaceable, unfinished, final };
 
-InputError changed_case(const std::filesystem::path& holder, const std::string& changes) {
+InputError changed_case(const std::filesystem::path& holder, const std::string& changes,
+                        const Study& study) {
   return InputError(
-      "{} belongs to a different case:\n{}Choose another file with -o, or discard "
+      "{} belongs to a different case:\n{}Choose another file with -o{}, or discard "
       "what is there with --force",
-      holder.string(), changes);
+      holder.string(), changes,
+      study.is_sweep() ? ", into which --reuse can copy the unchanged members" : "");
 }
 
 /// Nothing if the file may be replaced.
@@ -50,14 +53,16 @@ Standing standing_of(const std::filesystem::path& result, const Study& study,
   const auto header = result_to_keep(result, options);
   if (!header) return Standing::replaceable;
   const std::string changes = differences(header->identity, identity, study.whole().root);
-  if (!changes.empty()) throw changed_case(result, changes);
+  if (!changes.empty()) throw changed_case(result, changes, study);
   if (header->status == "complete") return Standing::final;
   if (header->status == "partial" || stored_identity(work_directory_of(result))) {
     return Standing::unfinished;
   }
   if (!options.retry_failed) return Standing::final;
-  throw InputError("--retry-failed needs {}, which is gone; --force computes every member again",
-                   work_directory_of(result).string());
+  throw InputError(
+      "--retry-failed needs {}, which is gone. Choose another file with -o, and copy the complete "
+      "members into it with --reuse {}",
+      work_directory_of(result).string(), result.string());
 }
 
 }  // namespace
@@ -73,6 +78,13 @@ std::int64_t defaults_version_for(const std::filesystem::path& result,
   // A damaged identity has been deleted, and the placeholder still tells.
   return has_progress && is_committed(result) ? read_result_header(result).identity.defaults_version
                                               : format_version;
+}
+
+std::optional<Identity> identity_to_resume(const std::filesystem::path& result,
+                                           const ResumeOptions& options) {
+  if (const auto header = result_to_keep(result, options)) return header->identity;
+  const std::filesystem::path directory = work_directory_of(result);
+  return options.force || !holds_progress(directory) ? std::nullopt : stored_identity(directory);
 }
 
 bool result_is_final(const std::filesystem::path& result, const Study& study,
@@ -96,29 +108,14 @@ std::optional<Identity> admit(const std::filesystem::path& result, const Study& 
   if (alone) discard_drafts(directory);
   const Identity stored = offer_identity(directory, identity);
   const std::string changes = differences(stored, identity, study.whole().root);
-  if (!changes.empty()) throw changed_case(directory, changes);
+  if (!changes.empty()) throw changed_case(directory, changes, study);
   identity.stamp = stored.stamp;
   if (identity != stored) reword_identity(directory, identity);
   // Other shards may be reading the file that is there.
   if (standing == Standing::replaceable && (alone || !is_committed(result))) {
-    write_placeholder(result, identity, alone);
+    write_placeholder(result, study, identity, alone);
   }
   return identity;
-}
-
-std::vector<Index> pending_members(const std::filesystem::path& directory, const Study& study,
-                                   const Identity& identity, const ResumeOptions& options) {
-  const FinishedMembers finished(directory, identity.stamp);
-  finished.report_losses();
-  std::vector<Index> pending;
-  for (Index member = 0; member < study.size(); ++member) {
-    if (!options.shard.value_or(Shard{}).holds(member)) continue;
-    const auto entry = finished.entries().find(member);
-    if (entry == finished.entries().end() || (entry->second.failed && options.retry_failed)) {
-      pending.push_back(member);
-    }
-  }
-  return pending;
 }
 
 }  // namespace gaussgap

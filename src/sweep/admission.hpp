@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "sweep/identity.hpp"
 #include "sweep/shard.hpp"
@@ -22,6 +21,10 @@ struct ResumeOptions {
 std::int64_t defaults_version_for(const std::filesystem::path& result,
                                   const ResumeOptions& options);
 
+/// That of the result or the finished work that a job would go on with, if there is any.
+std::optional<Identity> identity_to_resume(const std::filesystem::path& result,
+                                           const ResumeOptions& options);
+
 /// Whether the result of this very case is there in full, with no work directory beside it. Throws
 /// InputError if the file is something that must not be replaced.
 bool result_is_final(const std::filesystem::path& result, const Study& study,
@@ -32,9 +35,5 @@ bool result_is_final(const std::filesystem::path& result, const Study& study,
 /// InputError where going on would mix two cases or lose finished work.
 std::optional<Identity> admit(const std::filesystem::path& result, const Study& study,
                               Identity identity, const ResumeOptions& options);
-
-/// The members that this job is to compute. It says in the log which of them were lost to damage.
-std::vector<Index> pending_members(const std::filesystem::path& directory, const Study& study,
-                                   const Identity& identity, const ResumeOptions& options);
 
 }  // namespace gaussgap

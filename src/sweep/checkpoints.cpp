@@ -72,7 +72,7 @@ void Checkpoints::save(Record& record, const std::function<void(State&)>& persis
   numbers_.push_back(number);
 }
 
-bool Checkpoints::restore(const std::function<void(Checkpoint&)>& persist) const {
+bool Checkpoints::restore(const std::function<bool(Checkpoint&)>& persist) const {
   for (auto number = numbers_.rbegin(); number != numbers_.rend(); ++number) {
     refresh_name(path_of(*number));
     try {
@@ -86,8 +86,7 @@ bool Checkpoints::restore(const std::function<void(Checkpoint&)>& persist) const
       ranks_.broadcast_resizing(contents);
       Spool spool(path_of(*number), ranks_);
       Checkpoint checkpoint(spool, Tape(std::move(contents), ranks_.broadcast(Index{format})));
-      persist(checkpoint);
-      return true;
+      if (persist(checkpoint)) return true;
     } catch (const StorageError& error) {
       if (!ranks_.is_root()) continue;
       fmt::print(

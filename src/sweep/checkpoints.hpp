@@ -18,8 +18,10 @@ class Checkpoints {
   /// The record is read once `persist` has run.
   void save(Record& record, const std::function<void(State&)>& persist);
   /// Restores the latest checkpoint that is whole, and says so in the log if it passes one over.
-  /// Returns whether there was one. `persist` may be called again after it has failed.
-  bool restore(const std::function<void(Checkpoint&)>& persist) const;
+  /// Returns whether there was one. `persist` may be called again after it has failed, or has
+  /// returned false for a checkpoint that is of no use.
+  bool restore(const std::function<bool(Checkpoint&)>& persist) const;
+  bool exist() const { return directory_is_made_; }
   /// On the first rank.
   void discard() const;
 

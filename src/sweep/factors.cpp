@@ -1,11 +1,13 @@
 #include "sweep/factors.hpp"
 
 #include <algorithm>
-#include <boost/random/sobol.hpp>
+#include <array>
 #include <cmath>
 
 #include "input/csv.hpp"
 #include "input/csv_number.hpp"
+#include "input/number_formulas.hpp"
+#include "sweep/designs.hpp"
 
 namespace gaussgap {
 namespace {
@@ -55,8 +57,25 @@ const Keys interval_keys{Key{"from", "real", "The first value"}.required(),
                          Key{"to", "real", "The last value"}.required(),
                          Key::choice("spacing", {"linear", "log"}, "Of the values between them")};
 const Keys range_keys = interval_keys + Keys{count_key("The number of values")};
-const Keys sobol_keys{count_key("The number of points; powers of two are balanced"),
-                      Key::table("KEY", interval_keys, "One interval for each key")};
+
+Key design_seed_key(std::string description) {
+  return Key::integer("seed", 0, 0x1p53, std::move(description));
+}
+
+const Key design_interval_key = Key::table("KEY", interval_keys, "One interval for each key");
+const Keys sobol_keys{
+    count_key("The number of points; powers of two are balanced"),
+    design_seed_key("Scrambles the sequence").by_rule("not scrambled"),
+    Key::integer("skip", 0, sobol_length - most_members, "The points left out at the start")
+        .by_rule("0"),
+    design_interval_key};
+const Keys drawn_design_keys{count_key("The number of points"),
+                             design_seed_key("Of the random numbers").by_default(0),
+                             design_interval_key};
+
+bool is_design(const std::string& name) {
+  return name == "sobol" || name == "random" || name == "latin";
+}
 
 class SweptRange {
  public:
@@ -71,9 +90,13 @@ class SweptRange {
   }
 
   double at(double fraction) const {
+    return logarithmic_ ? from_ * std::pow(to_ / from_, fraction) : std::lerp(from_, to_, fraction);
+  }
+
+  /// For a fraction that is a round number.
+  double rounded_at(double fraction) const {
     if (fraction == 0 || fraction == 1) return fraction == 0 ? from_ : to_;
-    const double value =
-        logarithmic_ ? from_ * std::pow(to_ / from_, fraction) : std::lerp(from_, to_, fraction);
+    const double value = at(fraction);
     if (!logarithmic_ && std::abs(value) < 1e-15 * std::abs(to_ - from_)) return 0;
     // So that a range of cells gives 64 and not 64.00000000000001.
     return std::strtod(fmt::format("{:.15g}", value).c_str(), nullptr);
@@ -87,7 +110,8 @@ class SweptRange {
 
 SweptKey listed_values(const SweptEntry& entry) {
   if (entry.value().is<Value::List>() && !entry.value().as<Value::List>().empty()) {
-    return {entry.key, entry.value().as<Value::List>()};
+    const auto& values = entry.value().as<Value::List>();
+    return {entry.key, values[0].origin, std::ssize(values), values};
   }
   if (!is_range(entry.value())) {
     throw entry.table.error(entry.name, "must be a list of values, or { from, to, count }");
@@ -95,47 +119,53 @@ SweptKey listed_values(const SweptEntry& entry) {
   const Table range = entry.table.table(entry.name).with(range_keys);
   const SweptRange interval(range);
   const Index count = range.integer("count");
-  SweptKey swept{entry.key};
-  for (Index k = 0; k < count; ++k) {
-    const double fraction =
-        static_cast<double>(k) / static_cast<double>(std::max<Index>(1, count - 1));
-    swept.values.push_back({interval.at(fraction), entry.value().origin});
-  }
-  return swept;
+  const auto last = static_cast<double>(std::max<Index>(1, count - 1));
+  return {entry.key, entry.value().origin, count, {}, [interval, last](Index level) {
+            return interval.rounded_at(static_cast<double>(level) / last);
+          }};
 }
 
 Factor together_factor(const Table& table) {
   Factor factor;
   for (const SweptEntry& entry : entries_of(table)) {
     factor.push_back(listed_values(entry));
-    if (factor.back().values.size() != factor.front().values.size()) {
-      throw entry.table.error(entry.name,
-                              fmt::format("has {} values, but `{}`, which varies with it, has {}",
-                                          factor.back().values.size(), factor.front().key,
-                                          factor.front().values.size()));
+    if (factor.back().count != factor.front().count) {
+      throw entry.table.error(
+          entry.name, fmt::format("has {} values, but `{}`, which varies with it, has {}",
+                                  factor.back().count, factor.front().key, factor.front().count));
     }
   }
   if (factor.empty()) throw table.error("", "names no key");
   return factor;
 }
 
-Factor sobol_factor(const Table& table) {
-  const Index count = table.partly(sobol_keys).integer("count");
-  Factor factor;
-  std::vector<SweptRange> intervals;
-  for (const SweptEntry& entry : entries_of(table, {"count"})) {
-    factor.push_back({entry.key});
-    intervals.emplace_back(entry.table.table(entry.name).with(interval_keys));
+Factor design_factor(const std::string& name, const Table& given) {
+  const bool is_sobol = name == "sobol";
+  const Table table = given.partly(is_sobol ? sobol_keys : drawn_design_keys);
+  const Index count = table.integer("count");
+  std::optional<std::uint64_t> seed;
+  if (!is_sobol || table.has("seed")) seed = table.integer("seed");
+  const std::vector<SweptEntry> entries =
+      entries_of(given, is_sobol ? Names{"count", "seed", "skip"} : Names{"count", "seed"});
+  if (entries.empty()) throw table.error("", "names no key");
+  if (std::ssize(entries) > most_sobol_axes) {
+    throw table.error("", fmt::format("has more than {} keys, the limit", most_sobol_axes));
   }
-  if (factor.empty()) throw table.error("", "names no key");
-  const std::string origin = table.value("count").origin;
-  boost::random::sobol points(factor.size());
-  for (Index k = 0; k < count; ++k) {
-    for (std::size_t j = 0; j < factor.size(); ++j) {
-      // Boost leaves out the first point, the origin, without which 2^m points are not balanced.
-      const double fraction = k == 0 ? 0 : std::ldexp(static_cast<double>(points()), -64);
-      factor[j].values.push_back({intervals[j].at(fraction), origin});
-    }
+  Names keys(entries.size());
+  std::ranges::transform(entries, keys.begin(), &SweptEntry::key);
+  std::vector<DesignAxis> axes;
+  if (is_sobol) axes = sobol_axes(keys, table.has("skip") ? table.integer("skip") : 0, seed);
+
+  Factor factor;
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    const SweptRange interval(entries[k].table.table(entries[k].name).with(interval_keys));
+    const DesignAxis axis = is_sobol          ? axes[k]
+                            : name == "latin" ? latin_axis(*seed, keys[k], count)
+                                              : random_axis(*seed, keys[k]);
+    factor.push_back(
+        {keys[k], table.value("count").origin, count, {}, [interval, axis, seed](Index point) {
+           return seed ? interval.at(axis(point)) : interval.rounded_at(axis(point));
+         }});
   }
   return factor;
 }
@@ -182,39 +212,74 @@ Factor csv_factor(const std::filesystem::path& path, const Value& root) {
       if (cells[row].empty()) throw InputError("{}: the cell of `{}` is empty", origin, swept.key);
       const std::string word = in_lower_case(cells[row]);
       const bool is_flag = word == "true" || word == "false";
-      swept.values.push_back(numeric ? Value{numbers(row, 0), origin}
+      swept.listed.push_back(numeric ? Value{numbers(row, 0), origin}
                                      : parse_typed_value(is_flag ? word : cells[row], origin));
+      if (swept.count++ == 0) swept.origin = origin;
     }
   }
   if (factor.empty()) throw InputError("{} has no column that names a key", path.string());
   return factor;
 }
 
+/// The ends of a range are found once, so their formulas cannot follow a swept value.
+void require_fixed_ranges(const Table& sweep, const Value& root,
+                          const std::vector<Factor>& factors) {
+  NumberFormulas formulas(root);
+  for_each_leaf(*root.find("sweep"), [&](const std::string& key, const Value& value) {
+    const auto ends_key = [&](const char* last) { return key.ends_with(last); };
+    if (value.is<std::string>() &&
+        std::ranges::any_of(std::array{".from", ".to", ".count", ".seed", ".skip"}, ends_key)) {
+      formulas.evaluate(value.as<std::string>());
+    }
+  });
+  for (const auto& used : formulas.used()) {
+    const std::string key = formulas.key_of(used.first);
+    for (const Factor& factor : factors) {
+      const auto sets_it = [&](const SweptKey& swept) { return key_covers(swept.key, key); };
+      if (std::ranges::none_of(factor, sets_it)) continue;
+      throw sweep.error("", fmt::format("has a range that depends on `{}`, which is swept. Sweep a "
+                                        "parameter, and put the formula in the case itself",
+                                        key));
+    }
+  }
+}
+
 }  // namespace
+
+bool key_covers(std::string_view outer, std::string_view inner) {
+  return inner.starts_with(outer) &&
+         (inner.size() == outer.size() || inner[outer.size()] == '.' || inner[outer.size()] == '[');
+}
 
 Keys sweep_keys() {
   return {Key::table("KEY", range_keys, "A list of values for a dotted key, or a range")
               .with_type("list or table"),
           Key::table("together", {},
                      "Keys that vary in step; any name that starts so makes another such factor"),
-          Key::table("sobol", sobol_keys, "The first points of the unscrambled Sobol sequence"),
-          Key{"csv", "file", "One member for each row; the header has the keys"}};
+          Key::table("sobol", sobol_keys, "Points of the Sobol sequence"),
+          Key::table("random", drawn_design_keys, "Independent uniform points"),
+          Key::table("latin", drawn_design_keys, "A Latin hypercube"),
+          Key{"csv", "file", "One member for each row; the header has the keys"},
+          Key::flag(keep_members_key, true,
+                    "`false` leaves out `/members`, and with it all but `/summary` and `/series`")};
 }
 
 std::vector<Factor> read_factors(Document& document) {
   const Table sweep = Table(document).table("sweep");
   std::vector<Factor> factors;
   for (const std::string& name : sweep.keys()) {
+    if (name == keep_members_key) continue;
     if (name == "csv") {
       factors.push_back(csv_factor(sweep.file(name), document.root));
-    } else if (name == "sobol") {
-      factors.push_back(sobol_factor(sweep.table(name)));
+    } else if (is_design(name)) {
+      factors.push_back(design_factor(name, sweep.table(name)));
     } else if (name.starts_with("together")) {
       factors.push_back(together_factor(sweep.table(name)));
     } else {
       factors.push_back({listed_values({sweep, name, name})});
     }
   }
+  require_fixed_ranges(sweep, document.root, factors);
   return factors;
 }
 
@@ -222,7 +287,7 @@ void flatten_swept_keys(Document& document) {
   const Table sweep = Table(document).table("sweep");
   std::vector<SweptEntry> entries;
   for (const std::string& name : sweep.keys()) {
-    if (name == "sobol" || name.starts_with("together")) {
+    if (is_design(name) || name.starts_with("together")) {
       entries.push_back({sweep, name, name});
     } else {
       collect_entries(sweep, name, name, entries);

@@ -18,39 +18,6 @@ namespace {
 
 using Leaves = std::map<std::string, std::string>;
 
-std::string file_digest(const std::filesystem::path& path) {
-  const File file(path, O_RDONLY);
-  const Index size = file.size();
-  std::vector<std::byte> buffer(1 << 20);
-  std::uint32_t sum = 0;
-  for (Index offset = 0; offset < size; offset += std::ssize(buffer)) {
-    const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - offset));
-    if (!file.read_at(offset, part)) throw InputError("{} changed as it was read", path.string());
-    sum = crc_of(part, sum);
-  }
-  return fmt::format("{} bytes with CRC-32 {:08x}", size, sum);
-}
-
-/// From the command line, the environment and options files alike.
-std::string petsc_options_in_force() {
-  char* owned = nullptr;
-  check_petsc(PetscOptionsGetAll(nullptr, &owned));
-  std::string options = owned;
-  check_petsc(PetscFree(owned));
-  for (const std::string_view ours : {"-skip_petscrc ", "-no_signal_handler "}) {
-    if (const auto at = options.find(ours); at != std::string::npos) options.erase(at, ours.size());
-  }
-  return options.substr(0, options.find_last_not_of(' ') + 1);
-}
-
-/// So that 2 and 2.0 compare equal.
-void integers_to_reals(Value& value) {
-  if (value.is<std::int64_t>() && std::abs(value.number()) < 0x1p53) value.data = value.number();
-  if (auto* list = std::get_if<Value::List>(&value.data)) {
-    for (Value& item : *list) integers_to_reals(item);
-  }
-}
-
 bool option_only_reports(std::string_view name) {
   const auto has_word = [words = fmt::format("_{}_", name.substr(1))](const char* word) {
     return words.find(fmt::format("_{}_", word)) != std::string::npos;
@@ -59,18 +26,6 @@ bool option_only_reports(std::string_view name) {
   return std::ranges::any_of(std::array{"view", "monitor", "converged_reason"}, has_word) ||
          std::ranges::any_of(std::array{"-log_", "-info", "-malloc_", "-options_left", "-history"},
                              begins);
-}
-
-std::string deciding_options(const std::string& options) {
-  std::string deciding;
-  std::istringstream words(options);
-  bool reports = false;
-  for (std::string word; words >> word;) {
-    const bool is_name = word[0] == '-' && std::isalpha(word[1] & 0xff) != 0;
-    if (is_name) reports = option_only_reports(word);
-    if (!reports) deciding += (deciding.empty() ? "" : " ") + word;
-  }
-  return deciding;
 }
 
 void drop_later_defaults(Value& filled, const Value& stored, const Value& written) {
@@ -108,6 +63,51 @@ Leaves leaves_of(const Identity& identity, Value filled_case) {
 }
 
 }  // namespace
+
+std::string file_digest(const std::filesystem::path& path) {
+  static std::map<std::filesystem::path, std::string> known;
+  if (const auto found = known.find(path); found != known.end()) return found->second;
+  const File file(path, O_RDONLY);
+  const Index size = file.size();
+  std::vector<std::byte> buffer(1 << 20);
+  std::uint32_t sum = 0;
+  for (Index offset = 0; offset < size; offset += std::ssize(buffer)) {
+    const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - offset));
+    if (!file.read_at(offset, part)) throw InputError("{} changed as it was read", path.string());
+    sum = crc_of(part, sum);
+  }
+  return known[path] = fmt::format("{} bytes with CRC-32 {:08x}", size, sum);
+}
+
+std::string petsc_options_in_force() {
+  char* owned = nullptr;
+  check_petsc(PetscOptionsGetAll(nullptr, &owned));
+  std::string options = owned;
+  check_petsc(PetscFree(owned));
+  for (const std::string_view ours : {"-skip_petscrc ", "-no_signal_handler "}) {
+    if (const auto at = options.find(ours); at != std::string::npos) options.erase(at, ours.size());
+  }
+  return options.substr(0, options.find_last_not_of(' ') + 1);
+}
+
+std::string deciding_options(const std::string& options) {
+  std::string deciding;
+  std::istringstream words(options);
+  bool reports = false;
+  for (std::string word; words >> word;) {
+    const bool is_name = word[0] == '-' && std::isalpha(word[1] & 0xff) != 0;
+    if (is_name) reports = option_only_reports(word);
+    if (!reports) deciding += (deciding.empty() ? "" : " ") + word;
+  }
+  return deciding;
+}
+
+void integers_to_reals(Value& value) {
+  if (value.is<std::int64_t>() && std::abs(value.number()) < 0x1p53) value.data = value.number();
+  if (auto* list = std::get_if<Value::List>(&value.data)) {
+    for (Value& item : *list) integers_to_reals(item);
+  }
+}
 
 void Identity::persist(Tape& tape) {
   keep_item(tape, case_text);
@@ -156,9 +156,7 @@ std::uint32_t stamp_for(const Identity& identity) {
 std::string differences(const Identity& stored, const Identity& current, const Value& written) {
   const Value stored_case = parse_toml(stored.case_text, "the stored case");
   Value current_case = parse_toml(current.case_text, "the case");
-  if (stored.defaults_version < format_version) {
-    drop_later_defaults(current_case, stored_case, written);
-  }
+  drop_later_defaults(current_case, stored_case, written);
   const Leaves before = leaves_of(stored, stored_case);
   const Leaves after = leaves_of(current, std::move(current_case));
   Leaves either = before;

@@ -11,7 +11,7 @@
 
 namespace gaussgap {
 
-/// All that decides a result. Work is resumed or reused only under the same identity.
+/// All that decides a result. Work is resumed only under the same identity.
 struct Identity {
   std::string case_text;
   std::string petsc_options;
@@ -29,6 +29,15 @@ struct Identity {
   /// Nothing if the file is not a result of `gaussgap run`.
   static std::optional<Identity> read(hid_t file);
 };
+
+/// Its size and checksum, as they were when this process first asked.
+std::string file_digest(const std::filesystem::path& path);
+/// From the command line, the environment and options files alike.
+std::string petsc_options_in_force();
+/// Without those that only report.
+std::string deciding_options(const std::string& options);
+/// So that 2 and 2.0 compare equal.
+void integers_to_reals(Value& value);
 
 /// The identity of a case that is about to run. It reads every file.
 Identity identify(const Value& filled_case, const std::set<std::filesystem::path>& files);

@@ -59,6 +59,10 @@ void Progress::update(double fraction, const std::function<std::string()>& where
   show(line, now);
 }
 
+void Progress::remark(const std::string& line) const {
+  if (enabled_) fmt::print(stderr, "{}{}\n", on_terminal_ ? "\r\033[K" : "", line);
+}
+
 void Progress::show_activity(std::string_view doing) {
   const double now = seconds_running();
   if (!enabled_ || now < next_report_) return;

@@ -20,6 +20,8 @@ class Progress {
 
   /// Cheap unless a report is due.
   void update(double fraction, const std::function<std::string()>& where);
+  /// A line that stays, at once. Any thread may call it.
+  void remark(const std::string& line) const;
 
  private:
   /// For work that has no fraction, such as a fit.

@@ -25,12 +25,6 @@ std::string read_case_text(const std::filesystem::path& path) {
   return text.str();
 }
 
-/// Whether setting `outer` also sets `inner`.
-bool key_covers(std::string_view outer, std::string_view inner) {
-  return inner.starts_with(outer) &&
-         (inner.size() == outer.size() || inner[outer.size()] == '.' || inner[outer.size()] == '[');
-}
-
 /// The names in `parameters` are free, so a misspelt one would change nothing, and say nothing.
 void check_parameter_is_known(const Value& root, std::string_view key, const std::string& origin) {
   constexpr std::string_view prefix = "target.parameters.";
@@ -47,9 +41,15 @@ void check_parameter_is_known(const Value& root, std::string_view key, const std
 
 }  // namespace
 
+bool overrides_sweep(const std::string& assignment) {
+  return assignment.find("sweep") < assignment.find('=');
+}
+
 Study::Study(Value root, const std::filesystem::path& directory,
              const std::vector<std::string>& overrides)
-    : whole_{std::move(root), directory} {
+    : written_{overrides.empty() ? Value{} : root, directory},
+      overrides_(overrides),
+      whole_{std::move(root), directory} {
   std::vector<std::string> overridden;
   for (const std::string& assignment : overrides) {
     const auto equals = assignment.find('=');
@@ -81,11 +81,14 @@ Study::Study(Value root, const std::filesystem::path& directory,
   if (top.has("sweep")) {
     flatten_swept_keys(whole_);
     factors_ = read_factors(whole_);
+    const Table sweep = top.table("sweep");
+    keeps_members_ =
+        factors_.empty() || !sweep.has(keep_members_key) || sweep.flag(keep_members_key);
   }
   base_ = {whole_.root, whole_.directory};
   base_.root.erase("sweep");
   for (const Factor& factor : factors_) {
-    size_ *= std::ssize(factor[0].values);
+    size_ *= factor[0].count;
     if (size_ > most_members) {
       throw top.error("sweep", fmt::format("has more than {} members, the limit", most_members));
     }
@@ -98,12 +101,14 @@ void Study::check_swept_keys(const std::vector<std::string>& overridden) const {
   Value with_formulas = base_.root;
   for (const Factor& factor : factors_) {
     for (const SweptKey& swept : factor) {
-      if (swept.values[0].is<std::string>()) with_formulas.put(swept.key, {swept.values, ""});
+      if (std::ranges::any_of(swept.listed, &Value::is<std::string>)) {
+        with_formulas.put(swept.key, {swept.listed, ""});
+      }
     }
   }
   for (const Factor& factor : factors_) {
     for (const SweptKey& swept : factor) {
-      const std::string& origin = swept.values[0].origin;
+      const std::string& origin = swept.origin;
       const auto covered = [&](const std::string& other) { return key_covers(swept.key, other); };
       if (std::ranges::any_of(earlier, covered)) {
         throw InputError("{}: `{}` is swept twice", origin, swept.key);
@@ -139,29 +144,37 @@ Study Study::load(const std::filesystem::path& path, const std::vector<std::stri
 
 bool Study::may_be_sweep(const std::filesystem::path& path,
                          const std::vector<std::string>& overrides) {
-  const auto names_sweep = [](const std::string& assignment) {
-    return assignment.find("sweep") < assignment.find('=');
-  };
   try {
-    return std::ranges::any_of(overrides, names_sweep) || !std::filesystem::is_regular_file(path) ||
+    return std::ranges::any_of(overrides, overrides_sweep) ||
+           !std::filesystem::is_regular_file(path) ||
            parse_toml(read_case_text(path), "").find("sweep") != nullptr;
   } catch (const std::exception&) {
     return true;
   }
 }
 
+Study Study::with_first_overrides(Index count) const {
+  return {written_.root, written_.directory, {overrides_.begin(), overrides_.begin() + count}};
+}
+
+bool Study::sweeps(const std::string& key) const {
+  return std::ranges::any_of(factors_, [&](const Factor& factor) {
+    return std::ranges::count(factor, key, &SweptKey::key) > 0;
+  });
+}
+
 Index Study::level(Index member, std::size_t factor) const {
   for (std::size_t later = factor + 1; later < factors_.size(); ++later) {
-    member /= std::ssize(factors_[later][0].values);
+    member /= factors_[later][0].count;
   }
-  return member % std::ssize(factors_[factor][0].values);
+  return member % factors_[factor][0].count;
 }
 
 Document Study::member(Index index) const {
   Document document = base_;
   for (std::size_t f = 0; f < factors_.size(); ++f) {
     for (const SweptKey& swept : factors_[f]) {
-      document.root.put_dotted(swept.key, swept.values[level(index, f)]);
+      document.root.put_dotted(swept.key, swept.at(level(index, f)));
     }
   }
   return document;
@@ -171,7 +184,7 @@ std::string Study::describe(Index index) const {
   std::vector<std::string> parts;
   for (std::size_t f = 0; f < factors_.size(); ++f) {
     for (const SweptKey& swept : factors_[f]) {
-      parts.push_back(swept.key + " = " + inline_toml(swept.values[level(index, f)]));
+      parts.push_back(swept.key + " = " + inline_toml(swept.at(level(index, f))));
     }
   }
   return fmt::format("member {} ({})", index, fmt::join(parts, ", "));

@@ -8,6 +8,9 @@
 
 namespace gaussgap {
 
+/// Whether KEY=VALUE may change [sweep].
+bool overrides_sweep(const std::string& assignment);
+
 /// A case file as a list of members: one, unless it has a [sweep].
 class Study {
  public:
@@ -28,6 +31,12 @@ class Study {
     whole_.resumed_format = base_.resumed_format = version;
   }
 
+  const Names& overrides() const { return overrides_; }
+  /// The same case with fewer of them.
+  Study with_first_overrides(Index count) const;
+
+  bool keeps_members() const { return keeps_members_; }
+  bool sweeps(const std::string& key) const;
   bool is_sweep() const { return !factors_.empty(); }
   Index size() const { return size_; }
   const Document& whole() const { return whole_; }
@@ -42,10 +51,13 @@ class Study {
  private:
   void check_swept_keys(const std::vector<std::string>& overridden) const;
 
+  Document written_;  ///< before the overrides, if there are any
+  Names overrides_;
   Document whole_;
   Document base_;  ///< without [sweep]
   std::vector<Factor> factors_;
   Index size_ = 1;
+  bool keeps_members_ = true;
 };
 
 }  // namespace gaussgap

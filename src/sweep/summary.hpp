@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -13,19 +14,26 @@ namespace gaussgap {
 /// One row a member: its swept values, its status and its final values.
 class Summary {
  public:
+  /// Of a column's name.
+  using Wanted = std::function<bool(const std::string&)>;
+
   /// With every member pending.
   explicit Summary(const Study& study);
-  /// From the group /summary of a result.
-  explicit Summary(hid_t file);
+  /// From the group /summary of a result. It has `status` in any case.
+  Summary(hid_t file, const Wanted& wanted);
 
   void add(Index member, const Record& record);
+  /// These two leave out the member's numbers.
+  void add_texts(Index member, const Record& record);
+  void add_complete(Index member) { columns_["status"].texts.at(member) = "complete"; }
   /// Writes the group /summary.
-  void write(Record& record) const;
+  void write(Record& record) &&;
 
   Index size() const { return std::ssize(column("status").texts); }
   /// In the order for reading.
   std::vector<std::string> names() const;
   const std::vector<std::string>& swept_keys() const { return swept_keys_; }
+  bool has(const std::string& name) const { return columns_.contains(name); }
   const Dataset& column(const std::string& name) const { return columns_.at(name); }
   /// A number for people. A bound or an error is rounded outwards, and a value has the digits that
   /// its error needs.
@@ -37,7 +45,10 @@ class Summary {
  private:
   std::map<std::string, Dataset> columns_;
   std::vector<std::string> swept_keys_;
-  Value::List factors_;  ///< the keys of each, and how many values it takes
+  std::string factors_;  ///< in TOML, the keys of each and how many values it takes
 };
+
+/// Writes the group /design: the values of each swept key, once each, and the factors.
+void write_design(const Study& study, Record& record);
 
 }  // namespace gaussgap

@@ -5,12 +5,15 @@
 #include <sstream>
 
 #include "parallel/memory.hpp"
+#include "sweep/logged_event.hpp"
 
 namespace gaussgap {
 namespace {
 
 /// Groups, scales and attributes, as measured on small members.
 constexpr double member_overhead_bytes = 12e3;
+/// Some thirty columns.
+constexpr double summary_row_bytes = 300;
 /// The top group, the heaps and the summary's columns.
 constexpr double file_overhead_bytes = 30e3;
 constexpr std::array memory_parts{&MemoryNeed::on_each_rank, &MemoryNeed::divided,
@@ -24,6 +27,29 @@ std::unique_ptr<Experiment> checked_member(const Study& study, Index index, Targ
     if (!study.is_sweep()) throw;
     throw InputError("{}\n  in {}", error.what(), study.describe(index));
   }
+}
+
+double output_bytes_of(const Experiment& member, const Study& study) {
+  const Footprint footprint = member.footprint();
+  const double in_series = study.is_sweep() ? footprint.output_bytes - footprint.field_bytes : 0;
+  return in_series + (study.keeps_members() ? footprint.output_bytes + member_overhead_bytes
+                                            : summary_row_bytes);
+}
+
+/// Collective. Each rank has those of its share, and the first gets all.
+std::vector<MemberHash> gather_hashes(const std::vector<MemberHash>& mine, Index members,
+                                      const Communicator& ranks) {
+  constexpr int bytes_each = sizeof(MemberHash);
+  std::vector<int> counts;
+  std::vector<int> offsets;
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    counts.push_back(message_count(ranks.share(members, rank).size() * bytes_each));
+    offsets.push_back(message_count(ranks.share(members, rank).begin * bytes_each));
+  }
+  std::vector<MemberHash> all(ranks.is_root() ? members : 0);
+  MPI_Gatherv(mine.data(), counts[ranks.rank()], MPI_BYTE, all.data(), counts.data(),
+              offsets.data(), MPI_BYTE, 0, ranks.get());
+  return all;
 }
 
 /// The values that members' filled cases hold, and which of them differ between members. A sweep's
@@ -90,8 +116,10 @@ void unite_files(std::set<std::filesystem::path>& files, const Communicator& ran
 
 }  // namespace
 
-Survey survey(const Study& study, const Communicator& ranks, TargetCache& targets) {
+Survey survey(const Study& study, const Communicator& ranks, TargetCache& targets,
+              bool with_hashes) {
   Survey found;
+  std::vector<MemberHash> hashes;
   std::optional<SharedValues> shared;
   std::set<std::filesystem::path> files = study.whole().files;
   Value filled_case;
@@ -99,13 +127,15 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
     const auto first = checked_member(study, 0, targets);
     shared.emplace(first->document().root);
     filled_case = study.is_sweep() ? study.whole().root : first->document().root;
+    const LoggedEvent event("SweepValidate");
     const Range mine = ranks.share(study.size());
     for (Index index = mine.begin; index < mine.end; ++index) {
       const auto later = index == 0 ? nullptr : checked_member(study, index, targets);
       const Experiment& member = index == 0 ? *first : *later;
       shared->compare(member.document().root);
       files.insert(member.document().files.begin(), member.document().files.end());
-      found.output_bytes += member.footprint().output_bytes + member_overhead_bytes;
+      found.output_bytes += output_bytes_of(member, study);
+      if (with_hashes) hashes.push_back(hash_of(member.document()));
       const MemoryNeed need = member.memory_need();
       for (const auto part : memory_parts)
         found.memory.*part = std::max(found.memory.*part, need.*part);
@@ -126,6 +156,7 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
                   static_cast<int>(
                       ranks.min(mine == found.largest_memory_bytes ? ranks.rank() : ranks.size())));
   unite_files(files, ranks);
+  if (with_hashes) found.hashes = gather_hashes(hashes, study.size(), ranks);
   if (study.is_sweep()) {
     shared->fill_into(filled_case, ranks);
     // Swept paths stay as they were written.

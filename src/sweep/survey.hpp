@@ -4,6 +4,7 @@
 
 #include "experiment/experiment.hpp"
 #include "sweep/identity.hpp"
+#include "sweep/member_hash.hpp"
 #include "sweep/study.hpp"
 
 namespace gaussgap {
@@ -16,10 +17,12 @@ struct Survey {
   MemoryNeed memory;  ///< each part's largest over the members, and the largest member's cause
   Index largest_member = 0;
   double output_bytes = 0;
+  std::vector<MemberHash> hashes;  ///< if asked for; on the first rank alone
 };
 
 /// Collective. Checks every member, a share on each rank. Throws the first one's InputError.
-Survey survey(const Study& study, const Communicator& ranks, TargetCache& targets);
+Survey survey(const Study& study, const Communicator& ranks, TargetCache& targets,
+              bool with_hashes = false);
 
 /// Collective. The fewest ranks that hold the largest member, since fewer are always the more
 /// efficient. Throws InputError, naming the key to change, if no number of these ranks does.

@@ -1,14 +1,10 @@
 #include "sweep/work_directory.hpp"
 
-#include <fcntl.h>
-
-#include <algorithm>
 #include <chrono>
-#include <set>
 #include <thread>
 
 #include "base/errors.hpp"
-#include "output/spool.hpp"
+#include "output/log.hpp"
 #include "output/tape.hpp"
 
 namespace gaussgap {
@@ -19,18 +15,11 @@ namespace fs = std::filesystem;
 constexpr std::string_view identity_name = "case.log";
 constexpr std::string_view rewording_prefix = "case_";
 
-template <class Item>
-Item item_from(std::vector<double> values, std::int64_t format) {
-  Tape tape(std::move(values), format);
-  Item item;
-  item.persist(tape);
-  return item;
-}
-
 std::optional<Identity> identity_in(const fs::path& path) {
   std::optional<Identity> identity;
   scan_log(path, [&](Frame frame) {
-    identity = item_from<Identity>(std::move(frame.values), frame.format);
+    Tape tape(std::move(frame.values), frame.format);
+    identity.emplace().persist(tape);
   });
   return identity;
 }
@@ -51,83 +40,6 @@ bool store_identity(const fs::path& path, Identity identity) {
 }
 
 }  // namespace
-
-void FinishedMember::persist(Tape& tape) {
-  tape.keep(index);
-  tape.keep(failed);
-  record.persist(tape);
-  if (tape.format() > 1) tape.keep(stamp);
-}
-
-FinishedMembers::FinishedMembers(fs::path directory, std::uint32_t stamp)
-    : directory_(std::move(directory)), journals_(named_like(directory_, "members-")) {
-  const std::vector<fs::path> marks = named_like(directory_, "damaged-");
-  std::set<Index> without_fields;
-  for (std::size_t journal = 0; journal < journals_.size(); ++journal) {
-    const auto take = [&](Frame frame) {
-      const auto member = item_from<FinishedMember>(std::move(frame.values), frame.format);
-      const JournalEntry entry{journal, frame.offset, member.failed};
-      if (member.stamp != stamp) return;
-      if (!marks.empty() && std::ranges::binary_search(marks, damage_mark(entry))) return;
-      if (!pieces_present(directory_, member.record)) {
-        without_fields.insert(member.index);
-        return;
-      }
-      JournalEntry& kept = entries_.try_emplace(member.index, entry).first->second;
-      if (kept.failed) kept = entry;
-    };
-    for (const Index offset : scan_log(journals_[journal], take)) {
-      losses_.push_back(fmt::format(
-          "{} is damaged at byte {}. Only what was stored there has to be computed again.",
-          journals_[journal].string(), offset));
-    }
-  }
-  std::erase_if(without_fields, [&](Index member) { return entries_.contains(member); });
-  for (const Index member : without_fields) {
-    losses_.push_back(fmt::format(
-        "The fields of member {} are missing or cut short, so it has to be computed again.",
-        member));
-  }
-}
-
-FinishedMember FinishedMembers::read(const JournalEntry& entry) const {
-  std::int64_t format = 0;
-  auto frame = read_frame(File(journals_[entry.journal], O_RDONLY), entry.offset, &format);
-  if (!frame) throw StorageError("{} changed as it was read", journals_[entry.journal].string());
-  return item_from<FinishedMember>(std::move(*frame), format);
-}
-
-void FinishedMembers::report_losses() const {
-  for (const std::string& loss : losses_) fmt::print(stderr, "{}\n", loss);
-}
-
-fs::path FinishedMembers::damage_mark(const JournalEntry& entry) const {
-  return directory_ /
-         fmt::format("damaged-{}-{}", journals_[entry.journal].stem().string(), entry.offset);
-}
-
-bool FinishedMembers::set_aside_damaged() const {
-  bool any = false;
-  for (const auto& [member, entry] : entries_) {
-    try {
-      verify_pieces(directory_, read(entry).record);
-    } catch (const StorageError& error) {
-      File(damage_mark(entry), O_WRONLY | O_CREAT).sync();
-      fmt::print(stderr, "Member {} has to be computed again: {}.\n", member, error.what());
-      any = true;
-    }
-  }
-  return any;
-}
-
-void Journal::append(FinishedMember& member) {
-  // Names sort by time, so a member that fails again is shown with its latest reason.
-  if (!log_) log_.emplace(directory_ / fmt::format("members-{}.log", unique_stamp()));
-  Tape tape;
-  member.persist(tape);
-  log_->append(tape.contents());
-  log_->sync();
-}
 
 fs::path work_directory_of(const fs::path& result) { return result.string() + ".work"; }
 

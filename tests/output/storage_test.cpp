@@ -7,6 +7,7 @@
 #include "input/hdf5.hpp"
 #include "output/checkpoint.hpp"
 #include "output/record_file.hpp"
+#include "output/record_reader.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
 
@@ -94,6 +95,58 @@ TEST(Log, AnAlteredByteCostsOnlyItsFrame) {
   }
 }
 
+TEST(Log, AnyTwoPartsHoldEachFrameAndEachDamageOnce) {
+  const Scratch folder(shared_folder(Communicator::self()));
+  const std::filesystem::path path = folder.path() / "log";
+  const auto append = [&](const std::vector<double>& frame) {
+    LogWriter(path, LogWriter::Writers::of_one_node).append(frame);
+    return static_cast<Index>(std::filesystem::file_size(path));
+  };
+  append({1});
+  // A writer is killed in the middle of its frame, and another goes on.
+  std::filesystem::resize_file(path, append({9, 9, 9, 9}) - 2 * sizeof(double));
+  const Index altered = append({2, 2});
+  File(path, O_RDWR).write_at(append({8}) - 1, std::array{std::byte{1}});
+  const Index size = append({3});
+  for (Index cut = 1; cut < size; ++cut) {
+    std::vector<double> found;
+    std::vector<Index> damaged;
+    for (const Range part : {Range{0, cut}, Range{cut, size}}) {
+      const auto take = [&](const Frame& frame) { found.push_back(frame.values[0]); };
+      for (const Index offset : scan_log(path, take, part)) damaged.push_back(offset);
+    }
+    EXPECT_EQ(found, (std::vector<double>{1, 2, 3})) << "cut at " << cut;
+    EXPECT_EQ(damaged, std::vector{altered}) << "cut at " << cut;
+  }
+}
+
+TEST(RecordFileParallel, StackedRowsOfSeveralBlocksAreReadBackOneByOne) {
+  const Communicator ranks = Communicator::world();
+  const Scratch folder(shared_folder(ranks));
+  constexpr Index rows = 9001;
+  RowStack stack;
+  stack.datasets["/wide"] = {{"/row", "/column"}, {rows, 50}};
+  stack.datasets["/whole"] = {{"/row"}, {rows}, true};
+  stack.fill = [](Range range, RowStack::Datasets& block) {
+    for (Index k = 0; k < range.size(); ++k) {
+      block["/wide"].numbers[50 * k + 49] = block["/whole"].numbers[k] =
+          static_cast<double>(range.begin + k);
+    }
+  };
+  ASSERT_GT(stack.blocks(), 3);
+  RecordFile(folder.path() / "file.h5", folder.path(), ranks).commit({}, stack);
+  const hdf5::Handle file = hdf5::open_to_read(folder.path() / "file.h5");
+  const RecordReader reader(file, "/");
+  for (Index row = 0; row < rows; row += 360) {
+    const Record record = reader.row("/row", row);
+    EXPECT_EQ(record.datasets.at("/whole").numbers, std::vector{static_cast<double>(row)});
+    EXPECT_EQ(record.datasets.at("/wide").axes, AxisNames{"/column"});
+    EXPECT_EQ(record.datasets.at("/wide").numbers[49], row);
+    EXPECT_TRUE(std::isnan(record.datasets.at("/wide").numbers[0]));
+  }
+  ranks.barrier();
+}
+
 TEST(SpoolParallel, RestoresAnArrayThatIsNowDividedAnotherWay) {
   const Communicator ranks = Communicator::world();
   const Scratch folder(shared_folder(ranks));
@@ -159,8 +212,7 @@ TEST(RecordFileParallel, SnapshotsThatWereNotReachedAreNaN) {
   top.append_field("mass", positions_in_whole(block), block, {"time", "x0", "x1", "x2"});
   record.pad_series();
   spool.sync();
-  write_records(folder.path() / "file.h5", folder.path(), ranks,
-                [&](const RecordSink& sink) { sink("", record); });
+  RecordFile(folder.path() / "file.h5", folder.path(), ranks).commit(record);
   const hdf5::Handle file = hdf5::open_to_read(folder.path() / "file.h5");
   const auto values = hdf5::read_numbers(hdf5::Handle(H5Dopen2(file, "mass", H5P_DEFAULT)));
   const Index snapshot = Block{.count = block.shape}.size();
