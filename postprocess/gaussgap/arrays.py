@@ -118,6 +118,23 @@ def labelled(group: h5py.Group) -> xr.Dataset:
     return _without_single(xr.Dataset(variables, coords, attributes(group)))
 
 
+def stacked(dataset: h5py.Dataset, numbers: xr.DataArray) -> xr.DataArray:
+    """A dataset with one row a member, on the sweep's own dimensions."""
+    members = numbers.values
+
+    def fetch(key: Key) -> Array:
+        chosen, inner = np.asarray(members[key[: members.ndim]]), key[members.ndim :]
+        first, last = (chosen.min(), chosen.max()) if chosen.size else (0, 0)
+        return np.asarray(dataset[(slice(first, last + 1), *inner)][chosen - first])
+
+    own = _dims(dataset)[1:]
+    coords: dict[Any, Any] = dict(numbers.coords)
+    coords |= {dim: read(_scale(dataset, axis)) for axis, dim in enumerate(own, 1)}
+    array = _OnDemand(dataset.file.filename, members.shape + dataset.shape[1:], float, fetch)
+    variable = _lazy([*map(str, numbers.dims), *own], array, attributes(dataset))
+    return xr.Dataset({"stacked": variable}, coords)["stacked"]
+
+
 @dataclass
 class _Axis:
     """One axis across the members of a sweep."""

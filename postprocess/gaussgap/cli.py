@@ -154,7 +154,14 @@ def _add_plot_options(parser: argparse.ArgumentParser) -> None:
     add("--axes", type=int, nargs="+", default=(), metavar="K", help="the coordinates to draw")
     add("--x", metavar="KEY", help="the swept key along the horizontal axis")
     add("--by", metavar="KEY", help="the swept key along a heat map's vertical axis")
-    add("--y", nargs="+", default=(), metavar="COLUMN", help="the columns of the summary to draw")
+    add(
+        "--y",
+        nargs="+",
+        default=(),
+        metavar="COLUMN",
+        help="the columns of the summary to draw, or ratios such as bound.upper/w2.continuum",
+    )
+    add("--facet", metavar="KEY", help="one panel for each value of this swept key")
     _add_where(parser)
     add("--dpi", type=int, help="dots an inch; default: 200, or 100 in an animation")
 

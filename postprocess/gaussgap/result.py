@@ -1,5 +1,6 @@
 """Opening a result file: one run, or a sweep of them."""
 
+import math
 import os
 import tomllib
 from abc import abstractmethod
@@ -14,6 +15,8 @@ import xarray as xr
 
 from .arrays import Array, Stack, attributes, labelled, read, subgroups
 from .errors import NotInResult, ResultError, not_among, reading
+from .journals import Member, finished_members, journals_of
+from .series import JournalSeries, Series, StoredSeries
 
 FORMAT_VERSION = 2
 _LEADING_COLUMNS = (
@@ -109,11 +112,14 @@ class Result(Mapping[str, Any]):
         self.close()
 
 
-def _read_columns(summary: h5py.Group, keys: list[str]) -> dict[str, Array]:
-    rest = [name for name in summary if name != "reason"]
+def _in_reading_order(columns: Mapping[str, Array], keys: list[str]) -> dict[str, Array]:
+    rest = sorted(name for name in columns if name != "reason")
     leading = [name for name in _LEADING_COLUMNS if name in rest]
-    names = dict.fromkeys(["member", *keys, *leading, *rest, "reason"])
-    return {name: read(summary[name]) for name in names}
+    return {name: columns[name] for name in ["member", *keys, *leading, *rest, "reason"]}
+
+
+def _read_columns(summary: h5py.Group, keys: list[str]) -> dict[str, Array]:
+    return _in_reading_order({name: read(summary[name]) for name in summary}, keys)
 
 
 class Run(Result):
@@ -154,8 +160,8 @@ class Run(Result):
         return xr.Dataset({name: values[0] for name, values in self.columns.items()})
 
     def final(self, column: str) -> float:
-        """A final value; NaN if the run has none of that name, or did not complete."""
-        if self.status != "complete" or column not in self.columns:
+        """A final value; NaN if the run has none of that name, or did not reach it."""
+        if self.status == "partial" or column not in self.columns:
             return np.nan
         return float(self.columns[column][0])
 
@@ -171,13 +177,21 @@ class Run(Result):
 class Sweep(Result):
     """Many runs. Its arrays have one leading dimension for each factor of the sweep."""
 
-    def __init__(self, top: h5py.Group, path: Path) -> None:
+    def __init__(
+        self, top: h5py.Group, path: Path, finished: Mapping[int, Member] | None = None
+    ) -> None:
+        """`finished` has the members of a run in progress, which the file does not have yet."""
         super().__init__(top, path)
+        self._finished = finished
         with reading(path):
             factors = _factors(top)
             self.factors: list[list[str]] = [factor["keys"] for factor in factors]
             self.swept_keys = [key for keys in self.factors for key in keys]
-            self._columns = _read_columns(top["summary"], self.swept_keys)
+            if finished is None:
+                self._columns = _read_columns(top["summary"], self.swept_keys)
+            else:
+                self.status = "partial"
+                self._columns = _in_reading_order(_columns_so_far(top, finished), self.swept_keys)
             self.size = len(self._columns["member"])
             self._summary = self._index_summary([factor["count"] for factor in factors])
 
@@ -208,20 +222,72 @@ class Sweep(Result):
         return self._summary
 
     @cached_property
-    def _members(self) -> h5py.Group:
+    def _series(self) -> Series | None:
         with reading(self.path):
-            if "members" in self._top and len(self._top["members"]) > 0:
-                return self._top["members"]
+            if self._finished is not None:
+                return JournalSeries(self._finished)
+            return StoredSeries(self._top["series"]) if "series" in self._top else None
+
+    @cached_property
+    def series_paths(self) -> list[str]:
+        """The series that all members have at the same times. One read gives each."""
+        with reading(self.path):
+            return [] if self._series is None else self._series.paths()
+
+    @cached_property
+    def _has_members(self) -> bool:
+        with reading(self.path):
+            return self._finished is None and len(self._top.get("members", ())) > 0
+
+    @cached_property
+    def _members(self) -> h5py.Group:
+        if self._has_members:
+            return self._top["members"]
+        if self.case.get("sweep", {}).get("keep_members") is False:
+            raise NotInResult(
+                f"{self.path} has only its summary and the series that its members share, "
+                "since its case says `keep_members = false`"
+            )
         raise NotInResult(
-            f"{self.path} holds only its summary, since the sweep was stopped. "
-            f"`gaussgap merge {self.path}` writes the finished members into it."
+            f"{self.path} does not hold its members yet, since the sweep is running or was "
+            f"stopped. Once no job runs, `gaussgap merge {self.path}` writes them into it."
         )
+
+    def _stacked(self, path: str) -> xr.DataArray:
+        assert self._series is not None
+        with reading(self.path):
+            return self._series.array(path, self.summary["member"]).rename(path.rpartition("/")[2])
+
+    def _stacked_group(self, path: str) -> xr.Dataset | None:
+        inside = [each for each in self.series_paths if (each.rpartition("/")[0] or ".") == path]
+        return (
+            xr.Dataset({each.name: each for each in map(self._stacked, inside)}) if inside else None
+        )
+
+    def _find(self, path: str) -> xr.Dataset | xr.DataArray | None:
+        name = path.strip("/").removeprefix("series/")
+        if name in self.series_paths:
+            return self._stacked(name)
+        if name != path.strip("/"):
+            return self._stacked_group(name)
+        return super()._find(path)
+
+    def __getitem__(self, path: str) -> Any:
+        if not self._has_members and path not in self:
+            left_out = self._series.left_out() if isinstance(self._series, StoredSeries) else []
+            if path.strip("/") in left_out:
+                raise NotInResult(
+                    f"{self.path} has no {path!r}: its members do not share their times or sizes"
+                )
+        return super().__getitem__(path)
 
     def _load(self, path: str) -> xr.Dataset | None:
         if path == "summary":
             return self.summary
         if path.partition("/")[0] == "summary":
             return None
+        if self._series is not None and not self._has_members:
+            return self._stacked_group(path)
         stack = Stack(self._members, path, self.summary["member"])
         return stack.dataset() if stack.found else None
 
@@ -230,6 +296,8 @@ class Sweep(Result):
 
     @cached_property
     def _member_paths(self) -> list[str]:
+        if self._series is not None and not self._has_members:
+            return sorted({path.rpartition("/")[0] for path in self.series_paths} - {""})
         members = self._members
         return sorted({path for name in members for path in subgroups(members[name])})
 
@@ -271,7 +339,47 @@ def _equal_to(column: Array, wanted: object) -> Array:
 
 
 def _factors(top: h5py.Group) -> list[dict[str, Any]]:
-    return list(tomllib.loads(f"factors = {attributes(top['summary'])['factors']}")["factors"])
+    holder = top["summary" if "summary" in top else "design"]
+    return list(tomllib.loads(f"factors = {attributes(holder)['factors']}")["factors"])
+
+
+def _columns_so_far(top: h5py.Group, finished: Mapping[int, Member]) -> dict[str, Array]:
+    factors = _factors(top)
+    shape = [factor["count"] for factor in factors]
+    size = math.prod(shape)
+    levels = np.unravel_index(np.arange(size), shape)
+    swept = {
+        key: read(top["summary"][key]) if "summary" in top else read(top["design"][key])[level]
+        for factor, level in zip(factors, levels, strict=True)
+        for key in factor["keys"]
+    }
+    columns: dict[str, Array] = {
+        "member": np.arange(size),
+        "status": np.full(size, "pending", object),
+        "reason": np.full(size, "", object),
+        "reused": np.zeros(size, int),
+    }
+    for number, member in finished.items():
+        for name, value in member.row().items():
+            if name not in columns:
+                is_text = isinstance(value, str)
+                columns[name] = np.full(size, "", object) if is_text else np.full(size, np.nan)
+            columns[name][number] = value
+    return columns | swept
+
+
+def _members_beyond(file: h5py.File, path: Path) -> dict[int, Member] | None:
+    """The finished members of a sweep, if its work directory has some that the file lacks."""
+    if file.attrs["status"] == "complete" or ("summary" not in file and "design" not in file):
+        return None
+    if "summary" not in file:
+        return finished_members(path) or None
+    written = path.stat().st_mtime_ns
+    if not _factors(file) or all(log.stat().st_mtime_ns < written for log in journals_of(path)):
+        return None
+    finished, stored = finished_members(path), read(file["summary/status"])
+    differ = (member.attributes[""]["status"] != stored[n] for n, member in finished.items())
+    return finished if any(differ) else None
 
 
 def _open_hdf5(path: Path) -> h5py.File:
@@ -303,6 +411,9 @@ def _check_header(file: h5py.File, path: Path) -> None:
         )
     if not ours or "case" not in file.attrs or "status" not in file.attrs:
         raise ResultError(f"{path} is an HDF5 file, but not a result of gaussgap run")
+
+
+def _require_data(file: h5py.File, path: Path) -> None:
     if file.attrs["status"] != "partial":
         return
     if "summary" not in file or (not _factors(file) and "time" not in file):
@@ -317,9 +428,21 @@ def open_result(path: str | os.PathLike[str]) -> Run | Sweep:
     """Opens a result file. Raises ResultError, with the cause, if it cannot be used."""
     path = Path(path)
     file = _open_hdf5(path)
+    opened = os.fstat(file.id.get_vfd_handle())
     try:
         with reading(path):
             _check_header(file, path)
+            try:
+                finished = _members_beyond(file, path)
+            except FileNotFoundError:
+                finished = None
+            # The sweep may have ended meanwhile, replaced the file and removed its logs.
+            if not os.path.samestat(opened, path.stat()):
+                file.close()
+                return open_result(path)
+            if finished is not None:
+                return Sweep(file, path, finished)
+            _require_data(file, path)
             return Sweep(file, path) if _factors(file) else Run(file, path)
     except ResultError:
         file.close()

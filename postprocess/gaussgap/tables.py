@@ -72,6 +72,8 @@ def summary_table(result: Result, names: Sequence[str] = (), rows: Array | None 
     chosen = {name: held[name] for name in names or held}
     if not names and not any(chosen["reason"]):
         del chosen["reason"]
+    if not names and not any(chosen.get("reused", [True])):
+        del chosen["reused"]
     notes = [_NOT_BOUNDS] if any(f"thesis.{curve}" in chosen for curve in THESIS_CURVES) else []
     if "w2.grid" in chosen and "bound.upper" in chosen:
         notes.append("The bounds speak of the flows on all of space, and do not apply to w2.grid.")

@@ -14,7 +14,7 @@ from PIL import Image
 from ..distances import has_finite
 from ..errors import NotInResult, ResultError, not_among
 from ..result import Run, Sweep
-from . import distances, fields, intervals, methods, sweeps, thesis
+from . import distances, fields, intervals, methods, series, sweeps, thesis
 from .members import Members
 from .sheet import STYLE, Options, Sheet
 
@@ -164,6 +164,13 @@ KINDS = {
         "a finite bound, and [w2] in an open box or [posterior]",
         of_sweep=True,
     ),
+    "series": Kind(
+        series.series,
+        "One series of every member, over time and a swept key.",
+        lambda sweep: bool(sweep.series_paths),
+        "members that share their times",
+        of_sweep=True,
+    ),
 }
 
 
@@ -174,7 +181,7 @@ def _is_possible(result: Run | Sweep, kind: Kind) -> bool:
 def _is_dull(result: Run | Sweep, name: str) -> bool:
     """Whether the figure would be empty, or say what another does."""
     if isinstance(result, Sweep):
-        return False
+        return name == "series" and not series.has_usual_series(result)
     bounded = "bound/upper" in result and np.isfinite(result["bound/upper"].values[1:]).any()
     measured = _with_any("w2/grid", "coupling/upper", "bound/statistical")(result)
     flows = sum(f"{flow}/mean" in result for flow in ("gaussian_flow", "fokker_planck"))
@@ -201,15 +208,18 @@ def _chosen_kind(result: Run | Sweep, name: str | None, options: Options) -> Kin
         if not names:
             reason = result.attrs.get("reason", "nothing has been computed yet")
             raise NotInResult(f"{result.path} has nothing to draw: {reason}")
-        narrowed = isinstance(result, Sweep) and (options.where or options.x)
+        narrowed = isinstance(result, Sweep) and (options.where or options.x or options.facet)
         name = "heatmap" if options.by else "lines" if narrowed else names[0]
     if name not in KINDS:
         raise not_among(name, KINDS, "the list of kinds")
     kind = KINDS[name]
     if isinstance(result, Sweep) and not kind.of_sweep:
         raise ResultError(f"{name} is a figure of one run; choose one of the sweep with --member")
-    if isinstance(result, Run) and (kind.of_sweep or options.where or options.x or options.y):
-        raise ResultError("lines, heatmap, tightness, --x, --y and --where need a whole sweep")
+    chooses = options.where or options.x or options.y or options.facet
+    if isinstance(result, Run) and (kind.of_sweep or chooses):
+        raise ResultError(
+            "lines, heatmap, tightness, series, --x, --y, --facet and --where need a whole sweep"
+        )
     if not kind.possible(result):
         others = ", ".join(kinds_for(result)) or "none"
         raise NotInResult(f"{name} needs {kind.needs}. The kinds for {result.path}: {others}")

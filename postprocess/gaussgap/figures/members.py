@@ -1,5 +1,7 @@
 """The members of a sweep that a figure shows, and the axes that their keys make."""
 
+import math
+
 import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -7,7 +9,7 @@ from .. import text
 from ..arrays import Array
 from ..errors import NotInResult, ResultError, not_among
 from ..result import Sweep
-from .sheet import Axes, Options
+from .sheet import Axes, Options, Sheet
 
 _LABELS = {
     "w2.continuum": "final $W_2$",
@@ -27,10 +29,16 @@ _ALONE = (
 _OF_A_METHOD = ("w2_to_flow", "w2_to_target", "upper")
 _OF_A_GRID = ("w2.continuum", "w2.grid")
 _MOST_TICKS = 12
+_MOST_FACETS = 16
 
 
 def label_of(column: str) -> str:
-    return _LABELS.get(column, text.for_figure(column, 40))
+    return _LABELS.get(column, text.for_figure(column.replace("/", " / "), 60))
+
+
+def quotient(numerators: Array, divisors: Array) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.asarray(numerators / divisors)
 
 
 class Key:
@@ -108,9 +116,9 @@ class Key:
 
 
 class Members:
-    def __init__(self, sweep: Sweep, options: Options) -> None:
+    def __init__(self, sweep: Sweep, options: Options, chosen: Array | None = None) -> None:
         self._sweep = sweep
-        self._chosen = sweep.matching(options.where)
+        self.chosen = sweep.matching(options.where) if chosen is None else chosen
         self._options = options
         self.keys = {name: Key(name, self[name]) for name in sweep.swept_keys}
         factors = ([self.keys[name] for name in names] for names in sweep.factors)
@@ -120,9 +128,31 @@ class Members:
         self.failed = self["status"] == "failed"
 
     def __getitem__(self, column: str) -> Array:
-        if column not in self._sweep.columns:
+        """A column of the summary, or the ratio of two."""
+        if column in self._sweep.columns:
+            return np.asarray(self._sweep.columns[column][self.chosen])
+        above, slash, below = column.partition("/")
+        if not slash:
             raise not_among(column, self._sweep.columns, f"the summary of {self._sweep.path}")
-        return np.asarray(self._sweep.columns[column][self._chosen])
+        if "/" in below:
+            raise ResultError(f"{column} is no ratio of two columns")
+        numerators, divisors = self[above.strip()], self[below.strip()]
+        if object in (numerators.dtype, divisors.dtype):
+            raise ResultError(f"{column} is no ratio of numbers")
+        return quotient(numerators, divisors)
+
+    def facets(self) -> list["Members"]:
+        """Those with each value of the key --facet; without it, all."""
+        if self._options.facet is None:
+            return [self]
+        key = self.key(self._options.facet)
+        if len(key.levels) > _MOST_FACETS:
+            raise ResultError(
+                f"--facet {key.name} has {len(key.levels):,} values; the limit is {_MOST_FACETS}"
+            )
+        ranks = np.full(self._sweep.size, -1)
+        ranks[self.chosen] = key.ranks
+        return [Members(self._sweep, self._options, ranks == k) for k in range(len(key.levels))]
 
     def key(self, name: str) -> Key:
         if name not in self.keys:
@@ -141,7 +171,7 @@ class Members:
         for column in asked:
             if self[column].dtype == object:
                 raise ResultError(f"{column} holds text, and cannot be drawn")
-            if not self.has_values(column):
+            if not np.isfinite(self[column]).any():
                 raise NotInResult(f"no member has a finite {column}")
         return asked or self._usual_columns()
 
@@ -171,6 +201,23 @@ class Members:
             if infinite := int(np.isinf(self[column]).sum()):
                 remarks.append(f"Members whose {label_of(column)} is infinite: {infinite:,}.")
         return remarks
+
+
+def facet_panels(
+    sheet: Sheet, facets: list[Members], blocks: int, height: float
+) -> list[list[Axes]]:
+    """For each of some quantities, a block with one titled panel a facet, in rows of `height`."""
+    count = len(facets)
+    across = count if count <= 3 else math.ceil(math.sqrt(count))
+    down = math.ceil(count / across)
+    grid = sheet.panels(blocks * down, across, height * blocks * down).reshape(blocks, -1)
+    for block in grid:
+        for axes in block[count:]:
+            axes.remove()
+        for axes, facet in zip(block, facets, strict=False):
+            if sheet.options.facet is not None:
+                axes.set_title(facet.key(sheet.options.facet).setting(0))
+    return [list(block[:count]) for block in grid]
 
 
 def is_scattered(keys: list[Key]) -> bool:

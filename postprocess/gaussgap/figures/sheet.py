@@ -64,6 +64,7 @@ class Options:
     x: str | None = None
     by: str | None = None
     y: Sequence[str] = ()
+    facet: str | None = None
     where: Mapping[str, object] = field(default_factory=dict)
     dpi: int | None = None
 

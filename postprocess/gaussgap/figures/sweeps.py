@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from ..arrays import Array
 from ..errors import ResultError
 from ..result import Sweep
-from .members import PAIRS, Key, Members, is_scattered, label_of
+from .members import PAIRS, Key, Members, facet_panels, is_scattered, label_of
 from .sheet import (
     BLACK,
     BLUE,
@@ -34,7 +34,7 @@ _FAILED: dict[str, Any] = {
     "markersize": 5,
     "label": "failed",
 }
-_INFINITE = "#c8c8c8"
+INFINITE = "#c8c8c8"
 
 
 def _dots(count: int) -> dict[str, Any]:
@@ -108,17 +108,29 @@ def _horizontal_keys(sheet: Sheet, members: Members) -> list[Key]:
 
 def lines(sheet: Sheet, sweep: Sweep) -> None:
     members = Members(sweep, sheet.options)
-    columns, keys = members.columns(), _horizontal_keys(sheet, members)
+    columns, facets = members.columns(), members.facets()
+    keys = _horizontal_keys(sheet, facets[0])
     # Only a value and its own bound share a panel.
     rows = [columns] if tuple(columns) in PAIRS else [[column] for column in columns]
-    height = 3.1 if len(rows) == 1 else 1.9 * len(rows)
-    panels = sheet.panels(len(rows), len(keys), height, sharex="col", sharey="row")
+    if len(facets) > 1:
+        panels = facet_panels(sheet, facets, len(rows), 2.1)
+        shown = [(facet, facet.key(keys[0].name)) for facet in facets]
+    else:
+        height = 3.1 if len(rows) == 1 else 1.9 * len(rows)
+        panels = sheet.panels(len(rows), len(keys), height, sharex="col", sharey="row")
+        shown = [(facets[0], key) for key in keys]
     for row, together in zip(panels, rows, strict=True):
-        for axes, x in zip(row, keys, strict=True):
-            _draw_panel(sheet, axes, members, x, together)
-            axes.label_outer()
+        for axes, (part, x) in zip(row, shown, strict=True):
+            if len(facets) > 1 and axes is not row[0]:
+                axes.sharey(row[0])
+            _draw_panel(sheet, axes, part, x, together)
+            if axes.get_subplotspec().is_first_col():
+                axes.set_ylabel(label_of(together[0]) if len(together) == 1 else "$W_2$")
+            else:
+                axes.tick_params(which="both", labelleft=False)
+            if len(facets) == 1:
+                axes.label_outer()
         _scale_values(sheet, row[0], members, together)
-        row[0].set_ylabel(label_of(together[0]) if len(together) == 1 else "$W_2$")
     sheet.notes += members.remarks(columns)
 
 
@@ -148,7 +160,7 @@ def _scale_values(sheet: Sheet, axes: Axes, members: Members, columns: list[str]
         sheet.scale(axes, series)
 
 
-def _colour_scale(sheet: Sheet, values: Array) -> Any:
+def colour_scale(sheet: Sheet, values: Array) -> Any:
     finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
     least = finite[finite > 0].min(initial=math.inf)
@@ -156,16 +168,21 @@ def _colour_scale(sheet: Sheet, values: Array) -> Any:
     return LogNorm(least, high) if scale == "log" and least < high else Normalize(low, high)
 
 
-def _draw_cells(sheet: Sheet, axes: Axes, members: Members, x: Key, y: Key, column: str) -> Any:
+def _cells(members: Members, x: Key, y: Key, column: str) -> Array:
     cells = np.full((len(y.levels), len(x.levels)), np.nan)
     np.fmax.at(cells, (y.ranks, x.ranks), members[column])
+    return cells
+
+
+def _draw_cells(
+    sheet: Sheet, axes: Axes, members: Members, x: Key, y: Key, cells: Array, norm: Any
+) -> Any:
     layout = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
-    norm = _colour_scale(sheet, drawable(cells))
     image = axes.imshow(np.clip(drawable(cells), norm.vmin, None), norm=norm, **layout)
     beyond = np.isnan(drawable(cells)) & ~np.isnan(cells)
     if beyond.any():
-        axes.imshow(np.where(beyond, 1, np.nan), cmap=ListedColormap([_INFINITE]), **layout)
-        sheet.legend["infinite"] = Patch(color=_INFINITE)
+        axes.imshow(np.where(beyond, 1, np.nan), cmap=ListedColormap([INFINITE]), **layout)
+        sheet.legend["infinite"] = Patch(color=INFINITE)
     if members.failed.any():
         size = min(5, 130 / max(cells.shape))
         look = {**_FAILED, "markersize": size, "markeredgewidth": size / 5}
@@ -176,12 +193,14 @@ def _draw_cells(sheet: Sheet, axes: Axes, members: Members, x: Key, y: Key, colu
     return image
 
 
-def _draw_points(sheet: Sheet, axes: Axes, members: Members, x: Key, y: Key, column: str) -> Any:
-    values = drawable(members[column])
-    norm, dots = _colour_scale(sheet, values), _dots(len(values))
-    beyond = np.isinf(members[column])
+def _draw_points(
+    _: Sheet, axes: Axes, members: Members, x: Key, y: Key, points: Array, norm: Any
+) -> Any:
+    values = drawable(points)
+    dots = _dots(len(values))
+    beyond = np.isinf(points)
     for chosen, look in (
-        (beyond, {**dots, "marker": "s", "color": _INFINITE, "label": "infinite"}),
+        (beyond, {**dots, "marker": "s", "color": INFINITE, "label": "infinite"}),
         (members.failed, _FAILED),
     ):
         if chosen.any():
@@ -205,8 +224,21 @@ def map_keys(members: Members) -> list[Key]:
     return leading + [key for keys in members.factors if is_scattered(keys) for key in keys[1:]]
 
 
+def _map_panels(sheet: Sheet, facets: list[Members], columns: int) -> list[list[Axes]]:
+    if len(facets) > 1:
+        return facet_panels(sheet, facets, columns, 2.2)
+    across = min(columns, 2)
+    down = math.ceil(columns / across)
+    panels = sheet.panels(down, across, (3.6 if across == 1 else 2.9) * down, sharey=True).ravel()
+    for axes in panels[columns:]:
+        axes.remove()
+    return [[axes] for axes in panels[:columns]]
+
+
 def heatmap(sheet: Sheet, sweep: Sweep) -> None:
-    members = Members(sweep, sheet.options)
+    whole = Members(sweep, sheet.options)
+    facets = whole.facets()
+    members = facets[0]
     asked = [
         None if name is None else members.key(name) for name in (sheet.options.x, sheet.options.by)
     ]
@@ -218,22 +250,26 @@ def heatmap(sheet: Sheet, sweep: Sweep) -> None:
         (x in keys or y in keys) and (is_scattered(keys) or (x in keys and y in keys))
         for keys in members.factors
     )
-    columns = members.columns()
-    across = min(len(columns), 2)
-    down = math.ceil(len(columns) / across)
-    panels = sheet.panels(down, across, (3.6 if across == 1 else 2.9) * down, sharey=True).ravel()
-    for axes, column in zip(panels, columns, strict=False):
-        colours = (_draw_points if joint else _draw_cells)(sheet, axes, members, x, y, column)
-        sheet.figure.colorbar(colours, ax=axes, pad=0.03)
-        axes.set_title(label_of(column))
-    for axes in panels[1::2]:
-        axes.set_ylabel("")
-    for axes in panels[len(columns) :]:
-        axes.remove()
+    columns = whole.columns()
+    blocks = _map_panels(sheet, facets, len(columns))
+    draw = _draw_points if joint else _draw_cells
+    parts = [(facet, facet.key(x.name), facet.key(y.name)) for facet in facets]
+    for block, column in zip(blocks, columns, strict=True):
+        values = [part[0][column] if joint else _cells(*part, column) for part in parts]
+        norm = colour_scale(sheet, drawable(np.concatenate([each.ravel() for each in values])))
+        for axes, part, own in zip(block, parts, values, strict=True):
+            colours = draw(sheet, axes, *part, own, norm)
+            if not axes.get_subplotspec().is_first_col():
+                axes.set_ylabel("")
+        if len(facets) > 1:
+            sheet.figure.colorbar(colours, ax=block, pad=0.03, label=label_of(column))
+        else:
+            sheet.figure.colorbar(colours, ax=block[0], pad=0.03)
+            block[0].set_title(label_of(column))
     hidden = [keys[0].label for keys in members.factors if x not in keys and y not in keys]
     if hidden and not joint:
         sheet.notes.append(f"Each cell shows its largest value over {', '.join(hidden)}.")
-    sheet.notes += members.remarks([])
+    sheet.notes += whole.remarks([])
 
 
 def tightness(sheet: Sheet, sweep: Sweep) -> None:
@@ -242,15 +278,23 @@ def tightness(sheet: Sheet, sweep: Sweep) -> None:
     if pair is None:
         raise ResultError("no chosen member has both a distance and a finite bound on it")
     value, bound = (drawable(members[column]) for column in pair)
-    axes = sheet.panels()[0, 0]
-    axes.plot(value, bound, marker="o", color=BLUE, label="a member", **_dots(len(value)))
+    facets = members.facets()
+    (panels,) = facet_panels(sheet, facets, 1, 3.1 if len(facets) == 1 else 2.1)
+    for axes, facet in zip(panels, facets, strict=True):
+        if axes is not panels[0]:
+            axes.sharex(panels[0])
+            axes.sharey(panels[0])
+        own = [drawable(facet[column]) for column in pair]
+        axes.plot(*own, marker="o", color=BLUE, label="a member", **_dots(len(value)))
     if (sheet.options.scale or "log") == "log" and (value > 0).any() and (bound > 0).any():
-        axes.set(xscale="log", yscale="log")
+        panels[0].set(xscale="log", yscale="log")
         if zeros := int(((value == 0) | (bound == 0)).sum()):
             sheet.notes.append(f"Members at zero, off these axes: {zeros:,}.")
     span = np.array([value[value > 0].min(initial=np.nanmax(value)), np.nanmax(value)])
-    axes.plot(span, span, color=VERMILLION, linestyle="--", label="bound = distance")
-    axes.plot(span, 10 * span, color=GREY, linestyle=":", label="ten times the distance")
-    axes.set(xlabel=label_of(pair[0]), ylabel=label_of(pair[1]))
-    axes.grid(True)
+    for axes in panels:
+        axes.plot(span, span, color=VERMILLION, linestyle="--", label="bound = distance")
+        axes.plot(span, 10 * span, color=GREY, linestyle=":", label="ten times the distance")
+        is_first = axes.get_subplotspec().is_first_col()
+        axes.set(xlabel=label_of(pair[0]), ylabel=label_of(pair[1]) if is_first else "")
+        axes.grid(True)
     sheet.notes += members.remarks([pair[1]])
