@@ -52,6 +52,8 @@ class CsvTable {
   Matrix numbers(const std::vector<Index>& columns, Missing missing = Missing::refuse) const;
   /// A column's cells, without their quotes and the spaces around them.
   std::vector<std::string> text(Index column) const;
+  /// The unnamed labels of the rows; empty if there are none.
+  std::vector<std::string> row_labels() const;
   /// The table as an array, less a first column that can only hold labels.
   Matrix array() const;
 

@@ -12,6 +12,13 @@ namespace {
 
 thread_local std::string last_model_message;
 
+std::vector<std::string> split_names(const char* list) {
+  std::vector<std::string> names;
+  std::istringstream text(list != nullptr ? list : "");
+  for (std::string name; std::getline(text, name, ',');) names.push_back(name);
+  return names;
+}
+
 }  // namespace
 
 class LibraryPotential::Model {
@@ -37,44 +44,83 @@ class LibraryPotential::Model {
                        reason ? reason.get() : "no reason is given");
     }
     size = symbol<int(const void*)>("bs_param_unc_num")(model_.get());
-    // Small hand-written models often leave the names out.
-    const auto list =
-        reinterpret_cast<const char* (*)(const void*)>(dlsym(library_.get(), "bs_param_unc_names"));
-    if (const char* listed = list != nullptr ? list(model_.get()) : nullptr) names = listed;
+    // Small hand-written models often leave the rest out.
+    if (const auto list = optional_symbol<const char*(const void*)>("bs_param_unc_names")) {
+      names = split_names(list(model_.get()));
+    }
+    const auto list = optional_symbol<const char*(const void*, bool, bool)>("bs_param_names");
+    constrain_ = optional_symbol<Constrain>("bs_param_constrain");
+    unconstrain_ = optional_symbol<Unconstrain>("bs_param_unconstrain");
+    if (list == nullptr || constrain_ == nullptr || unconstrain_ == nullptr) return;
+    parameter_names = split_names(list(model_.get(), false, false));
+    names_with_transformed = split_names(list(model_.get(), true, false));
   }
 
   /// The log density up to a constant and its derivatives; `hessian` may be null.
   bool evaluate(const double* point, double* value, double* gradient, double* hessian) const {
-    char* message = nullptr;
-    const int status =
-        hessian == nullptr
-            ? gradient_(model_.get(), true, true, point, value, gradient, &message)
-            : hessian_(model_.get(), true, true, point, value, gradient, hessian, &message);
-    const std::unique_ptr<char, void (*)(char*)> owned(message, free_message_);
-    if (status != 0 && owned) last_model_message = owned.get();
-    return status == 0;
+    return succeeds([&](char** message) {
+      return hessian == nullptr
+                 ? gradient_(model_.get(), true, true, point, value, gradient, message)
+                 : hessian_(model_.get(), true, true, point, value, gradient, hessian, message);
+    });
+  }
+
+  bool constrain(const double* point, bool transformed, double* values) const {
+    return succeeds([&](char** message) {
+      return constrain_(model_.get(), transformed, false, point, values, nullptr, message);
+    });
+  }
+
+  bool unconstrain(const double* values, double* point) const {
+    return succeeds(
+        [&](char** message) { return unconstrain_(model_.get(), values, point, message); });
   }
 
   int size = 0;
-  std::string names;  ///< separated by commas
+  std::vector<std::string> names;
+  std::vector<std::string> parameter_names;
+  std::vector<std::string> names_with_transformed;
 
  private:
   using Gradient = int(const void*, bool, bool, const double*, double*, double*, char**);
   using Hessian = int(const void*, bool, bool, const double*, double*, double*, double*, char**);
+  using Constrain = int(const void*, bool, bool, const double*, double*, void*, char**);
+  using Unconstrain = int(const void*, const double*, double*, char**);
   using Library = std::unique_ptr<void, int (*)(void*)>;
 
   static Library open(const std::filesystem::path& path) {
     // Stan's runtime leaves destructors to run at exit, so its code must stay mapped.
     Library library(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE), dlclose);
-    if (!library) throw InputError("it cannot be loaded: {}", dlerror());
-    return library;
+    if (library) return library;
+    const std::string reason = dlerror();
+    const bool too_new =
+        reason.find("GLIBCXX") != reason.npos || reason.find("CXXABI") != reason.npos;
+    throw InputError(
+        "it cannot be loaded: {}{}", reason,
+        too_new ? ". It needs a newer C++ library than the one that gaussgap runs with, as happens "
+                  "with conda's compiler and conda's TBB. Use kind = \"stan\" with GAUSSGAP_CXX "
+                  "unset, which takes the compiler that built gaussgap"
+                : "");
+  }
+
+  template <class Type>
+  Type* optional_symbol(const char* name) const {
+    return reinterpret_cast<Type*>(dlsym(library_.get(), name));
   }
 
   template <class Type>
   Type* symbol(const char* name) const {
-    void* address = dlsym(library_.get(), name);
-    if (address == nullptr) throw InputError("it lacks {} of BridgeStan's C interface", name);
-    return reinterpret_cast<Type*>(address);
+    if (Type* address = optional_symbol<Type>(name)) return address;
+    throw InputError("it lacks {} of BridgeStan's C interface", name);
+  }
+
+  template <class Call>
+  bool succeeds(const Call& call) const {
+    char* message = nullptr;
+    const int status = call(&message);
+    const std::unique_ptr<char, void (*)(char*)> owned(message, free_message_);
+    if (status != 0 && owned) last_model_message = owned.get();
+    return status == 0;
   }
 
   Library library_;
@@ -82,6 +128,8 @@ class LibraryPotential::Model {
   void (*free_message_)(char*) = nullptr;
   Gradient* gradient_ = nullptr;
   Hessian* hessian_ = nullptr;
+  Constrain* constrain_ = nullptr;
+  Unconstrain* unconstrain_ = nullptr;
 };
 
 LibraryPotential::LibraryPotential(const std::filesystem::path& library, const std::string& data)
@@ -121,11 +169,56 @@ void LibraryPotential::hessian(const PointsIn& points, MatrixOut hessians) const
 }
 
 std::vector<std::string> LibraryPotential::coordinate_names() const {
-  std::vector<std::string> names;
-  std::istringstream list(model_->names);
-  for (std::string name; std::getline(list, name, ',');) names.push_back(name);
-  if (std::ssize(names) != dimension_) names.clear();
-  return names;
+  return std::ssize(model_->names) == dimension_ ? model_->names : std::vector<std::string>();
+}
+
+std::vector<std::string> LibraryPotential::constrained_names(bool transformed) const {
+  return transformed ? model_->names_with_transformed : model_->parameter_names;
+}
+
+Matrix LibraryPotential::constrained(const PointsIn& points, bool transformed) const {
+  Vector point(dimension_);
+  Vector row(std::ssize(transformed ? model_->names_with_transformed : model_->parameter_names));
+  Matrix values(points.rows(), row.size());
+  for (Index k = 0; k < points.rows(); ++k) {
+    point = points.row(k);
+    if (!model_->constrain(point.data(), transformed, row.data())) row.setConstant(NAN);
+    values.row(k) = row;
+  }
+  return values;
+}
+
+Vector LibraryPotential::unconstrained(const Vector& values) const {
+  Vector point(dimension_);
+  if (!model_->unconstrain(values.data(), point.data())) {
+    throw InputError("the model rejects it: {}", std::exchange(last_model_message, ""));
+  }
+  if (!point.allFinite()) throw InputError("it lies on a bound of the model's parameters");
+  return point;
+}
+
+// The interface does not name the transforms, so they are told by their values at two points.
+std::vector<std::string> LibraryPotential::coordinate_labels() const {
+  std::vector<std::string> labels = coordinate_names();
+  const std::vector<std::string>& parameters = model_->parameter_names;
+  if (labels.empty() || parameters.empty()) return labels;
+  Matrix probes(2, dimension_);
+  probes << Vector::LinSpaced(dimension_, 0.3, 0.7).transpose(),
+      Vector::LinSpaced(dimension_, -0.9, -0.2).transpose();
+  const Matrix values = constrained(probes, false);
+  for (Index i = 0; i < dimension_; ++i) {
+    const Index place = std::ranges::find(parameters, labels[i]) - parameters.begin();
+    const auto gives = [&](const Vector& expected) {
+      return place < values.cols() && values.col(place).isApprox(expected, 1e-10);
+    };
+    const Eigen::ArrayXd free = probes.col(i);
+    if (gives(free)) continue;
+    const char* transform = gives(free.exp())                ? "log"
+                            : gives(1 / (1 + (-free).exp())) ? "logit"
+                                                             : "unconstrained";
+    labels[i] = fmt::format("{}({})", transform, labels[i]);
+  }
+  return labels;
 }
 
 void LibraryPotential::declare(const Declared& declared) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "formula/proof/refute.hpp"
 #include "parallel/communicator.hpp"
@@ -27,6 +28,16 @@ class LibraryPotential final : public Potential {
   const Constants& constants() const override { return constants_; }
   std::vector<std::string> coordinate_names() const override;
 
+  /// The names of the parameters on the scale that the model's author wrote, and then those of its
+  /// transformed parameters if asked. Empty if the library does not offer that scale.
+  std::vector<std::string> constrained_names(bool transformed) const;
+  /// Their values at each point; NaN where the model rejects it.
+  Matrix constrained(const PointsIn& points, bool transformed) const;
+  /// The point with these values of the parameters. Throws InputError if there is none.
+  Vector unconstrained(const Vector& values) const;
+  /// The coordinates' names, marked where they are not the parameters themselves: "log(sigma)".
+  std::vector<std::string> coordinate_labels() const;
+
   /// Throws RefutedConstant.
   void declare(const Declared& declared);
 
@@ -37,6 +48,11 @@ class LibraryPotential final : public Potential {
   Index dimension_;
   Constants constants_;
 };
+
+/// The potential as a compiled model; null if it is another kind.
+inline const LibraryPotential* compiled_model_of(const Potential& potential) {
+  return dynamic_cast<const LibraryPotential*>(&potential);
+}
 
 /// Collective. A sentence with the last message that a model gave on rejecting a point, since the
 /// last call; empty if there was none. A rejection may be any exception, a bug in the model too.

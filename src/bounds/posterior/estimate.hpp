@@ -3,6 +3,7 @@
 #include <span>
 
 #include "bounds/posterior/certificate.hpp"
+#include "target/wells.hpp"
 
 namespace gaussgap {
 
@@ -34,5 +35,13 @@ class FirstOrderEstimate {
 /// the other wells and for heavy tails.
 Estimate estimate_by_quadrature(const Dynamics& dynamics, const Gaussian& law,
                                 const Expectations& field, const Communicator& ranks);
+
+/// Collective. The same from about a thousand gradients, for a sampled optimum with these wells.
+Estimate estimate_by_sampling(const Dynamics& dynamics, const Gaussian& law,
+                              const std::vector<Well>& wells, const Communicator& ranks);
+
+/// For another Gaussian, which is `apart` from the optimum, and whose whitening stretches the
+/// optimum's by at most `stretch`.
+Estimate estimate_beside(const Estimate& of_optimum, const Distances& apart, double stretch);
 
 }  // namespace gaussgap
