@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from . import exports, figures, tables
+from . import exports, figures, posterior_tables, tables
 from .errors import ResultError
 from .report import report
 from .result import Run, Sweep, open_result
@@ -72,7 +72,8 @@ def _chosen_table(results: _Results, arguments: argparse.Namespace) -> tables.Ta
         kind = "summary"
     if kind is None:
         alone = len(results) == 1 and "posterior" in first and "w2" not in first
-        kind = "intervals" if alone else "thesis"
+        own = "constrained" if "posterior/constrained" in first else "intervals"
+        kind = own if alone else "thesis"
     if arguments.columns and kind != "summary":
         raise ResultError("--columns belongs to the summary of one result")
     if where and not any(isinstance(result, Sweep) for result in results):
@@ -83,6 +84,8 @@ def _chosen_table(results: _Results, arguments: argparse.Namespace) -> tables.Ta
         raise ResultError(f"--kind {kind} takes one result")
     if kind == "intervals":
         return tables.intervals_table(_a_run(first))
+    if kind == "constrained":
+        return posterior_tables.constrained_table(_a_run(first))
     rows = first.matching(where) if isinstance(first, Sweep) else None
     return tables.summary_table(first, arguments.columns, rows)
 
@@ -190,16 +193,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     table.add_argument(
         "--kind",
-        choices=("thesis", "summary", "intervals"),
-        help="Table 5.4 of several runs, a sweep's members, or the coefficients of [posterior]",
+        choices=("thesis", "summary", "intervals", "constrained"),
+        help="Table 5.4 of several runs, a sweep's members, the coefficients of [posterior], or "
+        "the parameters of its Stan program",
     )
     table.add_argument("--format", choices=tables.FORMATS, help="default: by the file's suffix")
     table.add_argument("--columns", nargs="+", default=(), metavar="COLUMN", help="of the summary")
     _add_where(table)
     command("report", _report, "Write one self-contained HTML page", "default: RESULT.html")
     command("xdmf", _xdmf, "Write a sidecar for ParaView", "default: RESULT.xdmf")
-    arviz = command("arviz", _arviz, "Export particles for ArviZ", "default: RESULT.nc")
-    arviz.add_argument("--method", choices=exports.PARTICLE_METHODS, help="if there are several")
+    arviz = command("arviz", _arviz, "Export draws for ArviZ", "default: RESULT.nc")
+    arviz.add_argument("--method", choices=exports.SOURCES, help="if there are several")
     return parser
 
 

@@ -1,6 +1,8 @@
-"""Results for other programs: an XDMF sidecar for ParaView, and particles for ArviZ."""
+"""Results for other programs: an XDMF sidecar for ParaView, and draws for ArviZ."""
 
 import os
+import re
+from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,11 +12,16 @@ import h5py
 import numpy as np
 import xarray as xr
 
+from . import posterior
+from .arrays import Array
 from .errors import NotInResult, ResultError
 from .grid import Grid
 from .result import Run
 
-PARTICLE_METHODS = ("ula", "mala", "svgd")
+_PARTICLE_METHODS = ("ula", "mala", "svgd")
+SOURCES = (*_PARTICLE_METHODS, "check", "fit")
+_GAUSSIAN_DRAWS = 4000
+_Variables = dict[str, tuple[tuple[str, ...], Array]]
 
 
 def _spaced(values: object) -> str:
@@ -93,32 +100,77 @@ def write_xdmf(run: Run, path: Path, links_path: Path) -> None:
     ElementTree.ElementTree(root).write(path, "utf-8", xml_declaration=True)
 
 
-def draws(run: Run, method: str | None = None) -> xr.Dataset:
-    """The final particles as the `posterior` group of an InferenceData: one chain of draws."""
-    held = [name for name in PARTICLE_METHODS if f"{name}/particles" in run]
-    if not held:
+def _chosen_source(run: Run, wanted: str | None) -> str:
+    particles = [name for name in _PARTICLE_METHODS if f"{name}/particles" in run]
+    paths = {"check": "posterior/check/draws", "fit": "posterior/mean"}
+    of_posterior = [name for name, path in paths.items() if path in run]
+    if not particles + of_posterior:
         raise NotInResult(
-            f"{run.path} has no final particles; they come with a complete run of "
-            "[ula], [mala] or [svgd]"
+            f"{run.path} has no final particles and no posterior; they come with a complete run "
+            "of [ula], [mala], [svgd] or [posterior]"
         )
-    if method is None and len(held) == 1:
-        method = held[0]
-    if method not in held:
-        raise NotInResult(f"{run.path} has particles of {', '.join(held)}; choose with --method")
-    particles = run[f"{method}/particles"].values
-    count, dimension = particles.shape
-    return xr.Dataset(
-        {"x": (("chain", "draw", "coordinate"), particles[np.newaxis])},
-        {
-            "chain": [0],
-            "draw": np.arange(count),
-            "coordinate": np.array(run.coordinate_names(dimension), object),
-        },
-        {
-            "created_at": datetime.now(UTC).isoformat(),
-            "inference_library": "gaussgap",
-            "inference_library_version": run.version,
-            "method": method,
-            "time": run.final("time"),
-        },
+    usual = particles or of_posterior[:1]
+    if wanted is None and len(usual) == 1:
+        return usual[0]
+    if wanted is None or wanted not in particles + of_posterior:
+        held = ", ".join(of_posterior + particles)
+        raise NotInResult(f"{run.path} has draws of {held}; choose with --method")
+    return wanted
+
+
+def _unconstrained_draws(run: Run, source: str) -> Array:
+    if source != "fit":
+        path = "posterior/check/draws" if source == "check" else f"{source}/particles"
+        return np.asarray(run[path].values)
+    group = posterior.fits(run)[0].group
+    mean, sd = group["mean"].values, group["sd"].values
+    # Through the correlations, so that no coefficient's scale hides another's.
+    correlations = group["covariance"].values / np.outer(sd, sd)
+    generator = np.random.default_rng(0)
+    return np.asarray(
+        mean + sd * generator.multivariate_normal(0 * sd, correlations, _GAUSSIAN_DRAWS)
     )
+
+
+def _stan_variables(names: list[str], rows: Array) -> _Variables:
+    """The columns beta.1.1, beta.2.1, ... become one array beta, as CmdStanPy has them."""
+    entries = defaultdict(list)
+    for column, name in enumerate(names):
+        indexed = re.fullmatch(r"(\w+)((?:\.[1-9]\d*)+)", name)
+        place = [int(index) - 1 for index in indexed[2][1:].split(".")] if indexed else []
+        entries[indexed[1] if indexed else name].append((column, place))
+    variables: _Variables = {}
+    for name, cells in entries.items():
+        shape = np.max([place for _, place in cells], axis=0).astype(int) + 1
+        values = np.full((1, len(rows), *shape), np.nan)
+        for column, place in cells:
+            values[(0, slice(None), *place)] = rows[:, column]
+        axes = (f"{name}_dim_{axis}" for axis in range(len(shape)))
+        variables[name] = (("chain", "draw", *axes), values)
+    return variables
+
+
+def draws(run: Run, method: str | None = None) -> xr.Dataset:
+    """The `posterior` group of an InferenceData: one chain of draws."""
+    source = _chosen_source(run, method)
+    attributes: dict[str, object] = {
+        "created_at": datetime.now(UTC).isoformat(),
+        "inference_library": "gaussgap",
+        "inference_library_version": run.version,
+        "method": source,
+    }
+    if source in _PARTICLE_METHODS:
+        attributes["time"] = run.final("time")
+    elif source == "fit":
+        attributes["verdict"] = posterior.fits(run)[0].verdict or "unknown"
+    if source not in _PARTICLE_METHODS and "posterior/constrained" in run:
+        rows = run[f"posterior/constrained/{'fit/' if source == 'fit' else ''}draws"].values
+        dataset = xr.Dataset(_stan_variables(list(run["posterior/constrained/names"].values), rows))
+    else:
+        rows = _unconstrained_draws(run, source)
+        dataset = xr.Dataset(
+            {"x": (("chain", "draw", "coordinate"), rows[np.newaxis])},
+            {"coordinate": np.array(run.coordinate_names(rows.shape[1]), object)},
+        )
+    counted = {dim: np.arange(size) for dim, size in dataset.sizes.items() if dim != "coordinate"}
+    return dataset.assign_coords(counted).assign_attrs(attributes)

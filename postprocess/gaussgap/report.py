@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import jinja2
 import numpy as np
 
-from . import figures
+from . import figures, posterior_tables
 from .arrays import Array
 from .errors import NotInResult
 from .result import Run, Sweep
-from .tables import Column, Table, intervals_table, summary_table
+from .tables import Column, Table, summary_table
 from .verdict import verdict
 
 _MOST_ROWS = 200
@@ -123,8 +123,7 @@ def _run_sections(run: Run) -> dict[str, object]:
         # Its summaries call a bound proved although every integral was estimated.
         closing = re.sub(r"\(proved( constants)?", "(estimated integrals", closing)
     sections: dict[str, object] = {"summary": closing}
-    if "posterior/mean" in run:
-        sections["intervals"] = intervals_table(run)
+    sections["posteriors"] = posterior_tables.sections(run)
     if run.status == "complete":
         summary = summary_table(run)
         held = [c for c in summary.columns if c.shown(0) and c.name not in ("member", "status")]

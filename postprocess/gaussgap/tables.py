@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
-from . import text
+from . import posterior, text
 from .arrays import Array
 from .distances import THESIS_CURVES, assumptions, falls_below
-from .errors import NotInResult, not_among
+from .errors import not_among
 from .latex import for_latex
 from .result import Result, Run
 
@@ -135,18 +136,50 @@ def _mark_curves(curves: list[Column], least_truth: Array) -> None:
         curve.bold = set(np.flatnonzero(own == lowest).tolist())
 
 
-def intervals_table(run: Run) -> Table:
-    if "posterior/mean" not in run:
-        raise NotInResult(f"{run.path} has no /posterior; add a [posterior] table to the case")
-    posterior = run["posterior"]
-    names = Column("coefficient", run.coordinate_names(posterior.sizes["coordinate"]))
-    errors = posterior["error"].values
-    mean = Column("mean", posterior["mean"].values, digits=10, errors=errors)
-    sd = Column("sd", posterior["sd"].values, digits=8, errors=errors)
-    notes = ["The target's own mean and sd are each within the error of these."]
-    if (grounds := assumptions(run, "posterior/upper")) and np.isfinite(errors).any():
-        notes.append(f"That rests on {' and '.join(grounds)}.")
-    return Table([names, mean, sd, Column("error", errors, digits=3, error_of=[mean, sd])], notes)
+def moment_columns(group: xr.Dataset, interval: tuple[Array, Array]) -> list[Column]:
+    """Means, sds and 95% intervals, each to a hundredth of its sd."""
+    sds = group["sd"].values
+    cells = {"mean": group["mean"].values, "sd": sds, "2.5%": interval[0], "97.5%": interval[1]}
+    return [Column(name, values, digits=3, errors=sds) for name, values in cells.items()]
+
+
+def sampled_columns(table: Table, run: Run, path: str) -> Table:
+    """The table with the target's own summaries from that group, or with why there are none."""
+    group = posterior.sampled(run, path)
+    if group is None:
+        reason = run["posterior/check"].attrs.get("reason") if "posterior/check" in run else None
+        notes = [f"The target's own moments are unknown: {reason}."] if reason else []
+        return Table(table.columns, table.notes + notes)
+    mean, sd, *ends = moment_columns(group, posterior.sampled_interval(group))
+    columns = []
+    for column in (mean, sd):
+        errors = group[f"{column.name}_error"].values
+        column.errors = np.fmax(10 * errors, group["sd"].values / 10)
+        columns += [column, Column(f"{column.name}_error", errors, digits=2, error_of=[column])]
+    for column in columns + ends:
+        column.name = f"target.{column.name}"
+    note = "The target's columns come from sampling, with Monte Carlo standard errors."
+    return Table(table.columns + columns + ends, [*table.notes, note])
+
+
+def intervals_table(run: Run, fit: posterior.Fit | None = None) -> Table:
+    """Of the fit that the verdict speaks of, unless another is given."""
+    leading = posterior.fits(run)[0]
+    fit = fit or leading
+    mean, sd, *ends = moment_columns(fit.group, fit.interval)
+    errors = fit.group["error"].values
+    table = Table([Column("coefficient", posterior.labels(run)), mean, sd])
+    if fit.verdict:
+        table.notes.append(f"The verdict on {fit.name} is {fit.verdict}.")
+    if np.isfinite(errors).any():
+        mean.errors = sd.errors = np.fmin(errors, fit.group["sd"].values)
+        table.columns.append(Column("error", errors, digits=3, error_of=[mean, sd]))
+        table.notes.append("The target's own mean and sd are each within the error of these.")
+        if grounds := assumptions(run, f"{fit.path}/upper"):
+            table.notes.append(f"That rests on {' and '.join(grounds)}.")
+    if fit.verdict:
+        table.columns += ends
+    return sampled_columns(table, run, "posterior/check") if fit.path == leading.path else table
 
 
 def as_csv(table: Table) -> str:

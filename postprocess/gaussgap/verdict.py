@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from . import text
+from . import posterior, text
 from .arrays import Array
 from .distances import assumptions
 from .grid import has_walls
@@ -74,12 +74,32 @@ def _of_flows(run: Run) -> str:
 
 
 def _of_posterior(run: Run) -> str:
-    upper = run.final("posterior.upper")
-    if math.isnan(upper):
+    if math.isnan(run.final("posterior.upper")):
         return ""
-    estimate = text.number(run.final("posterior.estimate"))
-    limit = _limit(run, "posterior/upper")
-    return f"the optimal Gaussian is an estimated {estimate} from the target in W2, {limit}"
+    fit = posterior.fits(run)[0]
+    column = fit.path.replace("/", ".")
+    lower, upper = (run.final(f"{column}.check.{end}") for end in ("lower", "upper"))
+    estimate = run.final(f"{column}.estimate")
+    if math.isfinite(upper):
+        distance = f"between {text.lower_bound(lower, 2)} and {text.bound(upper, 2)}, by sampling,"
+    elif math.isfinite(estimate):
+        distance = f"an estimated {text.number(estimate)}"
+    else:
+        distance = "at an unknown distance"
+    where = f"is {distance} from the target in W2, {_limit(run, f'{fit.path}/upper')}"
+    if not fit.verdict:
+        return f"{fit.name} {where}"
+    grounds = text.one_line(fit.group.attrs["verdict_reason"])
+    return f"the verdict on {fit.name} is {fit.verdict}: {grounds}. It {where}"
+
+
+def _verdicts_of_members(sweep: Sweep) -> list[str]:
+    if "posterior.good" not in sweep.columns:
+        return []
+    good = sweep.columns["posterior.good"][sweep.columns["status"] == "complete"]
+    counts = {"good": good == 1, "poor": good == 0, "unknown": np.isnan(good)}
+    words = [f"{name} for {int(which.sum()):,}" for name, which in counts.items() if which.any()]
+    return [f"the verdict on the fit is {', '.join(words)}"] if words else []
 
 
 def _span(least: str, most: str) -> str:
@@ -125,4 +145,5 @@ def _of_sweep(sweep: Sweep) -> str:
             clauses.append(f"{subject} {span}{remark}")
         elif values.size:
             clauses.append(f"{subject} is infinite")
+    clauses += _verdicts_of_members(sweep)
     return f"{sentence}; {', and '.join(clauses)}." if clauses else f"{sentence}."
