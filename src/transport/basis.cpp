@@ -12,6 +12,7 @@ void Basis::load() {
   excess_steps_ = 0;
   tree_.swap(forest_.branches);
   potentials_.assign(tree_, forest_.potentials);
+  release_if_large(forest_.branches, forest_.potentials);
   make_room(arcs_, root());
   std::iota(arcs_.begin(), arcs_.end(), 0);
   for (Buffer<Node>& path : paths_) make_room(path, tree_.size());
@@ -30,7 +31,10 @@ void Basis::load() {
 Node Basis::pivot(Node source, Node target, Cost reduced_cost) {
   // Building the dynamic tree costs about this many steps a node.
   constexpr std::int64_t steps_to_build = 2;
-  if (!dynamic_ && excess_steps_ > steps_to_build * root()) dynamic_.emplace(tree_, arcs_, forest_);
+  if (!dynamic_ && excess_steps_ > steps_to_build * root()) {
+    dynamic_.emplace(tree_, arcs_, forest_);
+    release_if_large(tree_, arcs_, paths_[0], paths_[1]);
+  }
   if (!dynamic_) return push<true>(source, target, 0, reduced_cost);
   const auto [arc, lower, with_target] = dynamic_->pivot(source, target);
   if (with_target) {

@@ -8,6 +8,8 @@
 
 namespace gaussgap::transport {
 
+constexpr std::size_t huge_page = std::size_t{1} << 21;
+
 /// Asks for huge pages behind large arrays, since a walk through a tree is otherwise bound by
 /// address translation. Elements made without a value are left uninitialised.
 template <class T>
@@ -43,7 +45,6 @@ struct HugePageAllocator {
   void construct(T* place) { ::new (static_cast<void*>(place)) T; }
 
  private:
-  static constexpr std::size_t huge_page = std::size_t{1} << 21;
   static std::size_t whole_pages(std::size_t bytes) {
     return (bytes + huge_page - 1) / huge_page * huge_page;
   }
@@ -57,6 +58,12 @@ template <class T>
 void make_room(Buffer<T>& buffer, std::size_t size) {
   buffer.clear();
   buffer.resize(size);
+}
+
+/// Gives back the memory of those of these spent buffers that are large. Small ones are reused.
+template <class... T>
+void release_if_large(Buffer<T>&... buffers) {
+  ((buffers.capacity() * sizeof(T) >= huge_page ? Buffer<T>().swap(buffers) : void()), ...);
 }
 
 }  // namespace gaussgap::transport

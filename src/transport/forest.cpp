@@ -14,6 +14,7 @@ void Forest::build(std::span<const Flow> plan) {
   peel(plan);
   number();
   describe(plan);
+  release_if_large(drafts_, order_, draft_of_);
   for (Flow& flow : left_out) flow = {find(true, flow.source), find(false, flow.target), flow.mass};
 }
 

@@ -158,27 +158,6 @@ void Neighbours::note_arc(Node source, Node target) {
   });
 }
 
-std::vector<std::array<Node, 2>> Neighbours::adjacent_patches() const {
-  const std::size_t edges_per_patch = patch_size * forest_.lattice().dimension;
-  const std::size_t edges = edges_.size() - forest_.lattice().dimension;
-  std::vector<std::array<Node, 2>> pairs;
-  std::vector<Node> last_seen_from(patches(), -1);
-  for (Node patch = 0; patch < patches(); ++patch) {
-    std::array<Node, 4 * patch_size + 1> others;
-    int count = 0;
-    last_seen_from[patch] = patch;
-    const std::size_t end = std::min((patch + 1) * edges_per_patch, edges);
-    for (std::size_t edge = patch * edges_per_patch; edge < end; ++edge) {
-      const Node other = edges_[edge].above / patch_size;
-      others[count] = other;
-      count += last_seen_from[other] != patch ? 1 : 0;
-      last_seen_from[other] = patch;
-    }
-    for (int k = 0; k < count; ++k) pairs.push_back({patch, others[k]});
-  }
-  return pairs;
-}
-
 Candidate Neighbours::best_in(Node chunk) {
   return with_dimension(forest_.lattice().dimension,
                         [&](auto dimension) { return search<dimension>(chunk); });

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <vector>
 
 #include "transport/basis.hpp"
 #include "transport/forest.hpp"
@@ -22,9 +22,8 @@ struct Candidate {
 /// edge of the grid bounds that difference from both sides, and keeps only the tightest p of each.
 class Neighbours {
  public:
-  /// Consecutive nodes are priced in chunks, and watched for shifts in larger patches.
+  /// Consecutive nodes are priced in chunks.
   static constexpr Node chunk_size = 16;
-  static constexpr Node patch_size = 64;
 
   Neighbours(const Forest& forest, const Basis& basis) : forest_(forest), basis_(basis) {}
 
@@ -36,9 +35,17 @@ class Neighbours {
   Candidate best_in(Node chunk);
 
   Node chunks() const { return (forest_.size() - 1) / chunk_size + 1; }
-  Node patches() const { return (forest_.size() - 1) / patch_size + 1; }
-  /// The pairs of patches that an edge joins.
-  std::vector<std::array<Node, 2>> adjacent_patches() const;
+  /// Visits the chunk at the other end of each of this one's edges, or this one if there is none.
+  template <class Visit>
+  void for_each_beside(Node chunk, Visit visit) const {
+    const std::size_t dimension = forest_.lattice().dimension;
+    const Node first = chunk * chunk_size;
+    const Node end = std::min(first + chunk_size, forest_.size());
+    for (std::size_t edge = dimension * first; edge < dimension * end; ++edge) {
+      visit(edges_[edge].above / chunk_size);
+      visit(edges_[edge].below == forest_.size() ? chunk : edges_[edge].below / chunk_size);
+    }
+  }
 
  private:
   /// From a node to the next of its kind along an axis.

@@ -49,6 +49,7 @@ void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> 
       previous = step;
     }
   }
+  release_if_large(tour_);
 }
 
 inline Potentials::StepId Potentials::step_before(StepId step) const {

@@ -19,67 +19,52 @@ void Simplex::load(std::span<const Flow> plan) {
   neighbours_.reset();
   shortcuts_.clear();
   hot_.reset(neighbours_.chunks());
-  warm_.reset(neighbours_.chunks());
-  samples_.resize(neighbours_.patches());
-  adjacent_patches_.clear();
-}
-
-inline void Simplex::watch(Node chunk) {
-  hot_.add(chunk);
-  warm_.add(chunk);
+  faults_.reset();
+  constexpr Node fewest_nodes_for_faults = 5000;
+  if (forest_.size() > fewest_nodes_for_faults) faults_.emplace(neighbours_, potentials());
+  cursor_ = 0;
 }
 
 void Simplex::enter(const Candidate& arc) {
   budget_.spend();
   // The arcs that can stand in for the one that left are beside it.
-  watch(basis_.pivot(arc.source, arc.target, arc.reduced_cost) / Neighbours::chunk_size);
+  hot_.add(basis_.pivot(arc.source, arc.target, arc.reduced_cost) / Neighbours::chunk_size);
   neighbours_.note_arc(arc.source, arc.target);
-  watch(arc.source / Neighbours::chunk_size);
-  watch(arc.target / Neighbours::chunk_size);
+  hot_.add(arc.source / Neighbours::chunk_size);
+  hot_.add(arc.target / Neighbours::chunk_size);
 }
 
 bool Simplex::visit(Node chunk) {
   const Candidate arc = neighbours_.best_in(chunk);
-  if (arc.reduced_cost == 0) return false;
+  if (arc.reduced_cost == 0) {
+    if (faults_) faults_->clear(chunk);
+    return false;
+  }
   enter(arc);
-  watch(chunk);
+  hot_.add(chunk);
   return true;
 }
 
-bool Simplex::scan(WatchList& list) {
-  return list.scan([this](Node chunk) { return visit(chunk); });
-}
-
 bool Simplex::scan_all() {
-  for (Node patch = 0; patch < neighbours_.patches(); ++patch) {
-    samples_[patch] = potentials()[patch * Neighbours::patch_size];
-  }
   bool pivoted = false;
   for (Node chunk = 0; chunk < neighbours_.chunks(); ++chunk) pivoted |= visit(chunk);
   return pivoted;
 }
 
-// A pivot that shifts a large subtree can make arcs attractive anywhere along its edge, far from
-// the pivot. One sample a patch finds such faults at a small part of the cost of a full scan.
+/// Stops at the first pivot, which is likely to move the fault.
+bool Simplex::follow_faults() {
+  for (Node chunk; (chunk = faults_->next_suspect()) >= 0;) {
+    if (visit(chunk)) return true;
+  }
+  return false;
+}
+
 bool Simplex::scan_faults() {
-  if (adjacent_patches_.empty()) adjacent_patches_ = neighbours_.adjacent_patches();
-  const Node patches = neighbours_.patches();
-  std::vector<Cost> shifts(patches);
-  for (Node patch = 0; patch < patches; ++patch) {
-    const Cost potential = potentials()[patch * Neighbours::patch_size];
-    shifts[patch] = potential - samples_[patch];
-    samples_[patch] = potential;
+  for (Node tried = 0; tried < neighbours_.chunks(); ++tried) {
+    cursor_ = cursor_ + 1 < neighbours_.chunks() ? cursor_ + 1 : 0;
+    if (faults_->crosses(cursor_) && visit(cursor_)) return true;
   }
-  std::vector<std::uint8_t> at_fault(patches);
-  for (const auto& [first, second] : adjacent_patches_) {
-    if (shifts[first] != shifts[second]) at_fault[first] = at_fault[second] = 1;
-  }
-  constexpr Node chunks_per_patch = Neighbours::patch_size / Neighbours::chunk_size;
-  bool pivoted = false;
-  for (Node chunk = 0; chunk < neighbours_.chunks(); ++chunk) {
-    if (at_fault[chunk / chunks_per_patch] != 0) pivoted |= visit(chunk);
-  }
-  return pivoted;
+  return false;
 }
 
 bool Simplex::scan_shortcuts() {
@@ -101,16 +86,12 @@ bool Simplex::scan_shortcuts() {
 
 /// Pivots until the likely places offer nothing, looking further only when the nearer ones fail.
 void Simplex::settle() {
-  // In a small tree a full scan costs no more than the search for faults.
-  const bool large = forest_.size() > 5000;
-  constexpr int rounds_between_faults = 8;
   do {
-    for (int round = 1; hot_.size() > 0; ++round) {
-      scan(hot_);
+    while (hot_.size() > 0) {
+      hot_.scan([this](Node chunk) { return visit(chunk); });
       if (shortcuts_.size() < Neighbours::chunk_size * hot_.size()) scan_shortcuts();
-      if (large && round % rounds_between_faults == 0) scan_faults();
     }
-  } while (scan_shortcuts() || (large && (scan(warm_) || scan_faults())));
+  } while (faults_ ? follow_faults() || scan_shortcuts() || scan_faults() : scan_shortcuts());
 }
 
 void Simplex::improve() {

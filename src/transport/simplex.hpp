@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "transport/basis.hpp"
+#include "transport/faults.hpp"
 #include "transport/forest.hpp"
 #include "transport/neighbours.hpp"
 #include "transport/watch_list.hpp"
@@ -61,12 +63,11 @@ class Simplex {
     Cost cost;
   };
 
-  void watch(Node chunk);
   void enter(const Candidate& arc);
   // These return whether they made a pivot.
   bool visit(Node chunk);
-  bool scan(WatchList& list);
   bool scan_all();
+  bool follow_faults();
   bool scan_faults();
   bool scan_shortcuts();
   void settle();
@@ -77,10 +78,10 @@ class Simplex {
   Neighbours neighbours_{forest_, basis_};
   std::vector<Shortcut> shortcuts_;
   WatchList hot_{2};
-  WatchList warm_{8};
-  /// The potential of each patch's first node at the last scan of all chunks or of the faults.
-  std::vector<Cost> samples_;
-  std::vector<std::array<Node, 2>> adjacent_patches_;
+  /// Only in a large tree; in a small one a full scan costs no more.
+  std::optional<Faults> faults_;
+  /// Where the last search for faults stopped.
+  Node cursor_ = 0;
 };
 
 }  // namespace gaussgap::transport
