@@ -2,9 +2,12 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <sstream>
+#include <tuple>
 
 #include "base/errors.hpp"
 #include "base/number_text.hpp"
@@ -54,17 +57,27 @@ std::vector<double> numbers_of(const std::vector<std::string>& words, std::strin
 
 bool is_positive(double number) { return number > 0 && std::isfinite(number); }
 
+Index size_of(const Array& array) {
+  return std::reduce(array.shape.begin(), array.shape.end(), Index{1}, std::multiplies{});
+}
+
+bool is_whole(const Array& array) { return std::ssize(array.values) == size_of(array); }
+
+void require_mass(double largest, const std::string& name) {
+  if (largest == 0) throw InputError("{}: every mass is zero", name);
+}
+
 bool is_list(const Array& array) {
   return array.shape.size() <= 2 &&
-         (array.shape.empty() || std::ranges::count(array.shape, std::ssize(array.values)) > 0);
+         (array.shape.empty() || std::ranges::count(array.shape, size_of(array)) > 0);
 }
 
 /// A lone row or column is one-dimensional, unless both arrays and the spacing say otherwise.
 std::vector<Index> common_shape(const Arguments& given, const Array& source, const Array& target,
                                 std::size_t spacings) {
-  if (is_list(source) && is_list(target) && source.values.size() == target.values.size() &&
+  if (is_list(source) && is_list(target) && size_of(source) == size_of(target) &&
       (source.shape != target.shape || spacings < 2)) {
-    return {std::ssize(source.values)};
+    return {size_of(source)};
   }
   if (source.shape != target.shape) {
     throw InputError("the shapes differ: {} is {} and {} is {}", given.source,
@@ -103,7 +116,8 @@ Grid make_grid(const Arguments& given, const std::vector<Index>& shape,
   return grid;
 }
 
-/// Collective. Every rank gets the grid; only the first reads the files and holds the masses.
+/// Collective. Every rank gets the grid. The first gets the masses too, unless several ranks can
+/// each read their own and there is no plan to write.
 MassPair read_pair(const Arguments& given, const Communicator& ranks) {
   const std::vector<double> spacing =
       numbers_of(given.spacing, "--spacing", "positive numbers", is_positive);
@@ -111,12 +125,39 @@ MassPair read_pair(const Arguments& given, const Communicator& ranks) {
   Array target;
   std::vector<Index> shape;
   ranks.on_root([&] {
-    source = read_masses(given.source, transport::max_cells);
-    target = read_masses(given.target, transport::max_cells);
+    const bool in_parts = ranks.size() > 1 && given.output.empty();
+    const Range positions = in_parts ? Range{0, 1} : whole_array;
+    source = read_some_masses(given.source, transport::max_cells, positions);
+    target = read_some_masses(given.target, transport::max_cells, positions);
     shape = common_shape(given, source, target, spacing.size());
+    if (!is_whole(source) && !is_whole(target)) {
+      source = target = {};
+      return;
+    }
+    for (const auto& [array, name] :
+         {std::tie(source, given.source), std::tie(target, given.target)}) {
+      if (!is_whole(array)) array = read_some_masses(name, transport::max_cells, whole_array);
+      require_mass(std::ranges::max(array.values), name);
+    }
   });
   ranks.broadcast_resizing(shape);
   return {make_grid(given, shape, spacing), std::move(source.values), std::move(target.values)};
+}
+
+/// Collective.
+std::vector<double> read_own_masses(const std::string& name, const Grid& grid,
+                                    const Communicator& team) {
+  const Range own = transport::own_cells(team, grid);
+  std::vector<double> masses;
+  team.agree([&] {
+    if (own.size() == 0) return;
+    const Array part = read_some_masses(name, transport::max_cells, own);
+    if (size_of(part) != grid.size()) throw InputError("{} differs between the ranks", name);
+    const auto first = part.values.begin() + (own.begin - part.first);
+    masses.assign(first, first + own.size());
+  });
+  require_mass(team.max(masses.empty() ? 0 : std::ranges::max(masses)), name);
+  return masses;
 }
 
 transport::ExactOptions solver_options(const Arguments& given) {
@@ -147,7 +188,7 @@ Exit run(const Arguments& given, const Communicator& ranks) {
       numbers_of(given.interpolate, "--interpolate", "times from 0 to 1",
                  [](double time) { return time >= 0 && time <= 1; });
   if (!times.empty() && given.output.empty()) throw InputError("--interpolate needs -o PLAN.h5");
-  const MassPair pair = read_pair(given, ranks);
+  MassPair pair = read_pair(given, ranks);
   std::optional<PlanFile> file;
   ranks.on_root([&] {
     if (given.output.empty()) return;
@@ -161,9 +202,15 @@ Exit run(const Arguments& given, const Communicator& ranks) {
   const Communicator team = ranks.split(takes_part ? 0 : 1);
   ranks.agree([&] {
     if (!takes_part) return;
+    const bool in_parts = !team.any(!pair.source.empty());
+    if (in_parts) {
+      pair.source = read_own_masses(given.source, pair.grid, team);
+      pair.target = read_own_masses(given.target, pair.grid, team);
+    }
     const double start = MPI_Wtime();
     const transport::ExactResult result =
-        transport::solve_exact(team, pair.grid, pair.source, pair.target, options);
+        in_parts ? transport::solve_divided(team, pair.grid, pair.source, pair.target, options)
+                 : transport::solve_exact(team, pair.grid, pair.source, pair.target, options);
     const double seconds = MPI_Wtime() - start;
     if (file) file->write(pair.grid, result, times);
     if (ranks.is_root()) print_distance(result, seconds, given.json);

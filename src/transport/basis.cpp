@@ -46,19 +46,16 @@ Node Basis::pivot(Node source, Node target, Cost reduced_cost) {
 }
 
 void Basis::append_arcs(Plan& plan) const {
-  const auto append = [&](Node first, Node second, Mass flow) {
-    if (first == root() || second == root()) return;
-    const Node source = forest_.is_source(first) ? first : second;
-    plan.push_back({forest_.cell(source), forest_.cell(first ^ second ^ source), flow});
-  };
   if (!dynamic_) {
-    for (Node node = 0; node < root(); ++node) append(node, tree_[node].parent, tree_[node].flow);
+    for (Node node = 0; node < root(); ++node) {
+      forest_.append_flow(node, tree_[node].parent, tree_[node].flow, plan);
+    }
     return;
   }
   const Buffer<Mass> flows = dynamic_->flows();
   for (ArcId arc = 0; arc < root(); ++arc) {
     const auto [first, second] = potentials_.ends(arc);
-    append(first, second, flows[arc]);
+    forest_.append_flow(first, second, flows[arc], plan);
   }
 }
 

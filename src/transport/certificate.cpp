@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "transport/exchange.hpp"
 
 namespace gaussgap::transport {
 namespace {
@@ -22,26 +23,39 @@ Wide earnings(const std::vector<Mass>& masses, const std::vector<Cost>& potentia
   return sum;
 }
 
+/// Collective. Checks what the cells at one end of the flows send or receive.
+void check_marginal(const Communicator& ranks, const Problem& problem, const Plan& plan,
+                    Cell Flow::*end, std::vector<Mass> rest) {
+  const Slabs slabs(ranks, problem.lattice);
+  const Plan own = exchange(ranks, plan, [&](const Flow& flow) { return slabs.owner(flow.*end); });
+  ranks.agree([&] {
+    for (const Flow& flow : own) {
+      Mass& mass = rest[flow.*end - problem.first];
+      require(flow.mass >= 0 && flow.mass <= mass, "a flow is negative or exceeds its cell's mass");
+      mass -= flow.mass;
+    }
+    require(std::ranges::all_of(rest, [](Mass mass) { return mass == 0; }),
+            "some mass is not moved");
+  });
+}
+
 }  // namespace
 
-void certify(const Problem& problem, const Solution& solution) {
+void certify(const Communicator& ranks, const Problem& problem, const Solution& solution) {
+  check_marginal(ranks, problem, solution.plan, &Flow::source, problem.source);
+  check_marginal(ranks, problem, solution.plan, &Flow::target, problem.target);
   const Lattice& lattice = problem.lattice;
-  std::vector<Mass> unsent = problem.source;
-  std::vector<Mass> unreceived = problem.target;
-  Wide cost = 0;
+  Wide excess = 0;
+  ranks.agree([&] {
+    excess = -earnings(problem.source, solution.source_potential) -
+             earnings(problem.target, solution.target_potential);
+  });
   for (const Flow& flow : solution.plan) {
-    require(flow.mass >= 0 && flow.mass <= std::min(unsent[flow.source], unreceived[flow.target]),
-            "a flow is negative or exceeds its cell's mass");
-    unsent[flow.source] -= flow.mass;
-    unreceived[flow.target] -= flow.mass;
-    cost += Wide{flow.mass} * lattice.cost(lattice.point(flow.source), lattice.point(flow.target));
+    excess +=
+        Wide{flow.mass} * lattice.cost(lattice.point(flow.source), lattice.point(flow.target));
   }
-  const auto is_zero = [](Mass mass) { return mass == 0; };
-  require(std::ranges::all_of(unsent, is_zero) && std::ranges::all_of(unreceived, is_zero),
-          "some mass is not moved");
-  require(cost == earnings(problem.source, solution.source_potential) +
-                      earnings(problem.target, solution.target_potential),
-          "its cost differs from the dual's");
+  add_up(ranks, {&excess, 1});
+  require(excess == 0, "its cost differs from the dual's");
 }
 
 }  // namespace gaussgap::transport

@@ -25,6 +25,9 @@ struct ExactOptions {
   bool barycentric_map = false;
   /// The solve fails once a rank has made this many simplex pivots for each cell of the grid.
   double max_pivots_per_cell = 1e4;
+  /// Three or more ranks divide even the last pivots of a grid with more cells than this, which
+  /// saves memory and costs some time. They never do if one of the arrays is asked for.
+  Index most_cells_on_one_rank = Index{1} << 19;
   /// If given, a solve on one rank may start from this, and replaces it. The distance is the same,
   /// but where several plans are optimal another may be found.
   WarmStart* warm_start = nullptr;
@@ -63,6 +66,14 @@ ExactResult solve_exact(const Grid& grid, std::span<const double> source,
 /// gets w2_squared and gap, which equal the serial ones; the arrays are on the root alone.
 ExactResult solve_exact(const Communicator& ranks, const Grid& grid, std::span<const double> source,
                         std::span<const double> target, const ExactOptions& options = {});
+
+/// The cells whose masses this rank gives to solve_divided().
+Range own_cells(const Communicator& ranks, const Grid& grid);
+
+/// Collective. The same, when each rank has the masses of its own_cells().
+ExactResult solve_divided(const Communicator& ranks, const Grid& grid,
+                          std::span<const double> source, std::span<const double> target,
+                          const ExactOptions& options = {});
 
 /// How many of `ranks` should share each problem, when `problems` of `cells` cells each are ready
 /// to be solved at once. Between 1 and `ranks`.

@@ -18,6 +18,21 @@ void Forest::build(std::span<const Flow> plan) {
   for (Flow& flow : left_out) flow = {find(true, flow.source), find(false, flow.target), flow.mass};
 }
 
+std::array<Side, 2> Forest::sides() const {
+  std::array<Side, 2> sides;
+  const auto sources = static_cast<std::size_t>(std::ranges::count(is_source_, 1));
+  for (const int side : {0, 1}) {
+    sides[side].nodes.reserve(side == 0 ? sources : size() - sources);
+    sides[side].cells.reserve(sides[side].nodes.capacity());
+  }
+  for (Node node = 0; node < size(); ++node) {
+    Side& side = sides[is_source(node) ? 0 : 1];
+    side.nodes.push_back(node);
+    side.cells.push_back(cell(node));
+  }
+  return sides;
+}
+
 inline Node Forest::draft(bool source, Cell cell) {
   Node& node = node_at_[source ? 1 : 0][cell];
   if (node < 0) {

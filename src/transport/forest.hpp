@@ -21,6 +21,12 @@ struct Branch {
   Mass flow;
 };
 
+/// The sources of a forest, or its targets.
+struct Side {
+  Buffer<Node> nodes;
+  Buffer<Cell> cells;
+};
+
 /// Numbers the ends of a plan's flows and arranges them as a tree.
 ///
 /// Nodes are in depth-first order, tallest subtree first, so that paths and subtrees are close in
@@ -40,6 +46,14 @@ class Forest {
   /// The source or target at a cell, or -1.
   Node find(bool source, Cell cell) const { return node_at_[source ? 1 : 0][cell]; }
   Cost cost(Node from, Node to) const { return lattice_.cost(points_[from], points_[to]); }
+  /// The sources, then the targets.
+  std::array<Side, 2> sides() const;
+  /// Adds the flow between two nodes to a plan, unless one is the root.
+  void append_flow(Node first, Node second, Mass mass, Plan& plan) const {
+    if (first == size() || second == size()) return;
+    const Node source = is_source(first) ? first : second;
+    plan.push_back({cell(source), cell(first ^ second ^ source), mass});
+  }
 
   // These are for the basis to take over.
   Buffer<Branch> branches;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "base/index.hpp"
 #include "transport/buffer.hpp"
 
 /// The transport problem in integers, in which every comparison is exact.
@@ -76,14 +77,16 @@ struct Flow {
 
 using Plan = Buffer<Flow>;
 
+/// The masses are those of this rank's slab, which starts at the cell `first`.
 struct Problem {
   Lattice lattice;
   std::vector<Mass> source;
   std::vector<Mass> target;
+  Index first = 0;
 };
 
-/// A plan and its dual: source_potential[i] + target_potential[j] <= cost(i, j). Both arrays cover
-/// the lattice, and hold -unreachable where there is no mass.
+/// A plan and its dual: source_potential[i] + target_potential[j] <= cost(i, j). A rank has any
+/// part of the plan, and its slab of both arrays, which hold -unreachable where there is no mass.
 struct Solution {
   Plan plan;
   std::vector<Cost> source_potential;

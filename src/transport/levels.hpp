@@ -1,5 +1,6 @@
 #pragma once
 
+#include "parallel/communicator.hpp"
 #include "transport/lattice.hpp"
 
 /// Coarser versions of a problem, one axis at a time.
@@ -9,11 +10,11 @@ namespace gaussgap::transport {
 /// near to cubes as they can be.
 int narrowest_axis(const Lattice& lattice);
 
-// These merge the cells in pairs along `axis`. Costs keep their unit.
-Lattice halved(Lattice lattice, int axis);
-Problem halve(const Problem& fine, int axis);
+/// Collective. Merges the cells in pairs along `axis`. Costs keep their unit.
+Problem halve(const Communicator& ranks, const Problem& fine, int axis);
 
-/// Turns a feasible plan of halve(fine, axis) into one of `fine`. A forest stays a forest.
-Plan refine(Plan plan, const Problem& fine, int axis);
+/// Collective. Turns a feasible plan of halve(fine, axis) into one of `fine`. A forest stays a
+/// forest. The ranks' parts, end to end, do not depend on their number.
+Plan refine(const Communicator& ranks, Plan plan, const Problem& fine, int axis);
 
 }  // namespace gaussgap::transport

@@ -3,6 +3,8 @@
 #include <bitset>
 #include <optional>
 
+#include "transport/divided_finish.hpp"
+#include "transport/exchange.hpp"
 #include "transport/full_pricing.hpp"
 #include "transport/levels.hpp"
 #include "transport/line.hpp"
@@ -14,81 +16,87 @@ namespace {
 
 using AxisSet = std::bitset<4>;
 
-/// Collective. The root pivots, and all ranks search for the arcs that it has overlooked.
-void finish(const Communicator& ranks, Plan plan, Simplex& simplex) {
-  ranks.on_root([&] {
-    simplex.load(plan);
-    plan = Plan();
-    simplex.polish();
-  });
-  FullPricing pricing(ranks, simplex);
+void finish(Plan plan, Simplex& simplex) {
+  simplex.load(plan);
+  plan = Plan();
+  simplex.polish();
+  FullPricing pricing(simplex);
   for (std::vector<Arc> arcs; !(arcs = pricing.attractive_arcs()).empty();) {
-    ranks.on_root([&] { simplex.improve_with(arcs); });
+    simplex.improve_with(arcs);
   }
 }
 
-/// Every call is collective. Masses and plans are on the root, except while tiles are swept.
+/// Every call is collective.
 class Multiscale {
  public:
-  Multiscale(const Communicator& ranks, double max_pivots) : ranks_(ranks), budget_(max_pivots) {}
+  Multiscale(const Communicator& ranks, const MultiscaleOptions& options)
+      : ranks_(ranks),
+        most_cells_on_root_(options.most_cells_on_root),
+        budget_(options.max_pivots) {}
 
-  /// Solves a level, and lets `read` take what it needs from the root's simplex.
-  void solve(const Problem& problem, const EarlierPlan* earlier,
-             const std::function<void(const Simplex&)>& read) {
-    constexpr std::int64_t fewest_flows_for_tiles = 6000;
-    const bool line = is_line(problem.lattice);
-    std::optional<Plan> carried;
-    if (!line && earlier != nullptr) carried = carry_over(*earlier, problem);
-    Plan plan = line ? Plan() : carried ? std::move(*carried) : starting_plan(problem, {});
-    if (ranks_.broadcast(std::ssize(plan)) < fewest_flows_for_tiles) {
-      ranks_.on_root([&] {
-        Simplex simplex(problem.lattice, budget_);
-        finish(Communicator::self(), line ? monotone_plan(problem) : std::move(plan), simplex);
-        read(simplex);
-      });
-      return;
-    }
+  /// Solves a level, from a plan that has been carried over if there is one.
+  Solution solve(const Problem& problem, std::optional<Plan> carried, bool with_potentials) {
+    constexpr double fewest_flows_for_tiles = 6000;
+    const Lattice& lattice = problem.lattice;
+    const bool line = is_line(lattice);
+    Plan plan = line      ? plan_on_line(problem)
+                : carried ? std::move(*carried)
+                          : starting_plan(problem, {});
     std::optional<Simplex> simplex;
-    ranks_.agree([&] { simplex.emplace(problem.lattice, budget_); });
-    ranks_.broadcast_resizing(plan);
-    for (const Tiling& tiling : tilings(problem.lattice, carried.has_value())) {
-      plan = sweep(ranks_, tiling, std::move(plan), *simplex);
+    ranks_.agree([&] { simplex.emplace(lattice, budget_); });
+    if (!line && ranks_.sum(static_cast<double>(plan.size())) >= fewest_flows_for_tiles) {
+      for (const Tiling& tiling : tilings(lattice, carried.has_value())) {
+        plan = sweep(ranks_, tiling, std::move(plan), *simplex);
+      }
+      if (lattice.size() > most_cells_on_root_) {
+        simplex.reset();
+        return finish_divided(ranks_, lattice, std::move(plan), budget_);
+      }
     }
-    finish(ranks_, std::move(plan), *simplex);
-    ranks_.on_root([&] { read(*simplex); });
+    plan = send_to_root(ranks_, std::move(plan));
+    Solution solution;
+    ranks_.on_root([&] {
+      finish(std::move(plan), *simplex);
+      solution = simplex->solution(with_potentials);
+    });
+    simplex.reset();
+    if (!with_potentials) return solution;
+    for (std::vector<Cost>* side : {&solution.source_potential, &solution.target_potential}) {
+      *side = fetch(ranks_, *side, 0, Slabs(ranks_, lattice).own());
+    }
+    return solution;
   }
 
  private:
-  /// Halves each axis at most once before it solves a level, so that a level's cells are at most
-  /// twice as wide as those of the next.
-  Plan starting_plan(const Problem& problem, AxisSet halved_axes) {
-    if (problem.lattice.size() == 1) return {{0, 0, total_mass}};
-    const int axis = narrowest_axis(problem.lattice);
+  Plan plan_on_line(const Problem& problem) const {
+    const Problem whole = whole_on_root(ranks_, problem);
     Plan plan;
-    if (halved_axes[axis]) {
-      solve(problem, nullptr, [&](const Simplex& simplex) { simplex.append_plan(plan); });
-      return plan;
-    }
-    Problem coarse{halved(problem.lattice, axis), {}, {}};
-    ranks_.on_root([&] { coarse = halve(problem, axis); });
-    plan = starting_plan(coarse, halved_axes.set(axis));
-    ranks_.on_root([&] { plan = refine(std::move(plan), problem, axis); });
+    ranks_.on_root([&] { plan = monotone_plan(whole); });
     return plan;
   }
 
+  /// Halves each axis at most once before it solves a level, so that a level's cells are at most
+  /// twice as wide as those of the next.
+  Plan starting_plan(const Problem& problem, AxisSet halved_axes) {
+    if (problem.lattice.size() == 1) return ranks_.is_root() ? Plan{{0, 0, total_mass}} : Plan();
+    const int axis = narrowest_axis(problem.lattice);
+    if (halved_axes[axis]) return solve(problem, std::nullopt, false).plan;
+    Plan plan = starting_plan(halve(ranks_, problem, axis), halved_axes.set(axis));
+    return refine(ranks_, std::move(plan), problem, axis);
+  }
+
   const Communicator& ranks_;
+  Index most_cells_on_root_;
   PivotBudget budget_;
 };
 
 }  // namespace
 
-Solution solve_multiscale(const Communicator& ranks, const Problem& problem, double max_pivots,
-                          const EarlierPlan* earlier) {
-  Solution solution;
-  Multiscale(ranks, max_pivots).solve(problem, earlier, [&](const Simplex& simplex) {
-    solution = simplex.solution();
-  });
-  return solution;
+Solution solve_multiscale(const Communicator& ranks, const Problem& problem,
+                          const MultiscaleOptions& options) {
+  const bool warm = options.earlier != nullptr && !is_line(problem.lattice);
+  return Multiscale(ranks, options)
+      .solve(problem, warm ? carry_over(*options.earlier, problem) : std::nullopt, true);
 }
 
 }  // namespace gaussgap::transport

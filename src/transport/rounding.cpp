@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "transport/exact.hpp"
+#include "transport/exchange.hpp"
 
 namespace gaussgap::transport {
 namespace {
@@ -48,16 +49,25 @@ void check_limits(const Grid& grid) {
   }
 }
 
-Extended compensated_sum(std::span<const double> values) {
-  Extended sum = 0;
-  Extended lost = 0;
+/// Collective. Adds in fixed point, with 96 bits below the largest value, so the order is
+/// immaterial.
+Extended reproducible_sum(const Communicator& ranks, std::span<const double> values,
+                          double largest) {
+  constexpr int bits = 48;
+  constexpr auto word = static_cast<double>(std::int64_t{1} << bits);
+  // One factor could overflow.
+  const int exponent = bits - std::ilogb(largest);
+  const double factor = std::ldexp(1.0, exponent / 2);
+  const double other_factor = std::ldexp(1.0, exponent - exponent / 2);
+  Wide sum = 0;
   for (const double value : values) {
-    const Extended term = value - lost;
-    const Extended next = sum + term;
-    lost = (next - sum) - term;
-    sum = next;
+    const double scaled = value * factor * other_factor;
+    const auto high = static_cast<std::int64_t>(scaled);
+    sum += (Wide{high} << bits) +
+           static_cast<std::int64_t>((scaled - static_cast<double>(high)) * word);
   }
-  return sum;
+  add_up(ranks, {&sum, 1});
+  return std::ldexp(static_cast<Extended>(sum), -bits - exponent);
 }
 
 /// How far below `value` the optimum at the true spacings can lie.
@@ -86,37 +96,43 @@ Extended weight_gap(const Lattice& lattice, const PerAxis& squares, const PerAxi
 
 }  // namespace
 
-RoundedMasses round_masses(std::span<const double> masses, std::string_view name) {
-  std::size_t heaviest = 0;
-  for (std::size_t cell = 0; cell < masses.size(); ++cell) {
-    if (!(masses[cell] >= 0) || std::isinf(masses[cell])) {
-      throw InputError("the {} mass of cell {} is {}; masses must be finite and not negative", name,
-                       cell, masses[cell]);
+RoundedMasses round_masses(const Communicator& ranks, std::span<const double> masses, Index first,
+                           std::string_view name) {
+  double own_largest = 0;
+  RoundedMasses rounded;
+  ranks.agree([&] {
+    for (Index cell = 0; cell < std::ssize(masses); ++cell) {
+      if (!(masses[cell] >= 0) || std::isinf(masses[cell])) {
+        throw InputError("the {} mass of cell {} is {}; masses must be finite and not negative",
+                         name, first + cell, masses[cell]);
+      }
+      own_largest = std::max(own_largest, masses[cell]);
     }
-    if (masses[cell] > masses[heaviest]) heaviest = cell;
-  }
-  if (masses[heaviest] == 0) throw InputError("the {} masses are all zero", name);
+    rounded.masses.resize(masses.size());
+  });
+  const double largest = ranks.max(own_largest);
+  if (largest == 0) throw InputError("the {} masses are all zero", name);
 
-  const Extended scale = total_mass / compensated_sum(masses);
-  const auto negligible = static_cast<double>(Extended{0.25} / scale);
-  RoundedMasses rounded{std::vector<Mass>(masses.size())};
-  Mass remainder = total_mass;
-  Extended moved = 0;
-  double dropped = 0;
+  const Extended scale = total_mass / reproducible_sum(ranks, masses, largest);
+  // What rounding moves is counted upwards in these parts of a unit.
+  constexpr double parts = 1 << 20;
+  std::array<Wide, 2> sums{};
+  auto& [total, moved] = sums;
   for (std::size_t cell = 0; cell < masses.size(); ++cell) {
-    if (masses[cell] < negligible) {
-      dropped += masses[cell];
-      continue;
-    }
+    if (masses[cell] == 0) continue;
     const Extended exact = masses[cell] * scale;
-    const Mass mass = std::llrint(exact);
-    rounded.masses[cell] = mass;
-    remainder -= mass;
-    moved += std::abs(exact - mass);
+    total += rounded.masses[cell] = std::llrint(exact);
+    moved += static_cast<std::int64_t>(
+                 parts * std::abs(static_cast<double>(exact - rounded.masses[cell]))) +
+             1;
   }
-  rounded.masses[heaviest] += remainder;
-  moved += dropped * scale + std::abs(remainder);
-  rounded.variation = static_cast<double>(moved / 2 / total_mass + 4 * extended_epsilon);
+  add_up(ranks, sums);
+  const auto remainder = static_cast<Mass>(total_mass - total);
+  if (ranks.min(own_largest == largest ? ranks.rank() : ranks.size()) == ranks.rank()) {
+    rounded.masses[std::ranges::find(masses, largest) - masses.begin()] += remainder;
+  }
+  const Extended units = static_cast<Extended>(moved) / parts + std::abs(remainder);
+  rounded.variation = static_cast<double>(units / 2 / total_mass + 4 * extended_epsilon);
   return rounded;
 }
 
@@ -155,8 +171,8 @@ double cost_unit(const Grid& grid, const Lattice& lattice) {
   return static_cast<double>(squares[widest] / lattice.weight[widest]);
 }
 
-Distance measure_plan(const Grid& grid, const Lattice& lattice, const Plan& plan,
-                      double variation) {
+Distance measure_plan(const Communicator& ranks, const Grid& grid, const Lattice& lattice,
+                      const Plan& plan, double variation) {
   std::array<Wide, 4> sums{};
   for (const Flow& flow : plan) {
     const Point from = lattice.point(flow.source);
@@ -166,6 +182,7 @@ Distance measure_plan(const Grid& grid, const Lattice& lattice, const Plan& plan
       sums[axis] += Wide{flow.mass} * (step * step);
     }
   }
+  add_up(ranks, sums);
   const PerAxis squares = squared_spacings(grid);
   const auto widest = std::ranges::max_element(squares) - squares.begin();
   const Extended unit = squares[widest] / lattice.weight[widest];

@@ -4,21 +4,24 @@
 #include <string_view>
 
 #include "grid/grid.hpp"
+#include "parallel/communicator.hpp"
 #include "transport/lattice.hpp"
 
 /// From real masses and spacings to integers, and back with a bound on what that changed.
 namespace gaussgap::transport {
 
 struct RoundedMasses {
-  /// They sum to total_mass.
+  /// Those of all ranks sum to total_mass.
   std::vector<Mass> masses;
   /// At least the total variation between these and the given masses, both normalised.
   double variation = 0;
 };
 
-/// Throws InputError, naming the array by `name`, unless the masses are finite, not negative and
-/// not all zero.
-RoundedMasses round_masses(std::span<const double> masses, std::string_view name);
+/// Collective. Takes the masses from the cell `first` on; the result does not depend on how they
+/// are divided. Throws InputError, naming the array by `name`, unless they are finite, not negative
+/// and not all zero.
+RoundedMasses round_masses(const Communicator& ranks, std::span<const double> masses, Index first,
+                           std::string_view name);
 
 /// The lattice whose weights are nearly proportional to the squared spacings.
 /// Throws InputError if the grid is past the solver's limits.
@@ -32,8 +35,9 @@ struct Distance {
   double gap = 0;
 };
 
-/// The cost, at the true spacings, of a plan that is optimal on the lattice. `variation` is the
-/// sum of both sides'.
-Distance measure_plan(const Grid& grid, const Lattice& lattice, const Plan& plan, double variation);
+/// Collective. The cost, at the true spacings, of a plan that is optimal on the lattice.
+/// `variation` is the sum of both sides'.
+Distance measure_plan(const Communicator& ranks, const Grid& grid, const Lattice& lattice,
+                      const Plan& plan, double variation);
 
 }  // namespace gaussgap::transport

@@ -119,10 +119,11 @@ void Simplex::append_plan(Plan& plan) const {
   }
 }
 
-Solution Simplex::solution() const {
+Solution Simplex::solution(bool with_potentials) const {
   Solution solution;
   solution.plan.reserve(forest_.size() + forest_.left_out.size());
   append_plan(solution.plan);
+  if (!with_potentials) return solution;
   solution.source_potential.assign(forest_.lattice().size(), -unreachable);
   solution.target_potential.assign(forest_.lattice().size(), -unreachable);
   for (Node node = 0; node < forest_.size(); ++node) {

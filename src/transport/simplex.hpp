@@ -53,7 +53,7 @@ class Simplex {
   const Forest& forest() const { return forest_; }
   const Potentials& potentials() const { return basis_.potentials(); }
   void append_plan(Plan& plan) const;
-  Solution solution() const;
+  Solution solution(bool with_potentials) const;
 
  private:
   /// An arc that the neighbours did not offer.

@@ -4,50 +4,98 @@
 #include <numeric>
 #include <span>
 
+#include "transport/exchange.hpp"
+
 namespace gaussgap::transport {
 namespace {
 
-constexpr std::size_t words_per_flow = sizeof(Flow) / sizeof(std::int64_t);
-
-struct TiledFlows {
-  Buffer<std::int32_t> tile_of_flow;
-  std::vector<std::int32_t> flows_in_tile;
-};
-
-TiledFlows find_tiles(const Lattice& lattice, const Tiling& tiling, const Plan& plan) {
-  std::array<std::vector<std::int32_t>, 4> part_of_index;
-  std::int32_t tiles = 1;
-  for (int axis = lattice.dimension - 1; axis >= 0; --axis) {
-    const Cell extent = lattice.extent[axis];
-    // On a periodic axis the shifted tiles straddle the seam.
-    const Cell period = lattice.periodic[axis] ? extent : 2 * extent;
-    const Cell shift = extent > tiling.width ? tiling.shift : 0;
-    std::int32_t count = 0;
-    for (Cell coordinate = 0; coordinate < extent; ++coordinate) {
-      const std::int32_t along = (coordinate + shift) % period / tiling.width;
-      part_of_index[axis].push_back(along * tiles);
-      count = std::max(count, along + 1);
+/// The tile of each source. Each axis in turn cuts the pieces that those before it have left.
+class Tiles {
+ public:
+  /// Collective.
+  Tiles(const Communicator& ranks, const Lattice& lattice, const Tiling& tiling, const Plan& plan)
+      : lattice_(lattice) {
+    const Cell longest = *std::ranges::max_element(lattice.extent);
+    for (int axis = 0; axis < lattice.dimension; ++axis) {
+      if (tiling.width) {
+        cut_evenly(axis, *tiling.width, tiling.shifted);
+      } else if (2 * lattice.extent[axis] > longest) {
+        cut_in_halves(ranks, axis, tiling.shifted, plan);
+      } else {
+        cut_evenly(axis, longest, false);
+      }
     }
-    tiles *= count;
   }
-  TiledFlows tiled{Buffer<std::int32_t>(plan.size()), std::vector<std::int32_t>(tiles)};
-  for (std::size_t index = 0; index < plan.size(); ++index) {
-    const Point point = lattice.point(plan[index].source);
-    std::int32_t tile = 0;
-    for (int axis = 0; axis < lattice.dimension; ++axis) tile += part_of_index[axis][point[axis]];
-    tiled.tile_of_flow[index] = tile;
-    ++tiled.flows_in_tile[tile];
+
+  std::int32_t count() const { return count_; }
+  std::int32_t of(const Flow& flow) const { return piece(lattice_.point(flow.source)); }
+
+ private:
+  struct Cut {
+    std::int32_t parts = 0;
+    /// The part of a coordinate in a piece is at piece * stride + coordinate.
+    std::vector<std::int32_t> part;
+    std::int32_t stride = 0;
+  };
+
+  std::int32_t piece(const Point& point) const {
+    std::int32_t piece = 0;
+    for (std::size_t axis = 0; axis < cuts_.size(); ++axis) {
+      const Cut& cut = cuts_[axis];
+      piece = piece * cut.parts + cut.part[piece * cut.stride + point[axis]];
+    }
+    return piece;
   }
-  return tiled;
-}
+
+  void add(Cut cut) {
+    cut.parts = *std::ranges::max_element(cut.part) + 1;
+    count_ *= cut.parts;
+    cuts_.push_back(std::move(cut));
+  }
+
+  // On a periodic axis the shifted tiles straddle the seam.
+  void cut_evenly(int axis, Cell width, bool shifted) {
+    const Cell extent = lattice_.extent[axis];
+    const Cell period = lattice_.periodic[axis] ? extent : 2 * extent;
+    const Cell shift = shifted && extent > width ? width / 2 : 0;
+    Cut cut;
+    for (Cell at = 0; at < extent; ++at) cut.part.push_back((at + shift) % period / width);
+    add(std::move(cut));
+  }
+
+  void cut_in_halves(const Communicator& ranks, int axis, bool shifted, const Plan& plan) {
+    const Cell extent = lattice_.extent[axis];
+    std::vector<std::int32_t> flows(std::size_t{1} * count_ * extent);
+    for (const Flow& flow : plan) {
+      const Point point = lattice_.point(flow.source);
+      ++flows[piece(point) * extent + point[axis]];
+    }
+    add_up(ranks, flows);
+    Cut cut{.stride = extent};
+    for (auto line = flows.begin(); line != flows.end(); line += extent) {
+      const std::int64_t total = std::reduce(line, line + extent, std::int64_t{1});
+      std::int64_t below = 0;
+      for (Cell at = 0; at < extent; below += line[at++]) {
+        const auto quarter =
+            static_cast<std::int32_t>((4 * below + 2 * std::int64_t{line[at]}) / total);
+        const std::int32_t half = (quarter + (shifted ? 1 : 0)) / 2;
+        cut.part.push_back(lattice_.periodic[axis] ? half % 2 : half);
+      }
+    }
+    add(std::move(cut));
+  }
+
+  const Lattice& lattice_;
+  std::vector<Cut> cuts_;
+  std::int32_t count_ = 1;
+};
 
 /// Deals the tiles out, largest first, to the rank with the least so far.
 std::vector<int> deal_tiles(std::span<const std::int32_t> sizes, int ranks) {
-  std::vector<int> owner(sizes.size());
-  if (ranks == 1) return owner;
   std::vector<std::int32_t> tiles(sizes.size());
   std::iota(tiles.begin(), tiles.end(), 0);
   std::ranges::stable_sort(tiles, std::greater{}, [&](std::int32_t tile) { return sizes[tile]; });
+  std::vector<int> owner(sizes.size());
   std::vector<std::int64_t> load(ranks);
   for (const std::int32_t tile : tiles) {
     owner[tile] = static_cast<int>(std::ranges::min_element(load) - load.begin());
@@ -56,59 +104,44 @@ std::vector<int> deal_tiles(std::span<const std::int32_t> sizes, int ranks) {
   return owner;
 }
 
-/// Solves this rank's tiles in order. Their new sizes replace the old, and the others' become zero.
-Plan solve_own_tiles(Plan plan, TiledFlows& tiled, std::span<const int> owner, int rank,
-                     Simplex& simplex) {
-  std::vector<std::int32_t>& sizes = tiled.flows_in_tile;
-  std::vector<std::int32_t> end(sizes.size());
-  std::int32_t total = 0;
-  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
-    if (owner[tile] != rank) sizes[tile] = 0;
-    end[tile] = total;
-    total += sizes[tile];
+/// Gives each rank consecutive tiles.
+std::vector<int> line_up_tiles(std::span<const std::int32_t> sizes, int ranks) {
+  const std::int64_t total = std::reduce(sizes.begin(), sizes.end(), std::int64_t{1});
+  std::vector<int> owner;
+  std::int64_t before = 0;
+  for (const std::int32_t size : sizes) {
+    owner.push_back(static_cast<int>((before + size / 2) * ranks / total));
+    before += size;
   }
-  Plan sorted(total);
-  for (std::size_t index = 0; index < plan.size(); ++index) {
-    const std::int32_t tile = tiled.tile_of_flow[index];
-    if (owner[tile] == rank) sorted[end[tile]++] = plan[index];
-  }
-  plan.clear();
-  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
-    if (sizes[tile] == 0) continue;
-    simplex.load(std::span(sorted).subspan(end[tile] - sizes[tile], sizes[tile]));
-    simplex.improve();
-    const std::size_t before = plan.size();
-    simplex.append_plan(plan);
-    sizes[tile] = static_cast<std::int32_t>(plan.size() - before);
-  }
-  return plan;
+  return owner;
 }
 
-/// Collective. Puts everybody's tiles together in the order of one rank's.
-Plan gather_tiles(const Communicator& ranks, const Plan& own, std::span<std::int32_t> sizes,
-                  std::span<const int> owner) {
-  MPI_Allreduce(MPI_IN_PLACE, sizes.data(), message_count(sizes.size()), MPI_INT32_T, MPI_SUM,
-                ranks.get());
-  std::vector<int> words(ranks.size());
-  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
-    words[owner[tile]] += sizes[tile] * static_cast<int>(words_per_flow);
+/// Sorts the flows by tile, keeping their order within each. Returns where each tile ends.
+std::vector<std::int32_t> sort_by_tile(const Tiles& tiles, Plan& plan) {
+  Buffer<std::int32_t> tile_of_flow(plan.size());
+  std::vector<std::int32_t> ends(tiles.count());
+  for (std::size_t k = 0; k < plan.size(); ++k) ++ends[tile_of_flow[k] = tiles.of(plan[k])];
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
+  Plan sorted(plan.size());
+  for (std::size_t k = 0; k < plan.size(); ++k) sorted[ends[tile_of_flow[k]]++] = plan[k];
+  plan.swap(sorted);
+  return ends;
+}
+
+Plan solve_tiles(const Tiles& tiles, Plan plan, Simplex& simplex) {
+  const std::vector<std::int32_t> ends = sort_by_tile(tiles, plan);
+  Plan solved;
+  // Tiles that share a target have more flows between them than the plan that they replace.
+  solved.reserve(plan.size() + plan.size() / 4);
+  std::int32_t first = 0;
+  for (const std::int32_t end : ends) {
+    if (end == first) continue;
+    simplex.load(std::span(plan).subspan(first, end - first));
+    simplex.improve();
+    simplex.append_plan(solved);
+    first = end;
   }
-  std::vector<int> next(ranks.size());
-  std::exclusive_scan(words.begin(), words.end(), next.begin(), 0);
-  Plan by_rank;
-  Plan plan;
-  ranks.agree([&] {
-    by_rank.resize((next.back() + words.back()) / words_per_flow);
-    plan.resize(by_rank.size());
-  });
-  MPI_Allgatherv(own.data(), words[ranks.rank()], MPI_INT64_T, by_rank.data(), words.data(),
-                 next.data(), MPI_INT64_T, ranks.get());
-  Flow* end = plan.data();
-  for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
-    end = std::copy_n(by_rank.data() + next[owner[tile]] / words_per_flow, sizes[tile], end);
-    next[owner[tile]] += sizes[tile] * static_cast<int>(words_per_flow);
-  }
-  return plan;
+  return solved;
 }
 
 }  // namespace
@@ -121,32 +154,36 @@ std::vector<Tiling> tilings(const Lattice& lattice, bool warm) {
   const auto axes = std::ranges::count_if(lattice.extent, [](Cell extent) { return extent > 2; });
   const Cell longest = *std::ranges::max_element(lattice.extent);
   std::vector<Tiling> tilings;
-  const auto add_pair = [&](Cell width) {
-    tilings.push_back({width, 0});
-    tilings.push_back({width, width / 2});
-  };
   if (warm) {
     for (Cell width = 2 * first_width[axes]; 3 * width <= longest; width *= growth[axes]) {
-      tilings.push_back({width, tilings.size() % 2 == 0 ? 0 : width / 2});
+      tilings.push_back({width, tilings.size() % 2 == 1});
     }
     return tilings;
   }
-  for (Cell width = first_width[axes]; 3 * width <= longest; width *= growth[axes]) add_pair(width);
-  // Halves gain one rank little, but they take most of the work out of the serial finish.
-  add_pair((longest + 1) / 2);
+  for (Cell width = first_width[axes]; 3 * width <= longest; width *= growth[axes]) {
+    tilings.insert(tilings.end(), {{width, false}, {width, true}});
+  }
+  // Halves gain one rank little, but they take most of the work out of the finish.
+  tilings.insert(tilings.end(), {{std::nullopt, false}, {std::nullopt, true}});
   return tilings;
 }
 
 Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& simplex) {
-  TiledFlows tiled;
-  std::vector<int> owner;
-  ranks.agree([&] {
-    tiled = find_tiles(simplex.lattice(), tiling, plan);
-    owner = deal_tiles(tiled.flows_in_tile, ranks.size());
-    plan = solve_own_tiles(std::move(plan), tiled, owner, ranks.rank(), simplex);
-  });
-  if (ranks.size() == 1) return plan;
-  return gather_tiles(ranks, plan, tiled.flows_in_tile, owner);
+  const Tiles tiles(ranks, simplex.lattice(), tiling, plan);
+  if (ranks.size() == 1) return solve_tiles(tiles, std::move(plan), simplex);
+
+  std::vector<std::int32_t> sizes(tiles.count());
+  for (const Flow& flow : plan) ++sizes[tiles.of(flow)];
+  add_up(ranks, sizes);
+  const auto send_to = [&](const std::vector<int>& owner) {
+    plan =
+        exchange(ranks, std::move(plan), [&](const Flow& flow) { return owner[tiles.of(flow)]; });
+  };
+  send_to(deal_tiles(sizes, ranks.size()));
+  ranks.agree([&] { plan = solve_tiles(tiles, std::move(plan), simplex); });
+  send_to(line_up_tiles(sizes, ranks.size()));
+  ranks.agree([&] { sort_by_tile(tiles, plan); });
+  return plan;
 }
 
 }  // namespace gaussgap::transport

@@ -96,6 +96,22 @@ def test_ranks_share_one_problem_and_write_the_same_plan(gaussgap):
         np.testing.assert_array_equal(one["plan/mass"], three["plan/mass"])
 
 
+def test_ranks_read_their_own_parts(gaussgap):
+    folder = gaussgap.folder
+    source, target = save_pair(folder, (131, 97))
+    np.savetxt(folder / "b.csv", target, delimiter=",")
+    with h5py.File(folder / "data.h5", "w") as file:
+        file["both"] = [source, target]
+    expected = w2(gaussgap, "a.npy", "b.npy")
+    for name in ("data.h5:/both[1]", "b.csv"):
+        shared = w2(gaussgap, "a.npy", name, ranks=3)
+        assert (shared["w2"], shared["gap"]) == (expected["w2"], expected["gap"])
+    target[130, 5] = -1
+    np.save(folder / "b.npy", target)
+    message = gaussgap("w2", "a.npy", "b.npy", status=2, ranks=2).stderr
+    assert message.count("b.npy, index [130, 5]: the mass is -1") == 1
+
+
 def test_a_different_file_is_replaced_only_by_force(gaussgap):
     save_pair(gaussgap.folder, (3, 3))
     w2(gaussgap, "a.npy", "b.npy", "-o", "plan.h5")

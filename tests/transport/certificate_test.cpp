@@ -13,10 +13,11 @@ namespace {
 TEST(TransportCertificate, RejectsWrongMarginalsAndUnequalObjectives) {
   const Problem problem{{1, {2, 1, 1, 1}, {1}, {}}, {3, 1}, {1, 3}};
   const Solution optimum{{{0, 0, 1}, {0, 1, 2}, {1, 1, 1}}, {1, 0}, {-1, 0}};
-  EXPECT_NO_THROW(certify(problem, optimum));
+  EXPECT_NO_THROW(certify(Communicator::self(), problem, optimum));
   for (const Plan& plan : {Plan{{0, 1, 3}, {1, 0, 1}}, Plan{{0, 1, 2}, {1, 1, 1}},
                            Plan{{1, 0, -1}, {0, 0, 2}, {0, 1, 1}, {1, 1, 2}}}) {
-    EXPECT_THROW(certify(problem, {plan, optimum.source_potential, optimum.target_potential}),
+    EXPECT_THROW(certify(Communicator::self(), problem,
+                         {plan, optimum.source_potential, optimum.target_potential}),
                  ComputeError);
   }
 }

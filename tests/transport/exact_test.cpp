@@ -354,6 +354,20 @@ TEST(ExactTransportParallel, EqualsTheSerialResult) {
   }
 }
 
+TEST(ExactTransportParallel, ADividedFinishGivesTheSameDistance) {
+  const Communicator world = Communicator::world();
+  std::mt19937 random(8);
+  const Grid thin{{axis_of(2), axis_of(50, 0.7, Boundary::periodic), axis_of(45)}};
+  for (const Pair& pair : {standard_pairs::make("far", 2, 100),
+                           Pair{thin, random_masses(random, 4500), std::vector(4500, 1.0)}}) {
+    const Range own = own_cells(world, pair.grid);
+    const ExactResult divided = solve_divided(
+        world, pair.grid, std::span(pair.source).subspan(own.begin, own.size()),
+        std::span(pair.target).subspan(own.begin, own.size()), {.most_cells_on_one_rank = 0});
+    EXPECT_NEAR(divided.w2_squared, solve(pair).w2_squared, 1e-15 * divided.w2_squared);
+  }
+}
+
 TEST(ExactTransportParallel, FailsOnEveryRankAtTheWorkCap) {
   const Pair pair = standard_pairs::make("bimodal", 2, 80);
   for (const double cap : {0.01, 0.7}) {
