@@ -108,13 +108,13 @@ class Checker {
   }
 
   /// The factor by which the draws should grow; at most 1 if they suffice.
-  double growth_needed() const {
-    const double error = check_.summary.relative_error() / request_.precision;
+  double growth_needed(double precision) const {
+    const double error = check_.summary.relative_error() / precision;
     const bool open = std::ranges::any_of(request_.claims, [&](const Claim& claim) {
       return check_.judge(claim).verdict() == Verdict::unknown;
     });
     if (error > 1) return 1.1 * error * error;
-    return open && error > 1.0 / 3 ? 2 : 1;
+    return open && 3 * check_.summary.relative_error() > request_.precision ? 2 : 1;
   }
 
   /// The target's density at a radius along an axis, over that at the middle, as an average over
@@ -178,7 +178,7 @@ class Checker {
       const Controls controls{check_.draws.points, known};
       check_.summary =
           summarise(check_.draws.points, check_.weights, check_.near_fit ? &controls : nullptr);
-      const double growth = growth_needed();
+      const double growth = growth_needed(request_.precision);
       const bool precise = check_.summary.relative_error() <= request_.precision;
       if (growth <= 1 || (precise && wanted == capacity_)) return !misses_tails();
       if (!precise && !(growth * count <= static_cast<double>(capacity_))) return false;
@@ -210,6 +210,15 @@ class Checker {
     } else {
       check_.failure.clear();
     }
+  }
+
+  /// Once they have made four times the moves that independent draws would need, a somewhat larger
+  /// error will do: the last of it comes from rare visits to a tail, and falls slowly and fitfully.
+  double growth_of_chains(const Chains& chains) const {
+    constexpr double slack = 1.5;
+    const double to_patience = 4 / std::pow(request_.precision, 2) / chains.moves();
+    return std::max(growth_needed(slack * request_.precision),
+                    std::min(growth_needed(request_.precision), to_patience));
   }
 
   /// Whether twice the budget would not do, at the rate at which errors fall.
@@ -249,7 +258,7 @@ class Checker {
         continue;
       }
       if (failed && all_claims(Verdict::poor) && is_hopeless(chains, budget)) break;
-      const double growth = std::max(growth_needed(), failed ? 2.0 : 1.0);
+      const double growth = std::max(growth_of_chains(chains), failed ? 2.0 : 1.0);
       if (growth <= 1) break;
       Index each = check_.draws.count() / draw_groups;
       const double moves = std::min(

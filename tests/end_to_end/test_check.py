@@ -26,7 +26,7 @@ def assert_within_errors(check, mean, sd):
     for name, truth in (("mean", mean), ("sd", sd)):
         errors = check[f"{name}_error"][:]
         assert (np.abs(check[name][:] - truth) < 4 * errors).all()
-        assert (errors < 0.016 * np.asarray(sd)).all()
+        assert (errors < 1.5 * 0.015 * np.asarray(sd)).all()
 
 
 def test_a_proof_spares_the_check_unless_it_is_asked_for(gaussgap):
