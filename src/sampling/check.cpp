@@ -29,6 +29,8 @@ constexpr double most_divergent_share = 5e-4;
 constexpr int most_step_halvings = 3;
 /// In sds. The error of a moment that is known less well than this is itself unreliable.
 constexpr double largest_trusted_error = 0.1;
+/// Of the variance along an axis; it is a twentieth of the sd.
+constexpr double most_unseen_share = 0.1;
 /// At the usual precision: some twenty times what four default chains of NUTS take on an easy
 /// model, and twice what they take on a hard one.
 constexpr double gradient_budget = 2e6;
@@ -131,30 +133,39 @@ class Checker {
     return falls.isFinite().select(falls.min(300).exp(), 0).mean();
   }
 
-  /// Whether much of the variance along some axis lies beyond the farthest draw.
-  bool misses_tails() const {
-    constexpr double most_missed_share = 0.1;
-    constexpr double negligible_share = 1e-3;
-    if (!rays_) return false;
+  /// Measures what the rays show beyond the farthest draws, over the fit's own tail.
+  UnseenTails unseen_tails() const {
+    // A smaller second moment is not worth a second look.
+    constexpr double least_confirmed = 1e-3;
+    // Mass is carried out from the fit's own tail, which starts about here.
+    constexpr double tail_start = 3;
+    UnseenTails unseen;
+    if (!rays_) return unseen;
     const Matrix whitened = fit_.whiten(check_.draws.points);
     for (Index axis = 0; axis < whitened.cols(); ++axis) {
       const std::array farthest{whitened.col(axis).maxCoeff(), -whitened.col(axis).minCoeff()};
-      double missed = 0;
+      double moment = 0;
       for (Index side = 0; side < 2; ++side) {
         for (Index step = 0; step < rays_->radii.size(); ++step) {
           const double radius = rays_->radii[step];
-          const double moment = rays_->mass(2 * axis + side, step) * radius * radius;
-          if (radius <= farthest[side] || moment < negligible_share) continue;
-          const double beside = density_beside_ray(axis, side == 0 ? radius : -radius);
-          missed += std::min(moment, beside * rays_->width(step) * radius * radius);
+          double mass = rays_->mass(2 * axis + side, step);
+          if (radius <= farthest[side] || mass == 0) continue;
+          if (mass * radius * radius > least_confirmed) {
+            mass = std::min(
+                mass, rays_->width(step) * density_beside_ray(axis, side == 0 ? radius : -radius));
+          }
+          mass = std::max(0.0, mass - rays_->width(step) * std::exp(-radius * radius / 2));
+          moment += mass * radius * radius;
+          unseen.transport_cost += mass * std::pow(radius - tail_start, 2);
         }
       }
-      if (missed > most_missed_share * check_.weights.dot(whitened.col(axis).cwiseAbs2())) {
-        return true;
-      }
+      unseen.variance_share = std::max(unseen.variance_share,
+                                       moment / check_.weights.dot(whitened.col(axis).cwiseAbs2()));
     }
-    return false;
+    return unseen;
   }
+
+  bool misses_tails() const { return !(check_.unseen.variance_share < most_unseen_share); }
 
   /// Returns whether importance sampling has done the job.
   bool weigh_draws() {
@@ -178,6 +189,7 @@ class Checker {
       const Controls controls{check_.draws.points, known};
       check_.summary =
           summarise(check_.draws.points, check_.weights, check_.near_fit ? &controls : nullptr);
+      check_.unseen = unseen_tails();
       const double growth = growth_needed(request_.precision);
       const bool precise = check_.summary.relative_error() <= request_.precision;
       if (growth <= 1 || (precise && wanted == capacity_)) return !misses_tails();
@@ -195,6 +207,7 @@ class Checker {
     const auto count = static_cast<double>(check_.draws.count());
     check_.weights.setConstant(check_.draws.count(), 1 / count);
     check_.summary = summarise(check_.draws.points, check_.weights);
+    check_.unseen = unseen_tails();
     check_.rhat = split_rhat(check_.draws.points);
     check_.divergences = chains.divergences();
     if (diverges(chains)) {
@@ -288,7 +301,10 @@ class Checker {
 }  // namespace
 
 ErrorRange Check::judge(const Claim& fit) const {
-  return failure.empty() ? range_of_errors(fit, summary) : range_from_departure(fit, draws.points);
+  if (!failure.empty()) return range_from_departure(fit, draws.points);
+  ErrorRange range = range_of_errors(fit, summary);
+  range.most.array() += unseen.variance_share / 2;
+  return range;
 }
 
 Check check_fit(const Dynamics& dynamics, const Frame& fit, const std::vector<Well>& wells,

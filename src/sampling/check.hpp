@@ -20,12 +20,19 @@ struct CheckRequest {
   std::vector<Claim> claims = {};
 };
 
+/// What lies beyond the farthest draws, as far as the target's values along the fit's axes show.
+struct UnseenTails {
+  double variance_share = 0;  ///< the most that it would add along one axis
+  double transport_cost = 0;  ///< what it would add to the square of the whitened W2
+};
+
 struct Check {
   Frame fit;  ///< that it started from
   /// Of the target, with weights that sum to 1.
   Draws draws;
   Vector weights;
   Summary summary;
+  UnseenTails unseen;
   /// Why none of that can be trusted, as a clause for the user; or empty.
   std::string failure;
 

@@ -112,7 +112,8 @@ DistanceBracket bracket_distance(const Dynamics& dynamics, const Check& check,
       (of_target > 0).select(of_target * ratios, 0) - of_target + of_fit, pool.normaliser_error);
   bracket.upper_whitened =
       std::max(bracket.lower_whitened,
-               std::sqrt(2 * std::max(0.0, forward.value + standard_errors * forward.error)));
+               std::sqrt(2 * std::max(0.0, forward.value + standard_errors * forward.error) +
+                         check.unseen.transport_cost));
   bracket.upper = std::max(bracket.lower, largest_sd * bracket.upper_whitened);
   if (dynamics.constants().alpha.value_or(-1) < 0) return bracket;
 
