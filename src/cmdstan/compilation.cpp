@@ -45,7 +45,9 @@ void write_text(const fs::path& path, std::string_view text) {
 std::string complaint_in(const fs::path& log) {
   constexpr std::size_t longest = 2000;
   std::string text = text_of(log);
-  if (const std::size_t error = text.find("error:"); error != text.npos) {
+  // The linker says "error:" only after its reasons.
+  if (const std::size_t error = text.find("error:");
+      error != text.npos && text.find("ld returned") == text.npos) {
     text.erase(0, text.rfind('\n', error) + 1);
   }
   text.resize(std::min(text.find_last_not_of(" \n") + 1, longest));
@@ -66,11 +68,12 @@ std::string compiler() {
   return fs::exists(GAUSSGAP_COMPILER) ? GAUSSGAP_COMPILER : "c++";
 }
 
+constexpr std::string_view language = "-std=c++17";
+
 /// CmdStan's own, and those of a library that shows nothing but its C interface.
 Words compiler_flags(const Installation& cmdstan) {
-  Words flags{"-std=c++17",       "-O3",     "-w",    "-D_REENTRANT", "-DBOOST_DISABLE_ASSERTS",
-              "-pthread",         "-shared", "-fPIC", "-Wl,-z,defs",  "-fvisibility=hidden",
-              "-ffp-contract=off"};
+  Words flags{"-O3",     "-w",    "-D_REENTRANT", "-DBOOST_DISABLE_ASSERTS", "-pthread",
+              "-shared", "-fPIC", "-Wl,-z,defs",  "-fvisibility=hidden",     "-ffp-contract=off"};
   for (const fs::path& folder : cmdstan.include_folders) flags.push_back("-I" + folder.string());
   return flags;
 }
@@ -78,6 +81,7 @@ Words compiler_flags(const Installation& cmdstan) {
 /// A digest of all that the library is made from.
 std::string fingerprint(const fs::path& program, const Installation& cmdstan) {
   Words parts = compiler_flags(cmdstan);
+  parts.emplace(parts.begin(), language);
   parts.push_back(compiler());
   parts.push_back(program.filename().string());
   // A CmdStan may be upgraded in place.
@@ -136,18 +140,30 @@ void compile(const fs::path& program, const Installation& cmdstan, const fs::pat
   const ScratchFolder scratch(library);
   translate(program, cmdstan, scratch.path);
   for (const GlueFile& file : glue_files) write_text(scratch.path / file.name, file.text);
-  fmt::print(stderr, "Compiling {}. This takes up to a minute, and is done once.\n",
+  fmt::print(stderr, "Compiling {}. This takes about a minute, and is done once.\n",
              program.filename().string());
+  const fs::path object = scratch.path / "model.o";
   const fs::path made = scratch.path / "model.so";
-  Words command = compiler_flags(cmdstan);
-  command.insert(command.begin(), {compiler(), "-I" + scratch.path.string()});
-  command.insert(command.end(), {scratch.path / glue_files[0].name, "-o", made});
-  command.insert(command.end(), cmdstan.archives.begin(), cmdstan.archives.end());
-  if (!run_program(command, scratch.path / "log")) {
+  const auto run_compiler = [&](Words words) {
+    const Words flags = compiler_flags(cmdstan);
+    words.insert(words.begin(), flags.begin(), flags.end());
+    words.insert(words.begin(), {compiler(), "-I" + scratch.path.string()});
+    return run_program(words, scratch.path / "log");
+  };
+  // Only a model that calls a stiff or algebraic solver fails to link alone.
+  Words with_solvers{
+      "-O2", "-DNO_FPRINTF_OUTPUT", "-include", "stan_sundials_printf_override.hpp", object, "-o",
+      made};
+  for (const fs::path& source : cmdstan.solver_sources) {
+    with_solvers.insert(with_solvers.end(), {"-x", "c", source});
+  }
+  if (!run_compiler(
+          {std::string(language), "-c", scratch.path / glue_files[0].name, "-o", object}) ||
+      !(run_compiler({object, "-o", made}) || run_compiler(with_solvers))) {
     throw InputError(
         "{} failed on its C++. That needs CmdStan 2.32 or later and about 2 GB of memory; "
         "GAUSSGAP_CXX names another compiler. It says:\n{}",
-        command[0], complaint_in(scratch.path / "log"));
+        compiler(), complaint_in(scratch.path / "log"));
   }
   // So the name is only ever that of a whole library, even after a crash of the machine.
   const OpenFile file(std::fopen(made.c_str(), "re"), std::fclose);

@@ -70,9 +70,15 @@ Installation find_installation() {
        library(math / "lib", "eigen"), library(math / "lib", "boost"),
        library(math / "lib", "tbb") / "include", sundials / "include", sundials / "src/sundials"},
       {}};
-  for (const char* solver : {"cvodes", "idas", "kinsol", "nvecserial"}) {
-    const std::string archive = fmt::format("lib/libsundials_{}.a", solver);
-    if (holds(sundials, archive.c_str())) found.archives.push_back(sundials / archive);
+  for (const char* part : {"cvodes", "idas", "kinsol", "sundials", "nvector/serial",
+                           "sunmatrix/band", "sunmatrix/dense", "sunlinsol/band", "sunlinsol/dense",
+                           "sunnonlinsol/newton", "sunnonlinsol/fixedpoint"}) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(sundials / "src" / part, absent)) {
+      const fs::path& file = entry.path();
+      if (file.extension() == ".c" && file.stem() != "sundials_profiler")
+        found.solver_sources.push_back(file);
+    }
   }
   return found;
 }

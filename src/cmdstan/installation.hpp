@@ -10,8 +10,8 @@ namespace gaussgap::cmdstan {
 struct Installation {
   std::filesystem::path translator;  ///< stanc
   std::vector<std::filesystem::path> include_folders;
-  /// Those of SUNDIALS, in the order for the linker. A model without a solver takes none of them.
-  std::vector<std::filesystem::path> archives;
+  /// The C files of SUNDIALS. CmdStan's own build of them cannot go into a shared library.
+  std::vector<std::filesystem::path> solver_sources;
 };
 
 /// The one that CMDSTAN names; or else that of the active conda environment, or the newest in

@@ -95,12 +95,21 @@ class SampledSearch {
 
  private:
   FactoredGaussian descend(const Matrix& nodes, const FactoredGaussian& start, double miss) const {
+    bool met_wall = false;
     const FitFunction fit = [&](const FactoredGaussian& law) {
       report_activity("fitting the Gaussian");
       Matrix gradients = whitened_gradients(dynamics_, law, nodes, ranks_);
+      met_wall = !gradients.allFinite();
       return fit_to_gradients(nodes, gradients);
     };
-    return descend_to_optimum(fit, start, miss * std::sqrt(static_cast<double>(nodes.cols())));
+    try {
+      return descend_to_optimum(fit, start, miss * std::sqrt(static_cast<double>(nodes.cols())));
+    } catch (const ComputeError&) {
+      if (!met_wall) throw;
+      throw ComputeError(
+          "no Gaussian fits the model, since its density is undefined at too many of the points "
+          "tried. Look for a fault in it, or for a parameter whose bounds are not declared");
+    }
   }
 
   const Dynamics& dynamics_;

@@ -2,6 +2,7 @@
 tests/long/stan_models.py has the real one."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import gaussgap as package
@@ -142,3 +143,21 @@ def test_faults_are_named(stan):
     ]:
         stan.environment[name] = value
         assert words in stan.refusal(case())
+
+
+def test_a_model_that_needs_a_newer_library_is_explained(gaussgap):
+    def link(output, source, *flags):
+        (gaussgap.folder / "source.c").write_text(source)
+        command = ["cc", "-shared", "-fPIC", "source.c", "-o", output, *flags]
+        subprocess.run(command, cwd=gaussgap.folder, check=True)
+
+    def build_runtime(version):
+        (gaussgap.folder / "versions").write_text(f"GLIBCXX_{version} {{ global: *; }};")
+        link("libruntime.so", "void f() {}", "-Wl,--version-script=versions")
+
+    build_runtime(2)
+    link("model.so", "void f(); void g() { f(); }", "-L.", "-lruntime", "-Wl,-rpath,$ORIGIN")
+    build_runtime(1)
+    message = gaussgap.refusal('[target]\nkind = "library"\npath = "model.so"\n[posterior]')
+    assert "GLIBCXX_2' not found" in message
+    assert "conda's compiler" in message

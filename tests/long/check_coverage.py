@@ -37,7 +37,9 @@ def truth(family: str, a: float, b: float, mean: float, sd: float) -> np.ndarray
     masses /= masses.sum()
     normals = special.ndtri(np.clip(np.cumsum(masses) - masses / 2, 1e-300, 1 - 1e-16))
     centre = masses @ u
-    return np.array([centre, *np.sqrt([(u - centre) ** 2, (u - mean - sd * normals) ** 2] @ masses)])
+    return np.array(
+        [centre, *np.sqrt([(u - centre) ** 2, (u - mean - sd * normals) ** 2] @ masses)]
+    )
 
 
 def trial(folder: Path, family: str, seed: int) -> dict:
