@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "input/csv_number.hpp"
 #include "input/npy.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 /// One spelling for CmdStan's beta.1.2 and its interfaces' beta[1,2], and for R's (Intercept).
 std::string plain_name(std::string name) {
-  if (fold_case(name) == "(intercept)" || name == "Intercept") return "intercept";
+  if (fold_case(name) == "(intercept)") return "intercept";
   std::erase_if(name, [](char letter) { return letter == ']' || letter == ' '; });
   std::ranges::replace(name, '[', '.');
   std::ranges::replace(name, ',', '.');
@@ -27,10 +28,19 @@ constexpr Index absent_label = -1;
 std::vector<Index> places_among(const std::vector<std::string>& labels,
                                 const std::vector<std::string>& names, const std::string& source) {
   std::multimap<std::string, Index> by_name;
-  for (Index k = 0; k < std::ssize(labels); ++k) by_name.emplace(plain_name(labels[k]), k);
+  // Letter case counts only where it tells two names apart, as it may in a Stan program.
+  std::set<std::string> folded_names;
+  std::set<std::string> folded_labels;
+  for (const std::string& name : names) folded_names.insert(fold_case(name));
+  for (const std::string& label : labels) folded_labels.insert(fold_case(label));
+  const bool folds = folded_names.size() == names.size() && folded_labels.size() == labels.size();
+  const auto key_of = [&](const std::string& name) {
+    return plain_name(folds ? fold_case(name) : name);
+  };
+  for (Index k = 0; k < std::ssize(labels); ++k) by_name.emplace(key_of(labels[k]), k);
   std::vector<Index> places;
   for (const std::string& name : names) {
-    const auto [first, last] = by_name.equal_range(plain_name(name));
+    const auto [first, last] = by_name.equal_range(key_of(name));
     if (std::distance(first, last) > 1) throw InputError("{} has \"{}\" twice", source, name);
     places.push_back(first == last ? absent_label : first->second);
   }

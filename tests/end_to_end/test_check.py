@@ -135,7 +135,7 @@ def test_laplace_is_the_mode_and_its_curvature(gaussgap):
 
 
 def test_moments_come_from_files_in_the_order_of_their_labels(gaussgap):
-    (gaussgap.folder / "mean.csv").write_text('"","x"\n"x1",-2\n"x0",1\n')
+    (gaussgap.folder / "mean.csv").write_text('"","x"\n"X1",-2\n"X0",1\n')
     (gaussgap.folder / "covariance.csv").write_text(",x1,x0\nx1,1,1\nx0,1,4\n")
     np.save(gaussgap.folder / "mean.npy", [1, -2])
     np.savetxt(gaussgap.folder / "covariance.txt", [[4, 1], [1, 1]])
