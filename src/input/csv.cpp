@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <fstream>
+#include <unordered_map>
 
 #include "base/errors.hpp"
 #include "input/csv_number.hpp"
@@ -230,18 +231,20 @@ Matrix CsvTable::numbers(const std::vector<Index>& columns, Missing missing) con
       source_, line(rows() - 1));
 }
 
+void CsvTable::refuse_cell(Index row, Index column, std::string_view what) const {
+  csv::Cells cells;
+  split(row, cells);
+  const std::string message = fmt::format(
+      "{}, line {} (row {}), column {}: {}", source_, line(row), row + 1,
+      names()[column].empty() ? std::to_string(column + 1) : '"' + names()[column] + '"',
+      cells[column].empty() ? "the value is missing; fill it in or remove the row"
+                            : fmt::format("\"{}\" {}", csv::excerpt(cells[column]), what));
+  if (csv::is_missing(cells[column])) throw MissingCell("{}", message);
+  throw InputError("{}", message);
+}
+
 Matrix CsvTable::values_of(const std::vector<Index>& columns, Missing missing) const {
   csv::Cells cells;
-  const auto fault = [&](Index row, Index column, std::string_view what) {
-    split(row, cells);
-    const std::string place = fmt::format(
-        "{}, line {} (row {}), column {}", source_, line(row), row + 1,
-        names()[column].empty() ? std::to_string(column + 1) : '"' + names()[column] + '"');
-    return cells[column].empty()
-               ? InputError("{}: the value is missing; fill it in or remove the row", place)
-               : InputError("{}: \"{}\" {}", place, csv::excerpt(cells[column]), what);
-  };
-
   Matrix values(rows(), std::ssize(columns));
   std::vector<csv::ColumnReader> readers(columns.size());
   csv::Notation file;
@@ -251,7 +254,7 @@ Matrix CsvTable::values_of(const std::vector<Index>& columns, Missing missing) c
       const char* const wrong = readers[i].read(cells[columns[i]], row, values(row, i));
       if (wrong == nullptr) continue;
       if (missing == Missing::refuse || !csv::is_missing(cells[columns[i]])) {
-        throw fault(row, columns[i], wrong);
+        refuse_cell(row, columns[i], wrong);
       }
       values(row, i) = NAN;
     }
@@ -268,7 +271,7 @@ Matrix CsvTable::values_of(const std::vector<Index>& columns, Missing missing) c
           csv::meaning_of(mark, readers[i].notation, file, head_.separator);
       if (rows.empty() || meaning == csv::MarkMeaning::decimal) continue;
       if (meaning == csv::MarkMeaning::unknown) {
-        throw fault(rows[0], columns[i],
+        refuse_cell(rows[0], columns[i],
                     "may have a decimal mark or a mark between thousands; save the file without "
                     "marks between thousands, or with a fourth decimal");
       }
@@ -286,6 +289,52 @@ std::vector<std::string> CsvTable::text(Index column) const {
     texts.push_back(csv::unescape(cells[column]));
   }
   return texts;
+}
+
+std::vector<std::string> CsvTable::row_labels() const {
+  std::vector<std::string> labels;
+  csv::Cells cells;
+  for (Index row = 0; head_.has_row_labels && row < rows(); ++row) {
+    csv::split_record(text_, rows_[row].offset, head_.separator, cells);
+    labels.push_back(csv::unescape(cells[0]));
+  }
+  return labels;
+}
+
+bool CsvTable::holds_text(Index column) const {
+  csv::Cells cells;
+  bool any = false;
+  for (Index row = 0; row < rows(); ++row) {
+    split(row, cells);
+    if (csv::is_missing(cells[column])) continue;
+    if (csv::stands_for_number(cells[column])) return false;
+    any = true;
+  }
+  return any;
+}
+
+std::vector<CsvTable::Factor> CsvTable::factors(const std::vector<Index>& columns,
+                                                Missing missing) const {
+  std::vector<Factor> found(columns.size());
+  std::vector<std::unordered_map<std::string, int>> codes(columns.size());
+  csv::Cells cells;
+  for (Index row = 0; !columns.empty() && row < rows(); ++row) {
+    split(row, cells);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (csv::is_missing(cells[columns[i]])) {
+        if (missing == Missing::refuse) {
+          refuse_cell(row, columns[i], "stands for a missing value; rename it if it is a level");
+        }
+        found[i].codes.push_back(-1);
+        continue;
+      }
+      const auto [entry, is_new] =
+          codes[i].try_emplace(csv::unescape(cells[columns[i]]), found[i].levels.size());
+      if (is_new) found[i].levels.push_back(entry->first);
+      found[i].codes.push_back(entry->second);
+    }
+  }
+  return found;
 }
 
 }  // namespace gaussgap

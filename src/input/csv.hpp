@@ -20,6 +20,12 @@ class EmptyCsv : public InputError {
   using InputError::InputError;
 };
 
+/// A cell in use is empty, or holds a sign such as NA.
+class MissingCell : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// A table, less its unnamed row labels and its rows of totals. Cells are read on demand, so unused
 /// columns may hold anything.
 class CsvTable {
@@ -54,6 +60,16 @@ class CsvTable {
   std::vector<std::string> text(Index column) const;
   /// The unnamed labels of the rows; empty if there are none.
   std::vector<std::string> row_labels() const;
+  /// Whether a column has some text, and no number.
+  bool holds_text(Index column) const;
+
+  struct Factor {
+    std::vector<std::string> levels;  ///< in the order in which they appear
+    std::vector<int> codes;           ///< each row's level, or -1 if it is missing
+  };
+  /// The distinct texts of each of these columns, in one pass.
+  std::vector<Factor> factors(const std::vector<Index>& columns, Missing missing) const;
+
   /// The table as an array, less a first column that can only hold labels.
   Matrix array() const;
 
@@ -69,6 +85,8 @@ class CsvTable {
   std::string_view line_text(std::size_t offset) const {
     return std::string_view(text_).substr(offset, text_.find('\n', offset) - offset);
   }
+  /// Throws MissingCell if the cell is missing.
+  [[noreturn]] void refuse_cell(Index row, Index column, std::string_view what) const;
   Matrix values_of(const std::vector<Index>& columns, Missing missing) const;
 
   std::string text_;

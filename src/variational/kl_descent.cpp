@@ -4,7 +4,9 @@
 #include <cmath>
 #include <deque>
 
+#include "base/activity.hpp"
 #include "base/errors.hpp"
+#include "numerics/algebra/blas.hpp"
 #include "variational/settled_mean.hpp"
 
 namespace gaussgap {
@@ -56,15 +58,14 @@ Matrix precondition(const Matrix& hessian, const Matrix& gradient) {
   const Vector widths = curvatures.cwiseMax(1e-3);
   const Vector stiffness = widths + widths.cwiseSqrt();
   const Matrix to_axes = axes.vectors.transpose();
-  Matrix stretch = to_axes * symmetric_part(gradient.leftCols(size));
-  stretch *= axes.vectors;
+  Matrix stretch = matrix_product(matrix_product(to_axes, symmetric_part(gradient.leftCols(size))),
+                                  axes.vectors);
   for (Index j = 0; j < size; ++j) {
     stretch.col(j).array() /= (stiffness.array() + stiffness[j]) / 2;
   }
-  stretch *= to_axes;
   const Vector shift = (to_axes * gradient.col(size)).cwiseQuotient(curvatures);
   Matrix move(size, size + 1);
-  move << axes.vectors * stretch, axes.vectors * shift;
+  move << matrix_product(axes.vectors, matrix_product(stretch, to_axes)), axes.vectors * shift;
   return move;
 }
 
@@ -92,11 +93,15 @@ class Memory {
     if (move.leftCols(size).norm() > 0.5) return forget();
     const Matrix stretch = Matrix::Identity(size, size) + move.leftCols(size);
     const Matrix inverse = solve(stretch, Matrix::Identity(size, size));
-    for (Pair& pair : pairs_) {
-      pair.move = inverse * pair.move;
-      pair.change = stretch * pair.change;
+    // With many coordinates, carrying the pairs along a short move costs more than it gains.
+    if (size <= 100 || move.leftCols(size).norm() > 0.1) {
+      for (Pair& pair : pairs_) {
+        pair.move = matrix_product(inverse, pair.move);
+        pair.change = matrix_product(stretch, pair.change);
+      }
     }
-    Pair pair{inverse * move, after.gradient - stretch * before.gradient, 0};
+    Pair pair{matrix_product(inverse, move),
+              after.gradient - matrix_product(stretch, before.gradient), 0};
     pair.curvature = inner(pair.move, pair.change);
     if (pair.curvature > 0) pairs_.push_front(std::move(pair));
     if (pairs_.size() > remembered_moves) pairs_.pop_back();
@@ -131,7 +136,8 @@ std::optional<Iterate> search_line(const FitFunction& fit, const Iterate& from, 
     std::optional<Iterate> next;
     double slope = INFINITY;  // over the first descent
     try {
-      next = evaluate(fit, {from.law.mean + from.law.factor * shift, from.law.factor * stretch});
+      next = evaluate(
+          fit, {from.law.mean + from.law.factor * shift, matrix_product(from.law.factor, stretch)});
       slope = inner(next->gradient, solve(stretch, move)) / descent;
     } catch (const ComputeError&) {
       // Too far: the expectations are undefined there.
@@ -169,6 +175,7 @@ struct Descent {
     Memory memory;
     for (int iteration = 0, idle = 0; iteration < iterations; ++iteration) {
       if (best.gradient.norm() <= goal || (is_acceptable(best) && idle >= 6)) return true;
+      report_activity(fmt::format("fitting the Gaussian: step {}", iteration + 1));
       Matrix move = memory.move(last);
       std::optional<Iterate> next = search_line(fit, last, move, is_acceptable(last) ? 4 : 60);
       if (!next) {
@@ -221,6 +228,28 @@ FactoredGaussian descend_to_optimum(const FitFunction& fit, FactoredGaussian sta
         descent.last.gradient.norm(), descent.last.law.factor.norm());
   }
   return descent.best.law;
+}
+
+FactoredGaussian iterate_to_optimum(const FitFunction& fit, FactoredGaussian start, double goal) {
+  constexpr double slowest_rate = 0.7;
+  Iterate last = first_iterate(fit, std::move(start));
+  for (int iteration = 1; last.gradient.norm() > goal; ++iteration) {
+    report_activity(fmt::format("fitting the Gaussian: step {}", iteration));
+    const std::optional<Matrix> root = cholesky(last.fit.hessian);
+    if (!root) break;
+    const Matrix stretch = invert_upper(root->transpose());
+    FactoredGaussian law{last.law.mean, matrix_product(last.law.factor, stretch)};
+    law.mean -= law.factor * (stretch.transpose() * last.fit.gradient);
+    try {
+      Iterate next = evaluate(fit, std::move(law));
+      if (next.gradient.norm() > slowest_rate * last.gradient.norm()) break;
+      last = std::move(next);
+    } catch (const ComputeError&) {
+      break;  // The step was too long.
+    }
+  }
+  if (last.gradient.norm() <= goal) return last.law;
+  return descend_to_optimum(fit, std::move(last.law), goal);
 }
 
 WhitenedFit whiten(const Expectations& field, const Matrix& factor, double beta) {

@@ -17,6 +17,11 @@ using FitFunction = std::function<WhitenedFit(const FactoredGaussian&)>;
 FactoredGaussian descend_to_optimum(const FitFunction& fit, FactoredGaussian start,
                                     double goal = 1e-11);
 
+/// The same from a good start, by whitening with the mean Hessian again and again. Those steps cost
+/// little besides the fit, and keep a factor upper triangular. If they stall, the descent takes
+/// over.
+FactoredGaussian iterate_to_optimum(const FitFunction& fit, FactoredGaussian start, double goal);
+
 /// The fit of beta V from the expectations of V under the same law, with `factor` as its factor.
 WhitenedFit whiten(const Expectations& field, const Matrix& factor, double beta);
 

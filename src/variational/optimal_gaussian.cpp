@@ -8,7 +8,7 @@
 #include "gaussian/quadrature/gaussian_integral.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
 #include "target/independent_blocks.hpp"
-#include "target/regression/regression.hpp"
+#include "target/regression/data_model.hpp"
 #include "target/wells.hpp"
 #include "variational/exponential_terms.hpp"
 #include "variational/lambert_flow.hpp"
@@ -110,6 +110,17 @@ class Search {
     return descend(std::isfinite(best.energy) ? best.law : start);
   }
 
+  /// An optimum that beats `found`, or else that one.
+  FactoredGaussian better_optimum(const FactoredGaussian& found) const {
+    try {
+      if (find_wells(dynamics_, {found.mean}).found.size() < 2) return found;
+      const Rated other = rate(best_optimum(found));
+      return other.beats(rate(found)) ? other.law : found;
+    } catch (const ComputeError&) {
+      return found;
+    }
+  }
+
   /// The energy is infinite where V overflows.
   Rated rate(FactoredGaussian law) const {
     const Index size = law.mean.size();
@@ -194,16 +205,28 @@ FactoredGaussian standard_normal(Index size) {
   return {Vector::Zero(size), Matrix::Identity(size, size)};
 }
 
-FactoredGaussian regression_optimum(const Regression& regression, double beta,
-                                    const Communicator& ranks) {
-  FactoredGaussian guess = regression.first_guess();
+FactoredGaussian optimum_from_first_guess(const DataModel& model, double beta,
+                                          const Communicator& ranks) {
+  // Each step on a wide model takes seconds, and this misfit still hides behind any bound.
+  constexpr Index wide_model = 200;
+  const double goal = model.dimension() > wide_model ? 1e-7 : 1e-11;
+  const FitFunction fit = [&](const FactoredGaussian& law) {
+    const WhitenedFit plain = model.fit(law, ranks);
+    return WhitenedFit{beta * plain.gradient, beta * plain.hessian, beta * plain.error};
+  };
+  FactoredGaussian guess = model.first_guess();
   guess.factor /= std::sqrt(std::max(beta, 1.0));
-  return descend_to_optimum(
-      [&](const FactoredGaussian& law) {
-        const WhitenedFit fit = regression.fit(law, ranks);
-        return WhitenedFit{beta * fit.gradient, beta * fit.hessian, beta * fit.error};
-      },
-      guess);
+  return iterate_to_optimum(fit, std::move(guess), goal);
+}
+
+/// Student's priors or an unknown sigma can give a model several wells.
+Optimum optimum_of_model(const Dynamics& dynamics, const DataModel& model,
+                         const Communicator& ranks) {
+  const FactoredGaussian found = optimum_from_first_guess(model, dynamics.beta(), ranks);
+  if (model.regression() != nullptr) return {found, true};
+  constexpr Index widest_searched = 8;
+  if (model.dimension() > widest_searched) return {found};
+  return {Search(dynamics, ranks).better_optimum(found)};
 }
 
 /// Dependence between blocks only lowers the entropy, so each has its own best Gaussian.
@@ -225,8 +248,8 @@ FactoredGaussian best_by_blocks(const Dynamics& dynamics, const Search& search,
 
 Optimum optimal_gaussian(const Dynamics& dynamics, const std::optional<Gaussian>& start,
                          const Communicator& ranks) {
-  if (const auto* regression = dynamics.regression()) {
-    return {regression_optimum(*regression, dynamics.beta(), ranks), true};
+  if (const DataModel* model = DataModel::of(dynamics.potential())) {
+    return optimum_of_model(dynamics, *model, ranks);
   }
   const Search search(dynamics, ranks);
   if (is_convex(dynamics)) {

@@ -2,7 +2,7 @@
 
 namespace gaussgap {
 
-const Registration logistic_registration(regression_kind<logistic_loss>("logistic",
-                                                                        "A logistic regression"));
+const Registration logistic_registration(
+    regression_kind<logistic_loss, Responses::successes>("logistic", "A logistic regression"));
 
 }  // namespace gaussgap

@@ -2,7 +2,7 @@
 
 namespace gaussgap {
 
-const Registration poisson_registration(
-    regression_kind<poisson_loss>("poisson", "A Poisson regression with the log link"));
+const Registration poisson_registration(regression_kind<poisson_loss, Responses::counts>(
+    "poisson", "A Poisson regression with the log link"));
 
 }  // namespace gaussgap

@@ -1,161 +1,173 @@
 #include "adapters/targets/regression.hpp"
 
-#include <algorithm>
 #include <cmath>
 
-#include "formula/formula.hpp"
-#include "input/csv.hpp"
+#include "adapters/targets/regression_priors.hpp"
+#include "target/regression/unknown_noise.hpp"
 
 namespace gaussgap {
 namespace {
 
-/// Squares of larger values, summed over the rows, could overflow.
-constexpr double largest_value = 1e100;
+/// Whole numbers beyond this are not all doubles.
+constexpr double largest_count = 0x1p53;
+constexpr double largest_weight = 1e30;
 
-/// A column, or a formula of columns.
-struct Predictor {
-  std::string name;
-  std::vector<Index> columns;
-  std::optional<Formula> formula;
+/// A key that gives each row a number: a variable, or the same for all.
+class RowNumbers {
+ public:
+  RowNumbers(const Table& target, const char* key, double absent, DataColumns& columns)
+      : key_(key), constant_(absent) {
+    if (!target.has(key)) return;
+    if (target.value(key).is_number()) {
+      constant_ = target.real(key);
+    } else {
+      variable_ = columns.declare(key, target.text(key));
+    }
+  }
+
+  Vector values(const DataColumns& columns) const {
+    return variable_ ? columns.values(*variable_, key_)
+                     : Vector(Vector::Constant(columns.rows(), constant_));
+  }
+
+ private:
+  const char* key_;
+  double constant_;
+  std::optional<DataVariable> variable_;
 };
 
-Predictor parse_predictor(const std::string& text, const CsvTable& data) {
-  if (const std::optional<Index> column = data.find(text)) return {text, {*column}, {}};
-  Predictor predictor{text, {}, {}};
-  const std::vector<std::string> variables = names_in_formula(text);
-  for (const std::string& variable : variables) predictor.columns.push_back(data.column(variable));
-  predictor.formula.emplace(text, Symbols{variables});
-  return predictor;
+bool is_count(double value, double most) {
+  return value >= 0 && value <= most && value == std::floor(value);
 }
 
-std::vector<Predictor> read_predictors(const Table& target, const CsvTable& data, Index response) {
-  std::vector<Predictor> predictors;
-  for (const std::string& text : target.texts("predictors")) {
-    try {
-      predictors.push_back(parse_predictor(text, data));
-    } catch (const InputError& error) {
-      throw target.error("predictors",
-                         fmt::format("has \"{}\", which is neither a column nor a formula of "
-                                     "columns: {}",
-                                     text, error.what()));
-    }
-    if (std::ranges::count(predictors.back().columns, response) > 0) {
-      throw target.error("predictors", fmt::format("has \"{}\", which uses the response", text));
-    }
-  }
-  return predictors;
-}
-
-void check_responses(const Family& family, const Vector& responses, const CsvTable& data,
-                     Index column) {
-  for (Index row = 0; row < responses.size(); ++row) {
-    const double y = responses[row];
-    if (y >= 0 && y <= family.most_response && y == std::floor(y)) continue;
-    throw InputError("{}, line {} (row {}), column \"{}\": the response is {}, but must be {}",
-                     data.source(), data.line(row), row + 1, data.names()[column], y,
-                     family.responses);
-  }
-}
-
-void check_predictor(const Predictor& predictor, const Vector& values, const CsvTable& data) {
-  for (Index row = 0; row < values.size(); ++row) {
-    if (std::abs(values[row]) <= largest_value) continue;
-    throw InputError("{}, line {} (row {}): the predictor \"{}\" is {} there, which is {}",
-                     data.source(), data.line(row), row + 1, predictor.name, values[row],
-                     std::isfinite(values[row]) ? "too large; rescale it" : "not finite");
-  }
-}
-
-/// Turns the `cells` of the columns into the design in place, so that one large matrix serves.
-/// Column `first + k` already holds predictor k if that is a plain column.
-void evaluate_formulas(const std::vector<Predictor>& predictors, const std::vector<Index>& columns,
-                       Index first, Matrix& cells) {
-  const Index input = first + std::ssize(predictors);
-  for (std::size_t k = 0; k < predictors.size(); ++k) {
-    if (!predictors[k].formula) continue;
-    Matrix inputs(cells.rows(), std::ssize(predictors[k].columns));
-    for (Index j = 0; j < inputs.cols(); ++j) {
-      const auto found =
-          std::find(columns.begin() + input, columns.end(), predictors[k].columns[j]);
-      inputs.col(j) = cells.col(found - columns.begin());
-    }
-    cells.col(first + Index(k)) = (*predictors[k].formula)(inputs);
-  }
-}
-
-struct DataModel {
-  Matrix design;
-  Vector responses;
-  std::vector<std::string> names;
-};
-
-DataModel read_model(const Family& family, const Table& target) {
-  const std::string response_name = target.text("response");
-  const CsvTable data = CsvTable::read(target.file("data"), response_name);
-  const Index response = data.column(response_name);
-  const std::vector<Predictor> predictors = read_predictors(target, data, response);
-  const Index intercepts = target.flag("intercept") ? 1 : 0;
-  const Index size = intercepts + std::ssize(predictors);
-  if (size < 1 || size > most_coefficients) {
-    throw target.error("predictors", fmt::format("gives {} coefficients, but a model has 1 to {}",
-                                                 size, most_coefficients));
-  }
-
-  // One column for each coefficient, where the response holds the place of those to be computed,
-  // then the formulas' inputs, and the response last.
-  DataModel model{{}, {}, std::vector<std::string>(intercepts, "intercept")};
-  std::vector<Index> columns(intercepts, response);
-  std::set<Index> inputs;
-  for (const Predictor& predictor : predictors) {
-    model.names.push_back(predictor.name);
-    columns.push_back(predictor.formula ? response : predictor.columns[0]);
-    if (predictor.formula) inputs.insert(predictor.columns.begin(), predictor.columns.end());
-  }
-  columns.insert(columns.end(), inputs.begin(), inputs.end());
-  columns.push_back(response);
-
-  model.design = data.numbers(columns);
-  model.responses = model.design.rightCols(1);
-  check_responses(family, model.responses, data, response);
-  evaluate_formulas(predictors, columns, intercepts, model.design);
-  model.design.leftCols(intercepts).setOnes();
-  model.design.conservativeResize(Eigen::NoChange, size);
-  for (Index k = intercepts; k < size; ++k) {
-    check_predictor(predictors[k - intercepts], model.design.col(k), data);
-  }
-  return model;
+std::string responses_in_words(Responses responses) {
+  if (responses == Responses::successes) return "0 or 1, or with `trials` the number of successes";
+  return responses == Responses::counts ? "a count: 0, 1, 2, ..." : "any number";
 }
 
 }  // namespace
 
-std::shared_ptr<const Dynamics> read_regression(const RowLoss& loss, const Table& target,
-                                                double beta) {
-  const double prior_sd = target.real("prior_sd");
-  if (std::isfinite(prior_sd) && (prior_sd < 1 / largest_value || prior_sd > largest_value)) {
-    throw target.error("prior_sd", "must lie between 1e-100 and 1e100, or be inf");
+Keys regression_keys(Responses responses) {
+  const std::string per_row = "formula or real";
+  Keys keys{Key{"data", "file", "CSV with a header"}.required(),
+            Key{"response", "formula",
+                "A column, or a formula of columns, which holds " + responses_in_words(responses)}
+                .required(),
+            Key{"predictors", "formulas",
+                "Columns, formulas of them, or interactions such as `\"a:b\"`; a column with no "
+                "numbers is "
+                "a factor. The list may be empty"}
+                .required(),
+            Key{"factors", "texts", "Columns of numbers that are factors too"},
+            Key::flag("intercept", true, "Adds a first coefficient, named `intercept`"),
+            Key{"offset", per_row, "Added to each row's linear predictor"}.by_rule("0"),
+            Key{"weights", per_row, "Multiplies each row's log likelihood"}.by_rule("1"),
+            Key::choice("missing", {"error", "drop"},
+                        "The second leaves out each row that lacks a value which the model uses")};
+  // A default that was filled in would make the case differ from the one that stored work holds.
+  keys.back().fallback.reset();
+  keys.back().rule = "\"error\"";
+  if (responses == Responses::successes) {
+    keys.push_back(Key{"trials", per_row, "Each row's number of trials"}.by_rule("1"));
   }
-  DataModel model = read_model(loss.family(), target);
-  try {
-    return std::make_shared<Langevin>(
-        std::make_shared<Regression>(loss, std::move(model.design), std::move(model.responses),
-                                     1 / (prior_sd * prior_sd), std::move(model.names)),
-        beta);
-  } catch (const InputError& error) {
-    throw target.error("prior_sd", fmt::format("is inf, but {}", error.what()));
+  return keys + prior_keys();
+}
+
+RegressionCase::RegressionCase(const Table& target, Responses responses) : target_(target) {
+  read_rows(responses);
+  drop_rows_without_weight();
+}
+
+void RegressionCase::read_rows(Responses responses) {
+  DataColumns columns(target_);
+  const DataVariable response = columns.declare("response", target_.text("response"));
+  const DesignTerms terms(target_, response, columns);
+  const RowNumbers offsets(target_, "offset", 0, columns);
+  const RowNumbers weights(target_, "weights", 1, columns);
+  const RowNumbers trials(target_, "trials", 1, columns);
+  columns.read();
+
+  rows_ = {{},
+           columns.values(response, "response"),
+           offsets.values(columns),
+           weights.values(columns),
+           columns.kept()};
+  const Vector counts = trials.values(columns);
+  for (Index row = 0; row < columns.rows(); ++row) {
+    if (const double weight = rows_.weights[row]; weight < 0 || weight > largest_weight) {
+      throw InputError("{}: `weights` is {} there, but must lie between 0 and {:g}",
+                       columns.place(row), weight, largest_weight);
+    }
+    if (!is_count(counts[row], largest_count)) {
+      throw InputError("{}: `trials` is {} there, but must be a count: 0, 1, 2, ...",
+                       columns.place(row), counts[row]);
+    }
+    const bool successes = responses == Responses::successes;
+    double& value = rows_.responses[row];
+    if (responses != Responses::reals &&
+        !is_count(value, successes ? counts[row] : largest_count)) {
+      throw InputError(
+          "{}, column \"{}\": the response is {}, but must be {}", columns.place(row),
+          response.name, value,
+          target_.has("trials")
+              ? fmt::format("a count of successes, from 0 to the {} trials", counts[row])
+              : responses_in_words(responses));
+    }
+    value /= std::max(counts[row], 1.0);
+    rows_.weights[row] *= counts[row];
+  }
+
+  Design design = terms.design(columns);
+  rows_.design = std::move(design.values);
+  names_ = std::move(design.names);
+  terms_ = std::move(design.terms);
+  remarks_ = columns.remarks();
+  remarks_.insert(remarks_.end(), terms.remarks().begin(), terms.remarks().end());
+}
+
+void RegressionCase::drop_rows_without_weight() {
+  std::vector<Index> kept;
+  for (Index row = 0; row < rows_.weights.size(); ++row) {
+    if (rows_.weights[row] == 0) continue;
+    rows_.sources[kept.size()] = rows_.sources[row];
+    kept.push_back(row);
+  }
+  if (kept.empty()) throw target_.error("", "has no row with a positive weight and some trials");
+  if (std::ssize(kept) == rows_.weights.size()) return;
+  rows_.sources.resize(kept.size());
+  rows_.design = rows_.design(kept, Eigen::all).eval();
+  for (Vector* column : {&rows_.responses, &rows_.offsets, &rows_.weights}) {
+    *column = (*column)(kept).eval();
   }
 }
 
-Keys regression_keys(const RowLoss& loss) {
-  return {
-      Key{"data", "file", "CSV with a header"}.required(),
-      Key{"response", "text", fmt::format("Its column, which holds {}", loss.family().responses)}
-          .required(),
-      Key{"predictors", "formulas", "Columns, or formulas of them; the list may be empty"}
-          .required(),
-      Key::flag("intercept", true, "Adds a first coefficient, named `intercept`"),
-      Key::real("prior_sd", {0, HUGE_VAL, false, true},
-                "Of every coefficient, the intercept too; nothing is standardised. `inf` is flat")
-          .required()};
+std::shared_ptr<const Dynamics> RegressionCase::with_loss(const RowLoss& loss, double beta) {
+  return finish(
+      [&](Prior prior) {
+        return std::make_shared<Regression>(loss, std::move(rows_), std::move(prior), names_);
+      },
+      beta);
+}
+
+std::shared_ptr<const Dynamics> RegressionCase::with_unknown_noise(double beta) {
+  names_.emplace_back("log_sigma");
+  return finish(
+      [&](Prior prior) {
+        return std::make_shared<UnknownNoise>(std::move(rows_), std::move(prior), names_);
+      },
+      beta);
+}
+
+std::shared_ptr<const Dynamics> RegressionCase::finish(
+    const std::function<std::shared_ptr<DataModel>(Prior)>& make, double beta) {
+  Prior prior = read_prior(target_, names_, terms_);
+  try {
+    const std::shared_ptr<DataModel> model = make(std::move(prior));
+    for (std::string& remark : remarks_) model->remark(std::move(remark));
+    return std::make_shared<Langevin>(model, beta);
+  } catch (const InputError& error) {
+    throw target_.error("prior_sd", fmt::format("is inf, but {}", error.what()));
+  }
 }
 
 }  // namespace gaussgap

@@ -1,6 +1,8 @@
 #include "bounds/posterior/certificate.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 #include "base/errors.hpp"
 #include "bounds/posterior/constants_certificate.hpp"
@@ -9,14 +11,14 @@
 #include "expectations/estimated/expectations.hpp"
 #include "gaussian/matrix_bounds.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/blas.hpp"
 
 namespace gaussgap {
 namespace {
 
 /// The same law to rounding, with orthogonal columns in its factor.
 FactoredGaussian along_principal_axes(const FactoredGaussian& law) {
-  return {law.mean,
-          law.factor * symmetric_eigen(Matrix(law.factor.transpose()) * law.factor).vectors};
+  return {law.mean, matrix_product(law.factor, symmetric_eigen(gram_matrix(law.factor)).vectors)};
 }
 
 /// How far a covariance is from factor factor', in the coordinates that the factor whitens.
@@ -24,13 +26,33 @@ double whitened_gap(const Matrix& factor, const Matrix& covariance) {
   return Whitening(factor).gap_to(covariance, Matrix::Zero(factor.rows(), factor.rows()));
 }
 
-/// From bounds for the law of a factor, those for the covariance that rounding makes of it.
-Distances for_covariance(const Distances& upper, const Matrix& factor, const Matrix& covariance) {
-  const double gap = whitened_gap(factor, covariance);
-  const double up = 1 + rounding_of(4);
-  return {up * (upper.euclidean + distance_to_covariance(factor, covariance)),
-          gap < 1 ? up * (upper.whitened + gap) / (1 - gap) : INFINITY};
-}
+/// Carries bounds between the law of a factor and that of the covariance which rounding makes of
+/// it.
+class StoredCovariance {
+ public:
+  StoredCovariance(const Matrix& factor, const Matrix& covariance)
+      : gap_(whitened_gap(factor, covariance)),
+        distance_(distance_to_covariance(factor, covariance)) {}
+
+  Distances upper(const Distances& of_factor) const {
+    return {up * (of_factor.euclidean + distance_),
+            gap_ < 1 ? up * (of_factor.whitened + gap_) / (1 - gap_) : INFINITY};
+  }
+  void lower(Certificate& of_factor) const {
+    of_factor.lower = std::fmax(of_factor.lower / up - distance_, 0) / up;
+    of_factor.lower_whitened =
+        std::fmax((of_factor.lower_whitened / up - gap_) / (1 + gap_), 0) / up;
+  }
+
+  // The other way: from upper bounds for the covariance, those for the factor.
+  double euclidean_for_factor(double upper) const { return up * (upper + distance_); }
+  double whitened_for_factor(double upper) const { return up * (gap_ + (1 + gap_) * upper); }
+
+ private:
+  static constexpr double up = 1 + 4 * std::numeric_limits<double>::epsilon();
+  double gap_;
+  double distance_;
+};
 
 // A margin b . theta has the Lipschitz constant |b|, or its standard deviation if whitened, and
 // Gelbrich's bound holds for its two laws.
@@ -88,46 +110,101 @@ Certificate certify_any_potential(const Dynamics& dynamics, const Gaussian& law,
   return certificate;
 }
 
-/// For the Gaussian with these moments, of whose covariance `factor` is a factor to rounding.
-Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, const Matrix& factor,
-                            const Communicator& ranks) {
-  const auto* regression = dynamics.regression();
-  if (regression == nullptr) {
-    return certify_any_potential(dynamics, Gaussian(moments.mean, moments.covariance), ranks);
-  }
-  const FactoredGaussian law = along_principal_axes({moments.mean, factor});
-  Certificate certificate = certify_regression(*regression, dynamics.beta(), law, ranks);
-  const Vector sds = moments.covariance.diagonal().cwiseSqrt();
-  certificate.upper = for_covariance(certificate.upper, law.factor, moments.covariance);
+/// Neither theorem holds, and quadrature in so many dimensions would take too long.
+Certificate estimate_wide_model(const DataModel& model, double beta, const FactoredGaussian& law,
+                                const Communicator& ranks) {
+  const WhitenedFit fit = model.fit(law, ranks);
+  const Vector squares = beta * beta * model.residual_squares(law, ranks);
+  FirstOrderEstimate estimate(law.factor.colwise().squaredNorm(),
+                              {beta * fit.gradient, beta * fit.hessian});
+  for (Index i = 0; i < squares.size(); ++i) estimate.add(std::array{i, i, i}, 2 * squares[i]);
+  return {.estimate = estimate.result(squares)};
+}
 
-  // The prior's curvature alone can compete only where it matters or that bound is poor, and only
-  // a covariance that rounding leaves definite has principal axes.
+/// The prior's curvature alone can compete only where it matters, or the rows' bound is poor.
+void improve_by_prior(const Dynamics& dynamics, const Regression& model, const Moments& moments,
+                      const Matrix& factor, const Communicator& ranks, Certificate& certificate) {
+  const double precision = model.prior().precisions().minCoeff();
+  const auto size = static_cast<double>(model.dimension());
+  // In operations. These bounds seldom win on a large model, and would take most of its time.
+  constexpr double cheap = 2e9;
+  const bool is_cheap = static_cast<double>(model.rows()) * size * size * size < cheap;
+  if (precision == 0 || (!is_cheap && std::isfinite(certificate.upper.whitened))) return;
+
+  // Only a covariance that rounding leaves definite has principal axes.
   const Vector variances = symmetric_eigenvalues(moments.covariance);
-  const double prior_share = dynamics.beta() * regression->prior_precision() * variances.maxCoeff();
+  const double prior_share = dynamics.beta() * precision * variances.maxCoeff();
   const bool poor = certificate.upper.whitened > 0.3;
   if (prior_share > (poor ? 1e-6 : 0.05) && variances[0] > 1e-12 * variances.maxCoeff()) {
     // A regression's enclosure needs no estimate to guide it, and is never replaced by one.
-    const Vector zero = Vector::Zero(sds.size());
+    const Vector zero = Vector::Zero(model.dimension());
     const Expectations none{zero, zero.asDiagonal(), zero, INFINITY};
     improve_by_constants(dynamics, Gaussian(moments.mean, moments.covariance), none, ranks,
                          certificate);
   }
-  if (poor && regression->prior_precision() > 0) {
-    const double bound = independent_coupling_bound(dynamics, moments, dynamics.constants().center);
-    // The Frobenius norm of the factor's inverse is at least the most that whitening stretches.
-    const double stretch =
-        Whitening(law.factor).largest_norm(Matrix::Identity(sds.size(), sds.size()));
-    const double gap = whitened_gap(law.factor, moments.covariance);
-    certificate.improve({bound, gap < 1 ? bound * stretch / (1 - gap) : INFINITY},
-                        "the independent coupling");
+  if (!poor) return;
+  const double bound = independent_coupling_bound(dynamics, moments, dynamics.constants().center);
+  // The Frobenius norm of the factor's inverse is at least the most that whitening stretches.
+  const double stretch =
+      Whitening(factor).largest_norm(Matrix::Identity(factor.rows(), factor.rows()));
+  const double gap = whitened_gap(factor, moments.covariance);
+  certificate.improve({bound, gap < 1 ? bound * stretch / (1 - gap) : INFINITY},
+                      "the independent coupling");
+}
+
+Certificate certify_rows(const Dynamics& dynamics, const Regression& model, const Moments& moments,
+                         const FactoredGaussian& law, const Matrix& contrasts, double known,
+                         const Communicator& ranks) {
+  const Index size = model.dimension();
+  Matrix levers(size, size + contrasts.rows());
+  levers.leftCols(size) = law.factor.transpose();
+  if (contrasts.rows() > 0) {
+    levers.rightCols(contrasts.rows()) = cross_product(law.factor, contrasts.transpose());
+  }
+  const StoredCovariance stored(law.factor, moments.covariance);
+  Certificate certificate = certify_regression(model, dynamics.beta(), law, levers,
+                                               stored.whitened_for_factor(known), ranks);
+  certificate.upper = stored.upper(certificate.upper);
+  stored.lower(certificate);
+  // Rounding a covariance can change its narrow axes a good deal, but no coordinate's own variance.
+  const MarginalMoments marginals(moments, contrasts);
+  const Vector moved = (levers.colwise().norm().transpose() - marginals.sds).cwiseAbs() +
+                       rounding_of(size + 4) * marginals.sds + marginals.rounding;
+  certificate.margins.upper += moved;
+  certificate.margins.mean_upper += marginals.rounding;
+  improve_by_prior(dynamics, model, moments, law.factor, ranks, certificate);
+  return certificate;
+}
+
+/// For the Gaussian with these moments, of whose covariance `factor` is a factor to rounding.
+/// `known` is any bound on its whitened W2.
+Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, const Matrix& factor,
+                            const Matrix& contrasts, double known, const Communicator& ranks) {
+  const DataModel* model = DataModel::of(dynamics.potential());
+  if (model == nullptr) {
+    return certify_any_potential(dynamics, Gaussian(moments.mean, moments.covariance), ranks);
+  }
+  const FactoredGaussian law = along_principal_axes({moments.mean, factor});
+  if (const Regression* regression = model->regression()) {
+    return certify_rows(dynamics, *regression, moments, law, contrasts, known, ranks);
+  }
+  constexpr Index widest_by_quadrature = 6;
+  Certificate certificate =
+      model->dimension() > widest_by_quadrature
+          ? estimate_wide_model(*model, dynamics.beta(), law, ranks)
+          : certify_any_potential(dynamics, Gaussian(moments.mean, moments.covariance), ranks);
+  if (std::isinf(certificate.upper.euclidean)) {
+    certificate.reason =
+        fmt::format("a regression with {} is not log-concave",
+                    model->prior().is_normal_or_flat() ? "an unknown sigma" : "Student-t priors");
   }
   return certificate;
 }
 
-/// At least W2 between two Gaussians in the coordinates that whiten the first, and the most that
-/// those stretch the coordinates that whiten the second.
+/// W2 between two Gaussians in the coordinates that whiten the first, and the most that those
+/// stretch the coordinates that whiten the second.
 struct WhitenedApart {
-  double distance;
+  Interval distance;
   double stretch;
 };
 
@@ -135,12 +212,13 @@ WhitenedApart whitened_apart(const FactoredGaussian& first, const FactoredGaussi
   const Index size = first.mean.size();
   const Whitening whitening(first.factor);
   const Vector shift = second.mean - first.mean;
-  const FactoredGaussian seen{whitening.inverse() * shift, whitening.inverse() * second.factor};
+  const FactoredGaussian seen{whitening.inverse() * shift,
+                              matrix_product(whitening.inverse(), second.factor)};
   const double error = (whitening.defect() + rounding_of(size + 1)) *
                        (whitening.largest_norm(shift) + whitening.largest_norm(second.factor));
-  if (!std::isfinite(error)) return {INFINITY, INFINITY};
-  return {enclose_distance({Vector::Zero(size), Matrix::Identity(size, size)}, seen).hi + error,
-          stretch_bound(seen.factor) + error};
+  if (!std::isfinite(error)) return {{0, INFINITY}, INFINITY};
+  const Interval apart = enclose_distance({Vector::Zero(size), Matrix::Identity(size, size)}, seen);
+  return {{apart.lo - error, apart.hi + error}, stretch_bound(seen.factor) + error};
 }
 
 }  // namespace
@@ -156,7 +234,8 @@ void Certificate::improve(const Distances& bound, const std::string& argument) {
 Certificate certify(const Dynamics& dynamics, const FactoredGaussian& law,
                     const Communicator& ranks, const Matrix& contrasts) {
   const Moments moments = law.moments();
-  Certificate certificate = certify_moments(dynamics, moments, law.factor, ranks);
+  Certificate certificate =
+      certify_moments(dynamics, moments, law.factor, contrasts, INFINITY, ranks);
   bound_margins_by_distance(moments, contrasts, certificate);
   return certificate;
 }
@@ -165,32 +244,34 @@ Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
                            const FactoredGaussian& optimum, const Certificate& of_optimum,
                            const Communicator& ranks, const Matrix& contrasts) {
   const FactoredGaussian given{law.mean(), smooth_factor(law)};
+  const Matrix optimal_covariance = optimum.moments().covariance;
+  const StoredCovariance optimal(optimum.factor, optimal_covariance);
+  const Interval apart = enclose_distance(given, optimum);
+  const WhitenedApart whitened = whitened_apart(given, optimum);
+  const Distances beyond{optimal.euclidean_for_factor(of_optimum.upper.euclidean),
+                         whitened.stretch * optimal.whitened_for_factor(of_optimum.upper.whitened)};
+  const StoredCovariance stored(given.factor, law.covariance());
+  const Distances through =
+      stored.upper({apart.hi + beyond.euclidean, whitened.distance.hi + beyond.whitened});
+
   Certificate certificate;
   try {
-    certificate = certify_moments(dynamics, law.moments(), given.factor, ranks);
+    certificate =
+        certify_moments(dynamics, law.moments(), given.factor, contrasts, through.whitened, ranks);
   } catch (const ComputeError&) {
     // Its own expectations overflow, which leaves the way through the optimum.
     certificate.reason = of_optimum.reason;
   }
-
-  const Matrix optimal_covariance = optimum.moments().covariance;
-  const double gap = whitened_gap(optimum.factor, optimal_covariance);
-  const double beyond =
-      (1 + rounding_of(2)) *
-      (of_optimum.upper.euclidean + distance_to_covariance(optimum.factor, optimal_covariance));
-  const Interval apart = enclose_distance(given, optimum);
-  const WhitenedApart whitened = whitened_apart(given, optimum);
-  const Distances through{
-      apart.hi + beyond,
-      whitened.distance + whitened.stretch * (gap + (1 + gap) * of_optimum.upper.whitened)};
-  certificate.improve(for_covariance(through, given.factor, law.covariance()),
-                      "its distance to the optimum");
-  certificate.lower = std::max(0.0, (1 - rounding_of(2)) * apart.lo - beyond -
-                                        distance_to_covariance(given.factor, law.covariance()));
+  certificate.improve(through, "its distance to the optimum");
+  Certificate by_optimum{.lower = apart.lo - beyond.euclidean,
+                         .lower_whitened = whitened.distance.lo - beyond.whitened};
+  stored.lower(by_optimum);
+  certificate.lower = std::max(certificate.lower, by_optimum.lower);
+  certificate.lower_whitened = std::max(certificate.lower_whitened, by_optimum.lower_whitened);
   // To first order the target's offset from the optimum is orthogonal to every other Gaussian's.
   const Estimate& rest = of_optimum.estimate;
   certificate.estimate = {{std::hypot(apart.hi, rest.euclidean),
-                           std::hypot(whitened.distance, whitened.stretch * rest.whitened)},
+                           std::hypot(whitened.distance.hi, whitened.stretch * rest.whitened)},
                           rest.why_missing};
   certificate.declared = of_optimum.declared;
   certificate.enclosed = certificate.enclosed && of_optimum.enclosed;
@@ -202,11 +283,10 @@ Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
 
 double certificate_bytes(const Dynamics& dynamics) {
   const auto size = static_cast<double>(dynamics.dimension());
-  double numbers = 120 * size * size;
-  if (const Regression* model = dynamics.regression()) {
-    numbers += static_cast<double>(model->rows()) * size + size * size * size / 3;
-  }
-  return sizeof(double) * numbers;
+  const Regression* model = dynamics.regression();
+  const double matrices = DataModel::of(dynamics.potential()) != nullptr ? 45 : 120;
+  return sizeof(double) * matrices * size * size +
+         (model != nullptr ? regression_certificate_bytes(*model) : 0);
 }
 
 }  // namespace gaussgap

@@ -1,138 +1,175 @@
 #include "bounds/posterior/regression_certificate.hpp"
 
-#include <array>
+#include <algorithm>
+#include <cmath>
 
-#include "bounds/posterior/estimate.hpp"
 #include "bounds/posterior/local_curvature.hpp"
+#include "bounds/posterior/regression_estimate.hpp"
+#include "bounds/posterior/row_margins.hpp"
 #include "gaussian/matrix_bounds.hpp"
+#include "numerics/algebra/blas.hpp"
 #include "numerics/algebra/products.hpp"
-#include "numerics/algebra/symmetric_tensor.hpp"
 
 namespace gaussgap {
 namespace {
 
-/// Sums over the rows, of the likelihood in whitened coordinates and times beta.
-struct RowSums {
-  SymmetricTensor third;           ///< the expected derivatives of that order
-  SymmetricTensor fourth;          ///< for the estimate alone, so a sample if it is large
-  Matrix rest;                     ///< F, which covers the Hessian's parts of order 2 and more
-  std::vector<Matrix> curvatures;  ///< below the Hessian within each of curvature_radii()
-  /// Of the expected derivatives of orders 1, 2 and 3, in the Frobenius norm.
-  std::array<double, 3> errors{};
-};
+/// Beyond this, the matrices for all the balls take too much time and memory.
+constexpr Index widest_for_balls = 300;
 
-/// `rounding` covers, relative to a term's size, its direction's error and its sum's.
-RowSums sum_over_rows(const Regression& model, double beta, const FactoredGaussian& law,
-                      double blur, double rounding, const Communicator& ranks) {
-  const Index size = model.dimension();
+/// At most the curvature of U within each of curvature_radii().
+std::vector<double> curvatures_on_balls(const ExpandedRows& rows) {
   const auto& radii = curvature_radii();
-  const bool sampled = static_cast<double>(model.rows()) * SymmetricTensor::entries(size, 4) > 1e9;
-  RowSums sums{SymmetricTensor(size, 3),
-               SymmetricTensor(size, 4, sampled ? std::max<Index>(1, size / 4) : 1),
-               Matrix::Zero(size, size),
-               std::vector<Matrix>(radii.size(), Matrix::Zero(size, size))};
-  const RowLoss& loss = model.loss();
-  model.for_rows(law, ranks, [&](const WhitenedRows& block) {
-    const Vector scales = beta * block.spreads.cwiseAbs2();
-    const RowExpansions series = loss.expand(block.centres, block.spreads, 3);
-    const RowErrors of = loss.errors(series, block.centres, block.spreads, blur);
-    const Vector slopes = series.slope - model.responses().segment(block.first, scales.size());
-    sums.errors[0] += beta * block.spreads.dot(of.slope + rounding * slopes.cwiseAbs());
-    sums.errors[1] += scales.dot(of.mean_curvature + rounding * series.curvature.col(0).cwiseAbs());
-    sums.errors[2] +=
-        scales.dot(of.higher_curvature + rounding * series.curvature.col(1).cwiseAbs());
-
-    Vector weights = scales.cwiseProduct(series.curvature.col(1));
-    sums.third.add_powers(block.directions, weights);
-    weights = std::sqrt(2.0) * scales.cwiseProduct(series.curvature.col(2));
-    sums.fourth.add_powers(block.directions, weights);
-    weights = ((series.curvature.col(2).cwiseAbs() + of.higher_curvature).cwiseAbs2() +
-               series.curvature_rest + of.curvature_rest)
-                  .cwiseSqrt();
-    add_weighted_squares(block.directions, Vector(scales.cwiseProduct(weights)), sums.rest);
+  std::vector<Matrix> sums(radii.size(), Matrix::Zero(rows.dimension(), rows.dimension()));
+  for_blocks({0, rows.count()}, cached_rows, [&](Index first, Index count) {
+    const Matrix directions = rows.directions.middleRows(first, count);
+    const Vector centres = rows.centres.segment(first, count);
+    const Vector spreads = rows.spreads.segment(first, count);
     for (std::size_t j = 0; j < radii.size(); ++j) {
-      weights =
-          loss.least_curvatures(block.centres, block.spreads, radii[j] + 2 * blur * (radii[j] + 1));
+      const Vector least =
+          rows.loss.least_curvatures(centres, spreads, radii[j] + 2 * rows.blur * (radii[j] + 1));
       // Dropping a weight only lowers the curvature, and subnormal products are very slow.
-      weights = scales.cwiseProduct(weights).unaryExpr([](double w) { return w < 1e-100 ? 0 : w; });
-      add_weighted_squares(block.directions, weights, sums.curvatures[j]);
+      const Vector sizes =
+          rows.scales.segment(first, count).cwiseProduct(least).unaryExpr([](double size) {
+            return size < 1e-100 ? 0 : (1 - 1e-12) * size;
+          });
+      add_weighted_squares(directions, sizes, sums[j]);
     }
   });
-  sums.third.sum_over(ranks);
-  sums.fourth.sum_over(ranks);
-  ranks.sum_in_place(as_span(sums.rest));
-  ranks.sum_in_place(sums.errors);
-  for (Matrix& curvature : sums.curvatures) ranks.sum_in_place(as_span(curvature));
-  return sums;
-}
-
-std::vector<double> least_eigenvalues(const std::vector<Matrix>& likelihoods, const Matrix& prior,
-                                      double rounding) {
   std::vector<double> least;
-  for (const Matrix& likelihood : likelihoods) {
-    const Matrix curvature = likelihood + prior;
+  for (Matrix& sum : sums) {
+    rows.ranks.sum_in_place(as_span(sum));
     const bool vanished = !least.empty() && least.back() == 0;
-    least.push_back(
-        vanished ? 0
-                 : std::max(0.0, eigenvalue_range(curvature).lo - rounding * curvature.trace()));
+    least.push_back(vanished ? 0 : rows.least_eigenvalue(sum + rows.prior));
   }
   return least;
 }
 
+/// Whether the bound from the curvature on a ball costs next to nothing, or may be the better.
+bool is_ball_worth_trying(const ExpandedRows& rows) {
+  const auto size = static_cast<double>(rows.dimension());
+  if (rows.ranks.sum(static_cast<double>(rows.count())) * size * size < 1e7) return true;
+  const Vector shares = rows.scales.cwiseProduct(rows.series.curvature.col(0));
+  const double spread = rows.ranks.sum(shares.dot(rows.spreads)) / rows.ranks.sum(shares.sum());
+  // The ball must hold the Gaussian, and a typical row's l'' changes by e within a unit.
+  return spread * (std::sqrt(size) + 3) < 1;
+}
+
+/// Bounds the whitened W2, and the margins in standard deviations.
+class RowCertifier {
+ public:
+  RowCertifier(const ExpandedRows& rows, const HessianParts& parts, const Matrix& factor)
+      : rows_(rows),
+        parts_(parts),
+        factor_(factor),
+        stretch_(stretch_bound(factor)),
+        misfit_{rows.gradient, parts.sum_above([](int j) { return 1.0 / ((j + 1) * (j + 1)); })} {}
+
+  /// The Hessian is its own mean.
+  void bound_quadratic(Certificate& certificate) const {
+    const double least = rows_.least_eigenvalue(rows_.fit.hessian);
+    if (least > 0) {
+      improve(certificate, bound_from_global_curvature(misfit_, least), "its constant curvature");
+    }
+  }
+
+  void bound_by_ball(double pull, Certificate& certificate) const {
+    improve(certificate,
+            bound_from_local_curvature(misfit_, rows_.dimension(), curvatures_on_balls(rows_),
+                                       (1 + rows_.rounding) * pull),
+            "the curvature around the Gaussian");
+  }
+
+  void bracket(const Matrix& units, double known, Certificate& certificate) const {
+    const double curvature = greatest_curvature(rows_);
+    certificate.lower_whitened = lower_bound_by_rows(rows_, parts_, curvature);
+    known = std::min(known, certificate.upper.whitened);
+    const std::optional<RowWiseBound> bound = row_wise_bound(rows_, parts_, known);
+    if (!bound) return;
+    const Matrix& root = bound->metric.inverse_root;
+    const double stretch = stretch_bound(matrix_product(factor_, root)) +
+                           rounding_of(root.rows()) * factor_.norm() * root.norm();
+    certificate.improve({(1 + rounding_of(2)) * bound->cost * stretch, bound->upper},
+                        "the mean curvature of each row");
+    certificate.margins = bound_margins_by_rows(rows_, parts_, *bound,
+                                                std::min(known, bound->upper), curvature, units);
+  }
+
+ private:
+  void improve(Certificate& certificate, double whitened, const std::string& argument) const {
+    certificate.improve({whitened * stretch_, whitened}, argument);
+  }
+
+  const ExpandedRows& rows_;
+  const HessianParts& parts_;
+  const Matrix& factor_;
+  double stretch_;
+  Misfit misfit_;
+};
+
 }  // namespace
 
 Certificate certify_regression(const Regression& model, double beta, const FactoredGaussian& law,
-                               const Communicator& ranks) {
+                               const Matrix& levers, double known, const Communicator& ranks) {
+  using Route = HessianParts::Route;
   const Index size = model.dimension();
-  // This expands each row by the same rule as the sums below, whose errors therefore cover it.
-  WhitenedFit fit = model.fit(law, ranks);
-  fit = {beta * fit.gradient, beta * fit.hessian};
+  const bool quadratic = model.loss().family().quadratic;
+  const Route route = quadratic ? Route::none : HessianParts::route_for(model.rows(), size);
   const Whitening whitening(law.factor);
   const double blur = whitening.blur(law.mean);
-  // A term is a power of its row's spread and direction, of degree 3 at most.
-  const double rounding = model.sum_rounding(ranks) + 9 * whitening.blur(Vector::Zero(size));
-  const RowSums sums = sum_over_rows(model, beta, law, std::min(blur, most_blur), rounding, ranks);
-  const Matrix transposed = law.factor.transpose();
-  const Matrix gram = transposed * law.factor;
-  const double precision = beta * model.prior_precision();
+  const double turn = whitening.blur(Vector::Zero(size));
+  const ExpandedRows rows(model, beta, law, std::min(blur, most_blur), std::min(turn, most_blur),
+                          route == Route::pairs ? Communicator::self() : ranks);
+  const HessianParts parts(rows, route, ranks);
 
-  FirstOrderEstimate estimate(gram.diagonal(), fit);
-  double third_square = 0;
-  sums.third.for_each_square([&](std::span<const Index> indices, double square) {
-    estimate.add(indices, square);
-    third_square += square;
-  });
-  sums.fourth.for_each_square(
-      [&](std::span<const Index> indices, double square) { estimate.add(indices, square); });
-  Certificate certificate;
-  certificate.estimate = estimate.result(estimate.residual_squares());
-  if (!(blur <= most_blur)) {
-    certificate.reason =
-        "the predictors are so nearly collinear that rounding hides the posterior's shape; centre "
-        "them, or drop one";
-    return certificate;
-  }
-
-  const double prior_pull = precision * (transposed.cwiseAbs() * law.mean.cwiseAbs()).norm();
-  const double mean_misfit = (fit.hessian - Matrix::Identity(size, size)).norm() + sums.errors[1] +
-                             rounding * precision * gram.trace();
-  const double third = std::sqrt(third_square) + sums.errors[2];
-  const double rest = sums.rest.norm() + rounding * sums.rest.trace();
-  const double of_norms = 1 + rounding + rounding_of(size * size * size);
-  const Misfit misfit{of_norms * (fit.gradient.norm() + sums.errors[0] + rounding * prior_pull),
-                      of_norms * (mean_misfit * mean_misfit + third * third / 4 + rest * rest / 9)};
-  const double whitened = bound_from_local_curvature(
-      misfit, size, least_eigenvalues(sums.curvatures, precision * gram, rounding),
-      of_norms * beta * model.gradient_bound(law));
-
+  const Vector sds = levers.colwise().norm();
+  const Matrix units = levers * sds.cwiseInverse().asDiagonal();
+  Certificate certificate{.margins = Margins::unknown(sds.size())};
+  certificate.estimate = estimate_by_rows(rows, parts, law.factor.colwise().squaredNorm());
   certificate.reason =
-      "the data give too little curvature around the Gaussian to confine the posterior's tails; "
-      "give a smaller prior_sd, or use [coupling]";
-  if (std::isfinite(whitened)) {
-    certificate.upper = {whitened * stretch_bound(law.factor), whitened};
-    certificate.reason = "the curvature around the Gaussian";
+      "the predictors are so nearly collinear that rounding hides the posterior's shape; centre "
+      "them, or drop one";
+  Margins& margins = certificate.margins;
+  if (blur <= most_blur) {
+    certificate.reason =
+        "the data give too little curvature around the Gaussian to confine the posterior's tails; "
+        "give a smaller prior_sd, or use [coupling]";
+    const RowCertifier certifier(rows, parts, law.factor);
+    if (quadratic) {
+      certifier.bound_quadratic(certificate);
+    } else {
+      const bool ball_first = size <= widest_for_balls && is_ball_worth_trying(rows);
+      if (ball_first) certifier.bound_by_ball(beta * model.gradient_bound(law), certificate);
+      certifier.bracket(units, known, certificate);
+      if (!ball_first && size <= widest_for_balls && std::isinf(certificate.upper.whitened)) {
+        certifier.bound_by_ball(beta * model.gradient_bound(law), certificate);
+      }
+    }
+    certificate.lower =
+        certificate.lower_whitened * (1 - whitening.defect()) / stretch_bound(whitening.inverse());
+    const double distance = std::min(known, certificate.upper.whitened);
+    const Vector everywhere = Vector::Constant(sds.size(), distance);
+    margins.improve(everywhere, everywhere);
+    // Each unit vector is off its margin's by twice the turn at most.
+    const double aside = 4 * turn * (1 + distance);
+    margins.upper = (1 + turn) * sds.array() * (margins.upper.array() + aside);
+    margins.mean_upper = (1 + turn) * sds.array() * (margins.mean_upper.array() + aside);
+  }
+  // To second order, the target's variance exceeds the optimum's by the residual's mean square.
+  if (certificate.estimate.why_missing.empty()) {
+    margins.estimate = sds.cwiseProduct(forms_along(parts.residual_moments(), units)) / 2;
   }
   return certificate;
+}
+
+double regression_certificate_bytes(const Regression& model) {
+  using Route = HessianParts::Route;
+  const auto rows = static_cast<double>(model.rows());
+  const auto size = static_cast<double>(model.dimension());
+  const Route route = HessianParts::route_for(model.rows(), model.dimension());
+  double numbers = rows * ((route == Route::pairs ? 2 : 1) * size + 30);
+  if (route == Route::tensor) numbers += size * size * size * (size <= 200 ? 3 : 1);
+  if (size <= widest_for_balls) numbers += double(curvature_radii().size()) * size * size;
+  return sizeof(double) * numbers;
 }
 
 }  // namespace gaussgap

@@ -60,7 +60,8 @@ struct Node {
   Matrix parts;               ///< E r r' of the orders that are summed exactly
   double parts_error = 0;     ///< of the root of u' parts u, for any unit u
   double parts_rounding = 0;  ///< of u' parts u itself
-  Vector rests;               ///< for each of this rank's rows, as RowExpansions::slope_rest
+  Vector
+      rests;  ///< for each of this rank's rows, RowExpansions::slope_rest times its weight squared
   Vector rest_errors;
 };
 
@@ -78,7 +79,7 @@ std::optional<Node> sum_at_node(const Regression& model, const GaussianPath& pat
               whitening.gap_to(covariance, evaluation_error(path.covariance)));
   if (!(blur <= most_blur)) return std::nullopt;
 
-  const int order = moving.order();
+  const int order = std::max(moving.order(), 2);
   const Range mine = ranks.share(model.rows());
   const double rounding = model.sum_rounding(ranks);
   // x = Y' A' x to within the defect, and each of a tensor's directions errs by twice the blur.
@@ -88,7 +89,7 @@ std::optional<Node> sum_at_node(const Regression& model, const GaussianPath& pat
             .rests = Vector(mine.size()),
             .rest_errors = Vector(mine.size())};
   Eigen::Map<Matrix> fit(node.fit.data(), size, size + 1);
-  ResidualParts parts(size, order);
+  ResidualParts parts(size, moving.order());
   std::array<double, 2> errors{};  // of the fit and of the tensors
   model.for_rows(law, ranks, [&](const WhitenedRows& block) {
     const Index count = block.spreads.size();
@@ -97,26 +98,37 @@ std::optional<Node> sum_at_node(const Regression& model, const GaussianPath& pat
     const RowErrors of = model.loss().errors(series, block.centres, block.spreads, blur);
     const PointsIn rows = model.design().middleRows(block.first, count);
     const Vector slopes = series.slope - model.responses().segment(block.first, count);
-    add_cross_products(rows, slopes, fit.leftCols(1));
-    add_weighted_squares(rows, series.curvature.col(0), fit.rightCols(size));
+    const auto weights = block.weights.array();
+    add_cross_products(rows, Vector(weights * slopes.array()), fit.leftCols(1));
+    add_weighted_squares(rows, Vector(weights * series.curvature.col(0).array()),
+                         fit.rightCols(size));
     parts.add(block, series);
 
     const auto spreads = block.spreads.array();
-    errors[0] += (moving.lengths().segment(first, count).array() *
+    errors[0] += (weights * moving.lengths().segment(first, count).array() *
                   (of.slope.array() + rounding * slopes.array().abs() +
                    spreads * (of.mean_curvature.array() +
                               rounding * cancellation * series.curvature.col(0).array().abs())))
                      .sum();
     errors[1] +=
-        (spreads.square() *
+        (weights * spreads.square() *
          (of.higher_curvature.array() +
           tensor_rounding * series.curvature.rightCols(order - 1).rowwise().norm().array()))
             .sum();
-    const auto narrow = moving.spreads().segment(first, count).array() <= cancelling_spread;
-    node.rests.segment(first, count) =
+    const auto narrow =
+        moving.spreads().segment(first, count).array() <= model.loss().family().cancelling_spread;
+    Eigen::ArrayXd rests =
         narrow.select(series.curvature_rest.array() / (order + 1), series.slope_rest.array());
-    node.rest_errors.segment(first, count) =
+    Eigen::ArrayXd rest_errors =
         narrow.select(of.curvature_rest.array() / (order + 1), of.slope_rest.array());
+    if (moving.order() == 1) {
+      const Eigen::ArrayXd sizes = series.curvature.col(1).cwiseAbs();
+      rests += sizes.square() / 2;
+      rest_errors += of.higher_curvature.array() * (sizes + of.higher_curvature.array());
+    }
+    node.rests.segment(first, count) = weights.square() * rests;
+    node.rest_errors.segment(first, count) =
+        weights.square() * (rest_errors + rounding_of(4) * rests.abs());
   });
   ranks.sum_in_place(as_span(node.fit));
   ranks.sum_in_place(errors);
@@ -127,7 +139,7 @@ std::optional<Node> sum_at_node(const Regression& model, const GaussianPath& pat
   const Matrix& inverse = whitening.inverse();
   const Matrix whitened = parts.second_moments();
   node.parts = Matrix(inverse.transpose()) * Matrix(whitened * inverse);
-  node.parts_error = 1.01 * errors[1] * inverse.norm();
+  if (moving.order() > 1) node.parts_error = 1.01 * errors[1] * inverse.norm();
   node.parts_rounding =
       rounding_of(1000 + size * (size + 6)) * whitened.trace() * inverse.squaredNorm();
   return node;
@@ -204,7 +216,7 @@ class Field final : public EnclosedField {
   }
 
   /// Interpolates the likelihood's part, adds the prior's, and bounds the error of both.
-  void set_fit(const std::vector<Node>& nodes, const GaussianPath& path, double prior_precision,
+  void set_fit(const std::vector<Node>& nodes, const GaussianPath& path, const Prior& prior,
                double truncation, double wobble) {
     const Index size = path.mean[0].size();
     Matrix values(size * (size + 1), std::ssize(nodes));
@@ -222,11 +234,12 @@ class Field final : public EnclosedField {
     }
     Vector mean_errors = polynomials.errors.head(size);
     for (std::size_t k = 0; k < path.mean.size(); ++k) {
-      const Vector pull = prior_precision * path.mean[k];
+      const Vector pull =
+          prior.precisions().cwiseProduct(k == 0 ? path.mean[k] - prior.means() : path.mean[k]);
       fit_.mean[k] += pull;
-      mean_errors += rounding_of(1) * (pull.cwiseAbs() + fit_.mean[k].cwiseAbs());
+      mean_errors += rounding_of(2) * (pull.cwiseAbs() + fit_.mean[k].cwiseAbs());
     }
-    fit_.slope[0].diagonal().array() += prior_precision;
+    fit_.slope[0].diagonal() += prior.precisions();
     const Matrix slope_errors = polynomials.errors.tail(size * size).reshaped(size, size) +
                                 rounding_of(1) * fit_.slope[0].cwiseAbs();
     // Sigma(s) is at most this multiple, squared, of Sigma at any other s.
@@ -300,7 +313,7 @@ class Encloser final : public FieldEncloser {
     }
     if (still) {
       const std::vector<Node> nodes{std::move(*middle)};
-      field->set_fit(nodes, path, model_.prior_precision(), 0, 0);
+      field->set_fit(nodes, path, model_.prior(), 0, 0);
       field->set_residual(model_, nodes, Vector::Zero(moving.spreads().size()),
                           Matrix::Zero(size, size), ranks_);
       return field;
@@ -326,7 +339,7 @@ class Encloser final : public FieldEncloser {
       nodes.push_back(std::move(*node));
     }
     const double share = majorant.error_share(degree);
-    field->set_fit(nodes, path, model_.prior_precision(), share * majorant.fit, majorant.wobble);
+    field->set_fit(nodes, path, model_.prior(), share * majorant.fit, majorant.wobble);
     field->set_residual(model_, std::move(nodes), share * majorant.rows.cwiseAbs2(), share * sizes,
                         ranks_);
     return field;

@@ -74,6 +74,7 @@ MovingRows::MovingRows(const Regression& model, const GaussianPath& path,
     const Index count = block.spreads.size();
     const PointsIn rows = model.design().middleRows(block.first, count);
     multiply_rows(rows, means, centres_.middleRows(block.first - mine.begin, count));
+    centres_.col(0).segment(block.first - mine.begin, count) = block.centres;
     spreads_.segment(block.first - mine.begin, count) = block.spreads;
     lengths_.segment(block.first - mine.begin, count) = rows.rowwise().norm();
   });
@@ -91,6 +92,8 @@ PathMajorant MovingRows::majorant_within(double radius) const {
   Vector powers = powers_of(radius, centres_.cols());
   const double centre_error = centre_errors_.dot(powers);
   powers[0] = 0;
+  const int order = std::max(order_, 2);
+  const Index first_row = ranks_.share(model_.rows()).begin;
   std::array<double, 3> sums{};  // for the fit, and two traces
   for_blocks({0, spreads_.size()}, cached_rows, [&](Index first, Index count) {
     const auto spreads = spreads_.segment(first, count).array();
@@ -99,20 +102,22 @@ PathMajorant MovingRows::majorant_within(double radius) const {
                      majorant.wobble};
     multiply_rows(centres_.middleRows(first, count).cwiseAbs(), powers, rows.reaches);
     rows.reaches.array() += centre_error * spreads;
-    const RowMajorants sizes = model_.loss().majorants(rows, order_);
+    const RowMajorants sizes = model_.loss().majorants(rows, order);
+    const auto weights = model_.weights().segment(first_row + first, count).array();
 
     Eigen::ArrayXd parts = Eigen::ArrayXd::Zero(count);
-    for (int k = 1; k < order_; ++k) parts += sizes.curvature.col(k).array().square() / (k + 1);
+    for (int k = 1; k < order; ++k) parts += sizes.curvature.col(k).array().square() / (k + 1);
     const Eigen::ArrayXd wide_rest = (sizes.slope_square.array() + sizes.slope.array().square()) /
                                          ((1 - majorant.wobble) * rows.variances.array()) +
                                      sizes.curvature.col(0).array().square() + parts;
     const Eigen::ArrayXd roots =
-        (parts + (spreads <= cancelling_spread)
-                     .select(sizes.curvature_rest.array() / (order_ + 1), wide_rest))
-            .sqrt();
+        weights * (parts + (spreads <= model_.loss().family().cancelling_spread)
+                               .select(sizes.curvature_rest.array() / (order + 1), wide_rest))
+                      .sqrt();
     majorant.rows.segment(first, count) = roots;
-    sums[0] += (lengths * (sizes.slope.array() + std::sqrt(1 + majorant.wobble) * spreads *
-                                                     sizes.curvature.col(0).array()))
+    sums[0] += (weights * lengths *
+                (sizes.slope.array() +
+                 std::sqrt(1 + majorant.wobble) * spreads * sizes.curvature.col(0).array()))
                    .sum();
     sums[1] += (roots * lengths.square()).sum();
     sums[2] += (roots * spreads.square()).sum();

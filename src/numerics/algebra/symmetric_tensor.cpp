@@ -1,6 +1,7 @@
 #include "numerics/algebra/symmetric_tensor.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "numerics/algebra/products.hpp"
 
@@ -89,6 +90,17 @@ void SymmetricTensor::for_each_square(
   });
 }
 
+Matrix SymmetricTensor::unfolded() const {
+  Matrix entries(dimension_, dimension_ * dimension_);
+  for_each_entry([&](std::span<const Index> indices, double value, double /*stands_for*/) {
+    std::array order{indices[0], indices[1], indices[2]};
+    do {
+      entries(order[0], order[1] + order[2] * dimension_) = value;
+    } while (std::ranges::next_permutation(order).found);
+  });
+  return entries;
+}
+
 Matrix SymmetricTensor::contraction() const {
   // Rising tuples are numbered by the sum over their places p of C(index + p, p + 1).
   const int others = static_cast<int>(slices_[0].shared.size()) + 1;
@@ -98,20 +110,20 @@ Matrix SymmetricTensor::contraction() const {
     for (Index i = 1; i <= dimension_; ++i)
       places(i, p) = places(i - 1, p) + (p == 0 ? 1 : places(i, p - 1));
   }
-  Matrix unfolded(places(dimension_, others - 1), dimension_);
-  Vector orderings(unfolded.rows());
+  Matrix slices(places(dimension_, others - 1), dimension_);
+  Vector orderings(slices.rows());
   for_each_entry([&](std::span<const Index> indices, double value, double /*stands_for*/) {
     Index row = 0;  // of the tuple without its index at `place`
     for (int p = 0; p < others; ++p) row += places(indices[p + 1], p);
     if (indices[0] == 0) orderings[row] = distinct_orderings(indices.subspan(1));
     for (int place = 0; place <= others; ++place) {
-      unfolded(row, indices[place]) = value;
+      slices(row, indices[place]) = value;
       if (place < others) row += places(indices[place], place) - places(indices[place + 1], place);
     }
   });
   Matrix sums = Matrix::Zero(dimension_, dimension_);
-  for_blocks({0, unfolded.rows()}, cached_rows, [&](Index first, Index count) {
-    add_weighted_squares(unfolded.middleRows(first, count), orderings.segment(first, count), sums);
+  for_blocks({0, slices.rows()}, cached_rows, [&](Index first, Index count) {
+    add_weighted_squares(slices.middleRows(first, count), orderings.segment(first, count), sums);
   });
   return sums;
 }

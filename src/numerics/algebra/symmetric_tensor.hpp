@@ -31,6 +31,8 @@ class SymmetricTensor {
   void for_each_square(const std::function<void(std::span<const Index>, double)>& visit) const;
   /// The sum of T_i... T_j... over the other indices, for a tensor that is no sample.
   Matrix contraction() const;
+  /// Every entry of a tensor of order 3: T_ijk is in row i and column j + k dimension.
+  Matrix unfolded() const;
 
  private:
   /// Visits each held entry with its rising indices, and the number of slices that its own stands

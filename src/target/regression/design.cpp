@@ -85,8 +85,8 @@ class ConeProjection {
 
 }  // namespace
 
-Matrix triangular_root(const Matrix& design, const Vector& weights, double ridge) {
-  Matrix root = std::sqrt(ridge) * Matrix::Identity(design.cols(), design.cols());
+Matrix triangular_root(const Matrix& design, const Vector& weights, const Vector& ridge) {
+  Matrix root = ridge.cwiseSqrt().asDiagonal();
   Matrix rows;
   for_blocks({0, design.rows()}, cached_rows, [&](Index first, Index count) {
     rows.resize(count, design.cols());
@@ -95,6 +95,15 @@ Matrix triangular_root(const Matrix& design, const Vector& weights, double ridge
     absorb_rows(rows, root);
   });
   return root;
+}
+
+FactoredGaussian ridge_fit(const Matrix& design, const Vector& responses, const Vector& precisions,
+                           const Vector& prior_means, const Vector& prior_precisions) {
+  FactoredGaussian law{{}, invert_upper(triangular_root(design, precisions, prior_precisions))};
+  Vector pull = prior_precisions.cwiseProduct(prior_means);
+  add_cross_products(design, Vector(precisions.cwiseProduct(responses)), pull);
+  law.mean = law.factor * (law.factor.transpose() * pull);
+  return law;
 }
 
 std::optional<Vector> collinear_direction(const Matrix& root) {

@@ -3,13 +3,10 @@
 #include <cmath>
 #include <functional>
 
-#include "gaussian/hermite_basis.hpp"
-#include "gaussian/quadrature/quadrature_rules.hpp"
-#include "numerics/algebra/products.hpp"
 #include "numerics/simd/fold_in_lanes.hpp"
 #include "numerics/simd/vector_math.hpp"
 #include "numerics/special/normal.hpp"
-#include "target/regression/row_loss.hpp"
+#include "target/regression/row_rules.hpp"
 
 namespace gaussgap {
 namespace logistic {
@@ -20,40 +17,9 @@ namespace {
 constexpr double narrow_spread = 0.12;  // 8 Gauss-Hermite nodes
 constexpr double medium_spread = 0.3;   // 16
 constexpr double wide_spread = 1.0;     // the trapezoid rule in Z below it, and in t above
-constexpr double trapezoid_step = 0.4;
-constexpr Index steps_in_z = 26;  // each way, to where h_20 times the density vanishes
-constexpr Index steps_in_t = 92;  // to where l'' does
+constexpr Index steps_in_t = 92;        // each way, to where l'' vanishes
 /// Phi(t / probit_scale) is close to l'(t), and has a closed-form mean.
 constexpr double probit_scale = 1.7;
-
-Vector trapezoid_nodes(Index steps) {
-  Vector nodes(2 * steps + 1);
-  for (Index i = 0; i < nodes.size(); ++i) nodes[i] = trapezoid_step * double(i - steps);
-  return nodes;
-}
-
-struct FixedRule {
-  Vector nodes;
-  Vector weights;
-  Matrix weighted_hermite;  ///< zero at the orders that the nodes cannot resolve
-};
-
-FixedRule fixed_rule(const Vector& nodes, const Vector& weights) {
-  FixedRule rule{nodes, weights, hermite_table(nodes, highest_row_order)};
-  scale_rows(rule.weighted_hermite, weights, rule.weighted_hermite);
-  rule.weighted_hermite.rightCols(std::max<Index>(0, highest_row_order - nodes.size())).setZero();
-  return rule;
-}
-
-const std::array<FixedRule, 3>& fixed_rules() {
-  static const std::array<FixedRule, 3> rules = [] {
-    const Vector nodes = trapezoid_nodes(steps_in_z);
-    return std::array{fixed_rule(gauss_hermite(8).nodes, gauss_hermite(8).weights),
-                      fixed_rule(gauss_hermite(16).nodes, gauss_hermite(16).weights),
-                      fixed_rule(nodes, trapezoid_step * nodes.unaryExpr(&normal_density))};
-  }();
-  return rules;
-}
 
 /// Replaces t by l'(t), and fills `curvatures` with l''(t).
 GAUSSGAP_VECTORISED void logistic_derivatives(std::span<double> predictors, double* curvatures) {
@@ -67,39 +33,6 @@ GAUSSGAP_VECTORISED void logistic_derivatives(std::span<double> predictors, doub
     const double smaller = curvatures[i] * larger;
     predictors[i] = predictors[i] < 0 ? smaller : larger;
     curvatures[i] = smaller * larger;
-  }
-}
-
-/// Until the rests are settled, curvature_rest holds the variance of l''.
-void expand_by_rule(const FixedRule& rule, const std::vector<Index>& rows, const Vector& centres,
-                    const Vector& spreads, RowExpansions& result) {
-  const Index count = std::ssize(rows);
-  const Index order = result.curvature.cols();
-  Matrix slopes(count, rule.nodes.size());
-  for (Index k = 0; k < slopes.cols(); ++k) {
-    for (Index i = 0; i < count; ++i) {
-      slopes(i, k) = centres[rows[i]] + spreads[rows[i]] * rule.nodes[k];
-    }
-  }
-  Matrix curvatures(count, slopes.cols());
-  logistic_derivatives(as_span(slopes), curvatures.data());
-  Matrix means(count, 3);  // of l', of l'', and of the square of its deviation
-  multiply_rows(slopes, rule.weights, means.col(0));
-  multiply_rows(curvatures, rule.weights, means.col(1));
-  for (Index i = 0; i < count; ++i) {
-    result.slope[rows[i]] = means(i, 0);
-    result.curvature(rows[i], 0) = means(i, 1);
-  }
-  if (order == 1) return;
-  curvatures.colwise() -= means.col(1);
-  Matrix coefficients(count, order);
-  multiply_rows(curvatures, rule.weighted_hermite.leftCols(order), coefficients);
-  coefficients.col(0) = means.col(1);
-  curvatures = curvatures.cwiseAbs2();
-  multiply_rows(curvatures, rule.weights, means.col(2));
-  for (Index i = 0; i < count; ++i) {
-    result.curvature.row(rows[i]) = coefficients.row(i);
-    result.curvature_rest[rows[i]] = means(i, 2);
   }
 }
 
@@ -123,7 +56,7 @@ GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread
   std::array<double, count> other;
   const double inverse = 1 / spread;
   const auto integral = [&](const std::array<double, count>& terms) __attribute__((always_inline)) {
-    return trapezoid_step * normal_density(0) * inverse *
+    return row_step * normal_density(0) * inverse *
            fold_in_lanes(terms.data(), count, 0, std::plus());
   };
 #pragma omp simd
@@ -157,20 +90,22 @@ GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread
   }
 }
 
-void settle_rests(const Vector& spreads, RowExpansions& result) {
+constexpr RowQuadrature quadrature{
+    {narrow_spread, medium_spread, wide_spread}, logistic_derivatives, expand_wide_row};
+
+void settle_slope_rests(const Vector& spreads, RowExpansions& result) {
   const Index order = result.curvature.cols();
   // l'^2 = l' - l'' gives the variance of l'.
   result.slope_rest =
       (result.slope.array() * (1 - result.slope.array()) - result.curvature.col(0).array()) /
       spreads.array().max(narrow_spread).square();
   for (Index k = 0; k < order; ++k) {
-    if (k > 0) result.curvature_rest -= result.curvature.col(k).cwiseAbs2();
     result.slope_rest -= result.curvature.col(k).cwiseAbs2() * (1 / double(k + 1));
   }
 }
 
 GAUSSGAP_VECTORISED double evaluate(std::span<double> predictors, const double* responses,
-                                    bool wanted) {
+                                    const double* weights, bool wanted) {
   const std::size_t count = predictors.size();
   std::array<double, most_rows_at_once> powers;
   std::array<double, most_rows_at_once> terms;
@@ -182,12 +117,27 @@ GAUSSGAP_VECTORISED double evaluate(std::span<double> predictors, const double* 
     const double t = predictors[i];
     terms[i] = (t < 0 ? 0 : t) - responses[i] * t;
     predictors[i] = (t < 0 ? powers[i] : 1) / (1 + powers[i]) - responses[i];
-    powers[i] += 1;
+  }
+  if (weights != nullptr) {
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) predictors[i] *= weights[i];
   }
   if (!wanted) return 0;
+  std::array<double, most_rows_at_once> sums;
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) sums[i] = 1 + powers[i];
+  if (weights != nullptr) {
+    // A large weight would magnify what those sums lost to rounding, so that is put back.
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) terms[i] += (powers[i] - (sums[i] - 1)) / sums[i];
+    vector_math::log({sums.data(), count});
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) terms[i] = weights[i] * (terms[i] + sums[i]);
+    return fold_in_lanes(terms.data(), count, 0, std::plus());
+  }
   // One logarithm serves all rows: the factors are at most 2, so their product cannot overflow.
   return fold_in_lanes(terms.data(), count, 0, std::plus()) +
-         std::log(fold_in_lanes(powers.data(), count, 1, std::multiplies()));
+         std::log(fold_in_lanes(sums.data(), count, 1, std::multiplies()));
 }
 
 /// Covers, relative to each mean, the rounding of a rule's nodes, weights, values and sums, and the
@@ -230,7 +180,7 @@ double chernoff(double centre, double spread, double edge, double most) {
 CoefficientErrors trapezoid_errors(double slope, double mean, double variance, Index order,
                                    double centre, double spread, double blur) {
   const bool wide = spread > wide_spread;
-  constexpr double last_node = trapezoid_step * steps_in_t;
+  constexpr double last_node = row_step * steps_in_t;
   // For the nodes in t that are left out, where l'' < exp(-|t|) < 1.1e-16.
   const double outside = wide ? 4e-16 * std::sqrt(chernoff(centre, spread, -last_node, 2)) : 0;
   const double size = 1.2 * (std::sqrt(std::abs(variance) + mean * mean) + outside);
@@ -290,22 +240,26 @@ class Loss final : public RowLoss {
  public:
   const Family& family() const override {
     static constexpr Family facts{
-        1, "0 or 1", "is never negative where the response is 1 and never positive where it is 0",
-        0.25};
+        .separation =
+            "is never negative where there is a success and never positive where there is "
+            "a failure",
+        .most_curvature = 0.25,
+        .relative_bend = 1,
+        .cancelling_spread = medium_spread};
     return facts;
   }
   /// l(t) - t = l(-t), which loses no digits where a row is well predicted.
-  void prepare(Matrix& design, Vector& responses) const override {
-    design = (1 - 2 * responses.array()).matrix().asDiagonal() * design;
-    responses.setZero();
-  }
-  std::pair<Vector, Vector> first_fit(const Vector& responses) const override {
-    return {Vector::Zero(responses.size()), Vector::Constant(responses.size(), 0.25)};
+  void prepare(RegressionRows& rows) const override { rows.reflect_likely_ones(); }
+  /// With half a success and half a failure more.
+  std::pair<Vector, Vector> first_fit(const RegressionRows& rows) const override {
+    const auto trials = rows.weights.array();
+    const Eigen::ArrayXd shares = (trials * rows.responses.array() + 0.5) / (trials + 1);
+    return {(shares / (1 - shares)).log(), shares * (1 - shares)};
   }
 
   double loss_and_slopes(std::span<double> predictors, const double* responses,
-                         bool wanted) const override {
-    return evaluate(predictors, responses, wanted);
+                         const double* weights, bool wanted) const override {
+    return evaluate(predictors, responses, weights, wanted);
   }
 
   void curvatures(std::span<double> predictors) const override {
@@ -313,30 +267,9 @@ class Loss final : public RowLoss {
     logistic_derivatives(slopes, predictors.data());
   }
 
-  // l'' is even, and rises on the negative axis.
-  Vector least_curvatures(const Vector& centres, const Vector& spreads,
-                          double radius) const override {
-    Vector least = -centres.cwiseAbs() - radius * spreads;
-    curvatures(as_span(least));
-    return least;
-  }
-
   RowExpansions expand(const Vector& centres, const Vector& spreads, int order) const override {
-    const Index rows = centres.size();
-    RowExpansions result{Vector(rows), Matrix(rows, order), Vector(rows), Vector(rows)};
-    std::array<std::vector<Index>, 3> rows_of_rule;
-    for (Index i = 0; i < rows; ++i) {
-      if (spreads[i] > wide_spread) {
-        expand_wide_row(i, centres[i], spreads[i], result);
-      } else {
-        rows_of_rule[(spreads[i] > narrow_spread) + (spreads[i] > medium_spread)].push_back(i);
-      }
-    }
-    for (std::size_t k = 0; k < rows_of_rule.size(); ++k) {
-      if (rows_of_rule[k].empty()) continue;
-      expand_by_rule(fixed_rules()[k], rows_of_rule[k], centres, spreads, result);
-    }
-    if (order > 1) settle_rests(spreads, result);
+    RowExpansions result = quadrature.expand(centres, spreads, order);
+    if (order > 1) settle_slope_rests(spreads, result);
     return result;
   }
 

@@ -13,7 +13,7 @@ namespace poisson {
 namespace {
 
 GAUSSGAP_VECTORISED double evaluate(std::span<double> predictors, const double* responses,
-                                    bool wanted) {
+                                    const double* weights, bool wanted) {
   const std::size_t count = predictors.size();
   std::array<double, most_rows_at_once> terms;
   std::copy_n(predictors.begin(), count, terms.begin());
@@ -22,6 +22,13 @@ GAUSSGAP_VECTORISED double evaluate(std::span<double> predictors, const double* 
   for (std::size_t i = 0; i < count; ++i) {
     terms[i] = predictors[i] - responses[i] * terms[i];
     predictors[i] -= responses[i];
+  }
+  if (weights != nullptr) {
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) {
+      terms[i] *= weights[i];
+      predictors[i] *= weights[i];
+    }
   }
   return wanted ? fold_in_lanes(terms.data(), count, 0, std::plus()) : 0;
 }
@@ -48,26 +55,23 @@ class Loss final : public RowLoss {
  public:
   const Family& family() const override {
     static constexpr Family facts{
-        0x1p53, "a count: 0, 1, 2, ...",
-        "is zero wherever the count is positive and has one sign elsewhere"};
+        .separation = "is zero wherever the count is positive and has one sign elsewhere",
+        .rising = true,
+        .relative_bend = 1,
+        .cancelling_spread = 0.3};
     return facts;
   }
-  std::pair<Vector, Vector> first_fit(const Vector& responses) const override {
-    const Eigen::ArrayXd rates = responses.array() + 0.5;
+  std::pair<Vector, Vector> first_fit(const RegressionRows& rows) const override {
+    const Eigen::ArrayXd rates = rows.responses.array() + 0.5;
     return {rates.log(), rates};
   }
 
   double loss_and_slopes(std::span<double> predictors, const double* responses,
-                         bool wanted) const override {
-    return evaluate(predictors, responses, wanted);
+                         const double* weights, bool wanted) const override {
+    return evaluate(predictors, responses, weights, wanted);
   }
 
   void curvatures(std::span<double> predictors) const override { vector_math::exp(predictors); }
-
-  Vector least_curvatures(const Vector& centres, const Vector& spreads,
-                          double radius) const override {
-    return exponentials(centres - radius * spreads);
-  }
 
   RowExpansions expand(const Vector& centres, const Vector& spreads, int order) const override {
     const Index count = centres.size();

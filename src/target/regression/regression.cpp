@@ -5,53 +5,67 @@
 #include <limits>
 
 #include "base/errors.hpp"
-#include "numerics/algebra/blas.hpp"
+#include "gaussian/matrix_bounds.hpp"
 #include "numerics/algebra/products.hpp"
 #include "target/regression/design.hpp"
 
 namespace gaussgap {
-namespace {
 
-/// The names of the coefficients that take part in a direction, whose columns have these lengths.
-std::string coefficients_along(const Vector& direction, const Vector& lengths,
-                               const std::vector<std::string>& names) {
-  const Vector parts = direction.cwiseProduct(lengths).cwiseAbs();
-  std::string list;
-  for (Index j = 0; j < parts.size(); ++j) {
-    if (direction[j] == 0 || parts[j] < 1e-7 * parts.maxCoeff()) continue;
-    list += fmt::format("{}\"{}\"", list.empty() ? "" : ", ", names[j]);
-  }
-  return list;
-}
-
-}  // namespace
-
-Regression::Regression(const RowLoss& loss, Matrix design, Vector responses, double prior_precision,
+Regression::Regression(const RowLoss& loss, RegressionRows rows, Prior prior,
                        std::vector<std::string> names)
-    : loss_(loss),
-      design_(std::move(design)),
-      responses_(std::move(responses)),
-      prior_precision_(prior_precision),
-      names_(std::move(names)) {
-  loss.prepare(design_, responses_);
-  if (prior_precision_ == 0) require_proper();
+    : DataModel(std::move(prior), std::move(names)), loss_(loss), rows_(std::move(rows)) {
+  loss.prepare(rows_);
+  if (rows_.separation.empty()) rows_.separation = loss.family().separation;
+  weighted_ = !weights().isOnes(0);
+  require_proper();
 }
 
-void Regression::require_proper() const {
-  const Matrix root = triangular_root(design_, Vector::Ones(rows()), 0);
-  const Vector lengths = root.colwise().norm();
-  if (const auto direction = collinear_direction(root)) {
-    throw InputError(
-        "the posterior is improper under a flat prior: the columns are collinear, since a "
-        "combination of {} is zero in every row; drop a predictor or give a finite prior_sd",
-        coefficients_along(*direction, lengths, names_));
+Regression::Regression(const RowLoss& loss, const Matrix& design, const Vector& responses,
+                       double prior_precision, std::vector<std::string> names)
+    : Regression(loss,
+                 {design, responses, Vector::Zero(design.rows()), Vector::Ones(design.rows())},
+                 Prior::normal(design.cols(), prior_precision), std::move(names)) {}
+
+void Regression::require_proper() {
+  const auto root_of = [&](const Matrix& columns) {
+    return triangular_root(columns, Vector::Ones(rows()), Vector::Zero(columns.cols()));
+  };
+  const std::vector<Index> flat = prior().heavier_than(0);
+  if (!flat.empty()) {
+    const Matrix some =
+        std::ssize(flat) < dimension() ? Matrix(design()(Eigen::all, flat)) : Matrix();
+    const Matrix& columns = some.size() > 0 ? some : design();
+    const Matrix root = root_of(columns);
+    require_independent(root, flat);
+    const std::optional<Vector> direction =
+        rows_.separation.empty() ? std::nullopt : separating_direction(columns, responses(), root);
+    if (direction) {
+      throw InputError(
+          "the posterior is improper under a flat prior: the data are separated, since a "
+          "combination of {} {}; drop a predictor or give a finite prior_sd",
+          names_along(*direction, root, flat), rows_.separation);
+    }
   }
-  if (const auto direction = separating_direction(design_, responses_, root)) {
-    throw InputError(
-        "the posterior is improper under a flat prior: the data are separated, since a combination "
-        "of {} {}; drop a predictor or give a finite prior_sd",
-        coefficients_along(*direction, lengths, names_), loss_.family().separation);
+
+  // Student's t has no variance with up to two degrees of freedom.
+  const std::vector<Index> heavy = prior().heavier_than(2);
+  if (heavy.size() == flat.size()) return;
+  const Matrix columns = design()(Eigen::all, heavy);
+  const Matrix root = root_of(columns);
+  std::optional<Vector> direction = collinear_direction(root);
+  try {
+    if (!direction && !rows_.separation.empty()) {
+      direction = separating_direction(columns, responses(), root);
+    }
+  } catch (const InputError&) {
+    return;  // It is undecided, and the posterior is proper either way.
   }
+  if (!direction) return;
+  remark(fmt::format(
+      "The data do not confine a combination of {}, whose priors have heavy tails. The posterior "
+      "may then have no variance, and its W2 to any Gaussian be infinite; a prior_df above 2 "
+      "avoids that.",
+      names_along(*direction, root, heavy)));
 }
 
 void Regression::evaluate(const PointsIn& points, VectorOut* values, MatrixOut* gradients) const {
@@ -61,17 +75,19 @@ void Regression::evaluate(const PointsIn& points, VectorOut* values, MatrixOut* 
   Matrix sums;
   for_blocks({0, points.rows()}, points_at_once, [&](Index first_point, Index point_count) {
     coefficients = points.middleRows(first_point, point_count).transpose();
-    sums = prior_precision_ * coefficients;
-    for (Index p = 0; values != nullptr && p < point_count; ++p) {
-      double& value = (*values)[first_point + p] = 0;
-      for (Index j = 0; j < dimension(); ++j) value += sums(j, p) * coefficients(j, p) / 2;
+    sums.resize(dimension(), point_count);
+    for (Index p = 0; p < point_count; ++p) {
+      const double value = prior().evaluate(coefficients.col(p), sums.col(p));
+      if (values != nullptr) (*values)[first_point + p] = value;
     }
     for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
-      const PointsIn block = design_.middleRows(first, count);
+      const PointsIn block = design().middleRows(first, count);
       multiply_rows(block, coefficients, slopes.topLeftCorner(count, point_count));
       for (Index p = 0; p < point_count; ++p) {
-        const double sum = loss().loss_and_slopes({&slopes(0, p), std::size_t(count)},
-                                                  responses_.data() + first, values != nullptr);
+        slopes.col(p).head(count) += offsets().segment(first, count);
+        const double sum =
+            loss().loss_and_slopes({&slopes(0, p), std::size_t(count)}, &responses()[first],
+                                   weighted_ ? &weights()[first] : nullptr, values != nullptr);
         if (values != nullptr) (*values)[first_point + p] += sum;
       }
       if (gradients != nullptr) {
@@ -99,12 +115,14 @@ void Regression::hessian(const PointsIn& points, MatrixOut hessians) const {
   Vector curvatures;
   for (Index p = 0; p < points.rows(); ++p) {
     const Vector point = points.row(p);
-    Matrix sums = prior_precision_ * Matrix::Identity(dimension(), dimension());
+    Matrix sums = prior().curvatures(point).asDiagonal();
     for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
       curvatures.resize(count);
-      multiply_rows(design_.middleRows(first, count), point, curvatures);
+      multiply_rows(design().middleRows(first, count), point, curvatures);
+      curvatures += offsets().segment(first, count);
       loss().curvatures(as_span(curvatures));
-      add_weighted_squares(design_.middleRows(first, count), curvatures, sums);
+      curvatures.array() *= weights().segment(first, count).array();
+      add_weighted_squares(design().middleRows(first, count), curvatures, sums);
     });
     for (Index k = 0; k < sums.size(); ++k) hessians(p, k) = sums(k);
   }
@@ -112,16 +130,15 @@ void Regression::hessian(const PointsIn& points, MatrixOut hessians) const {
 
 // The first step of iteratively reweighted least squares, from the responses themselves.
 FactoredGaussian Regression::first_guess() const {
-  const auto [predictors, weights] = loss_.first_fit(responses_);
-  FactoredGaussian guess{Vector::Zero(dimension()),
-                         invert_upper(triangular_root(design_, weights, prior_precision_))};
-  Vector pull = Vector::Zero(dimension());
-  add_cross_products(design_, Vector(weights.cwiseProduct(predictors)), pull);
-  guess.mean = guess.factor * (guess.factor.transpose() * pull);
+  const auto [predictors, curvatures] = loss_.first_fit(rows_);
+  FactoredGaussian guess =
+      ridge_fit(design(), predictors - offsets(), curvatures.cwiseProduct(weights()),
+                prior().means(), prior().sharpness());
+  if (loss_.family().most_curvature) return guess;
   // A row with little weight may be fitted so far above every count that its rate overflows.
-  const double highest = (design_ * guess.mean).maxCoeff();
-  const double ceiling = predictors.maxCoeff() + 3;
-  if (highest > ceiling) guess.mean *= ceiling / highest;
+  const Eigen::ArrayXd rises = design() * guess.mean;
+  const Eigen::ArrayXd room = predictors.maxCoeff() + 3 - offsets().array();
+  guess.mean *= (room > 0 && rises > room).select(room / rises, 1).minCoeff();
   return guess;
 }
 
@@ -156,48 +173,70 @@ double Regression::sum_rounding(const Communicator& ranks) const {
 }
 
 double Regression::gradient_bound(const FactoredGaussian& law) const {
+  constexpr double slope_accuracy = 1e-13;  // relative to itself
   const double rounding = sum_rounding();
-  Vector sum = prior_precision_ * law.mean;
+  Vector sum = prior().precisions().cwiseProduct(law.mean - prior().means());
   Vector errors = rounding * sum.cwiseAbs();
   for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
-    const PointsIn block = design_.middleRows(first, count);
+    const PointsIn block = design().middleRows(first, count);
     const Matrix sizes = block.cwiseAbs();
-    const Vector predictors = block * law.mean;
-    const Vector blur = static_cast<double>(dimension() + 2) *
-                        std::numeric_limits<double>::epsilon() * (sizes * law.mean.cwiseAbs());
+    const auto of_block = [&](const Vector& all) { return all.segment(first, count).array(); };
+    const Vector predictors = (block * law.mean).array() + of_block(offsets());
+    const Vector blur = rounding_of(dimension() + 4) *
+                        ((sizes * law.mean.cwiseAbs()).array() + of_block(offsets()).abs());
     // l' rises, so its values at both ends of a predictor's rounding error hold the true one.
-    Vector low = predictors - blur;
-    Vector high = predictors + blur;
-    loss().loss_and_slopes(as_span(low), responses_.data() + first, false);
-    loss().loss_and_slopes(as_span(high), responses_.data() + first, false);
-    add_cross_products(block, low, sum);
-    add_cross_products(
-        sizes,
-        Vector((high - low).array().abs() + row_underflow +
-               2 * rounding * (high.cwiseAbs() + responses_.segment(first, count)).array()),
-        errors);
+    const Eigen::ArrayXd low = loss().slopes(predictors - blur);
+    const Eigen::ArrayXd high = loss().slopes(predictors + blur);
+    add_cross_products(block, Vector(of_block(weights()) * (low - of_block(responses()))), sum);
+    add_cross_products(sizes,
+                       Vector(of_block(weights()) * ((high - low).abs() + row_underflow +
+                                                     2 * (rounding + slope_accuracy) *
+                                                         (high.abs() + of_block(responses())))),
+                       errors);
   });
   const Matrix transposed = law.factor.transpose();
   return (1 + rounding) * ((transposed * sum).norm() + (transposed.cwiseAbs() * errors).norm());
 }
 
+Regularity Regression::regularity() const {
+  const bool affine = loss_.family().quadratic && prior().is_normal_or_flat();
+  return {affine ? std::optional(1) : std::nullopt};
+}
+
+// Unless the loss is quadratic, its curvature vanishes far away, and only the prior's holds there.
+void Regression::bound_curvature(Constants& known) const {
+  known.alpha = prior().least_curvatures().minCoeff();
+  const std::optional<double> most = loss_.family().most_curvature;
+  if (!most) {
+    known.why_missing = "the curvature of this likelihood has no upper limit";
+    return;
+  }
+  Matrix gram = Matrix::Zero(dimension(), dimension());
+  for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
+    add_weighted_squares(design().middleRows(first, count), weights().segment(first, count), gram);
+  });
+  gram *= *most;
+  // An entry's error is relative to the root of the product of its two diagonal entries.
+  const Vector errors = 2 * static_cast<double>(dimension()) * sum_rounding() * gram.diagonal();
+  const auto with_diagonal = [&](const Vector& prior_part, double sign) {
+    Matrix sum = gram;
+    sum.diagonal() += prior_part + sign * (errors + rounding_of(2) * prior_part.cwiseAbs());
+    return sum;
+  };
+  known.greatest_hessian = with_diagonal(prior().greatest_curvatures(), 1);
+  known.smoothness = eigenvalue_range(known.greatest_hessian).hi;
+  known.least_hessian = prior().least_curvatures().asDiagonal();
+  if (!loss_.family().quadratic) return;
+  known.least_hessian = with_diagonal(prior().least_curvatures(), -1);
+  known.alpha = std::max(*known.alpha, eigenvalue_range(known.least_hessian).lo);
+}
+
 const Constants& Regression::constants() const {
   if (constants_) return *constants_;
   Constants& known = constants_.emplace();
-  // The likelihood's curvature vanishes far away, so only the prior's holds everywhere.
-  const double alpha = prior_precision_;
-  known.alpha = alpha;
-  if (const std::optional<double> most = loss_.family().most_curvature) {
-    Matrix gram = Matrix::Zero(dimension(), dimension());
-    for_blocks({0, rows()}, cached_rows, [&](Index first, Index count) {
-      add_weighted_squares(design_.middleRows(first, count), Vector::Ones(count), gram);
-    });
-    known.smoothness =
-        alpha + (symmetric_eigenvalues(gram).maxCoeff() + sum_rounding() * gram.trace()) * *most;
-  } else {
-    known.why_missing = "the curvature of this likelihood has no upper limit";
-  }
-  if (alpha > 0) {
+  bound_curvature(known);
+  const double alpha = known.alpha.value();
+  if (alpha > 0 && prior().is_normal_or_flat()) {
     // This holds about any centre, and is best about the mode.
     known.center = approach_mode();
     const Matrix identity = Matrix::Identity(dimension(), dimension());

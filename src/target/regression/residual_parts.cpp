@@ -6,6 +6,13 @@
 namespace gaussgap {
 
 int ResidualParts::affordable_order(Index rows, Index dimension, double widest_spread) {
+  // A flow asks hundreds of times. Past both limits, the order 2 would take nearly all of its time.
+  constexpr Index widest_always_summed = 40;
+  constexpr double most_terms = 1e9;
+  if (dimension > widest_always_summed &&
+      static_cast<double>(rows) * SymmetricTensor::entries(dimension, 3) > most_terms) {
+    return 1;
+  }
   const double budget = std::clamp(1e6 / static_cast<double>(rows), 60.0, 1000.0);
   int order = 2;
   // Tensors of all orders up to k hold as many entries as one of order k in one more dimension.
@@ -21,9 +28,9 @@ ResidualParts::ResidualParts(Index dimension, int order) : dimension_(dimension)
 }
 
 void ResidualParts::add(const WhitenedRows& block, const RowExpansions& series) {
-  const Vector variances = block.spreads.cwiseAbs2();
+  const Vector scales = block.weights.cwiseProduct(block.spreads.cwiseAbs2());
   for (Index k = 1; k <= std::ssize(parts_); ++k) {
-    const Vector weights = series.curvature.col(k).cwiseProduct(variances) / std::sqrt(k + 1);
+    const Vector weights = series.curvature.col(k).cwiseProduct(scales) / std::sqrt(k + 1);
     parts_[k - 1].add_powers(block.directions, weights);
   }
 }

@@ -11,7 +11,7 @@ namespace gaussgap {
 /// a tensor of order k + 1, whose slice i has the squared norm E r_i^2.
 class ResidualParts {
  public:
-  /// 2, or more while that is cheap.
+  /// 2, or more while that is cheap; 1, which leaves no parts, if even 2 is far too dear.
   static int affordable_order(Index rows, Index dimension, double widest_spread);
 
   ResidualParts(Index dimension, int order);
