@@ -135,32 +135,34 @@ HessianParts::Sums HessianParts::sum_over_pairs(const Matrix* inverse_root) cons
     // Later blocks have more pairs, so the ranks take them in turn.
     if (first / paired_rows % ranks_.size() != ranks_.rank()) return;
     report_activity("bounding its error");
-    Matrix pulled = Matrix::Zero(2 * count, size);
+    const Matrix own_directions = directions.middleRows(first, count).transpose();
+    const Matrix own_measured =
+        inverse_root ? Matrix(measured.middleRows(first, count).transpose()) : Matrix();
+    Matrix pulled = Matrix::Zero(size, 2 * count);
     for_blocks({0, first + count}, paired_rows, [&](Index other, Index others) {
-      const auto products = [&](const Matrix& vectors, Matrix& result) {
-        result.resize(count, others);
-        add_product(vectors.middleRows(first, count), vectors.middleRows(other, others),
-                    Transposed::right, 0, result);
-      };
-      products(directions, cosines);
-      if (inverse_root) products(measured, metric);
-      kernels.resize(2 * count, others);
+      const Matrix block = directions.middleRows(other, others);
+      cosines.resize(others, count);
+      multiply_rows(block, own_directions, cosines);
+      if (inverse_root) {
+        metric.resize(others, count);
+        multiply_rows(measured.middleRows(other, others), own_measured, metric);
+      }
+      kernels.resize(others, 2 * count);
       Vector squares = Vector::Zero(sizes.cols());
-      for (Index j = 0; j < others; ++j) {
+      for (Index j = 0; j < count; ++j) {
         std::array<double, kept_row_order + 1> own;
         for (Index k = 0; k < sizes.cols(); ++k) {
-          own[k] = (other == first ? 1 : 2) * sizes(other + j, k);
+          own[k] = (other == first ? 1 : 2) * sizes(first + j, k);
         }
-        pair_with_block(sizes.middleRows(first, count), own, &cosines(0, j),
+        pair_with_block(sizes.middleRows(other, others), own, &cosines(0, j),
                         &(inverse_root ? metric : cosines)(0, j), &kernels(0, j),
-                        &kernels(count, j), squares.data());
+                        &kernels(0, count + j), squares.data());
       }
       sums.squares += squares;
-      add_product(kernels, directions.middleRows(other, others), Transposed::neither, 1, pulled);
+      add_cross_products(block, kernels, pulled);
     });
-    add_cross_products(directions.middleRows(first, count), pulled.topRows(count), sums.residual);
-    add_cross_products(directions.middleRows(first, count), pulled.bottomRows(count),
-                       sums.variation);
+    add_product(pulled.leftCols(count), own_directions, Transposed::right, 1, sums.residual);
+    add_product(pulled.rightCols(count), own_directions, Transposed::right, 1, sums.variation);
   });
   ranks_.sum_in_place(as_span(sums.squares));
   for (Matrix* sum : {&sums.residual, &sums.variation}) {

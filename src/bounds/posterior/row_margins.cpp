@@ -28,8 +28,8 @@ RowTerms::RowTerms(const ExpandedRows& rows, const RowWiseBound& bound, double d
       third_rests(rows.count()),
       by_cost(Vector::Zero(rows.count())),
       by_distance(Vector::Zero(rows.count())) {
-  /// A row whose l'' strays by this many times its gamma would swamp the sum of squares.
-  constexpr double most_stray = 20;
+  // A row whose l'' strays by this many times its gamma would swamp the sum of squares.
+  const double most_stray = 10 * (1 + std::sqrt(rows.dimension()));
   const Family& family = rows.loss.family();
   const Vector beyond = rows.rests_beyond(kept_row_order);
   const Vector variations = rows.rests_beyond(0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "numerics/algebra/avx512_products.hpp"
 #include "numerics/algebra/blas.hpp"
 #include "numerics/simd/pack.hpp"
 #include "numerics/simd/vector_math.hpp"
@@ -13,6 +14,11 @@ namespace {
 /// Whether BLAS is the faster, for a tall block and a small matrix of this shape.
 bool is_wide(Index rows, Index columns) {
   return std::min(rows, columns) >= 12 && rows * columns >= 3000;
+}
+
+/// The same for AVX-512, whose tiles a smaller matrix would leave half empty.
+bool suits_avx512(Index rows, Index columns) {
+  return std::min(rows, columns) >= 4 && rows * columns >= 64 && avx512::is_available();
 }
 
 // The tiles below keep as many sums as fit sixteen vector registers.
@@ -120,6 +126,7 @@ GAUSSGAP_VECTORISED void add_narrow_cross_products(const PointsIn& left, const P
 }  // namespace
 
 void multiply_rows(const PointsIn& tall, const PointsIn& right, MatrixOut product) {
+  if (suits_avx512(right.rows(), right.cols())) return avx512::multiply_rows(tall, right, product);
   if (!is_wide(right.rows(), right.cols())) return multiply_narrow(tall, right, product);
   add_product(tall, right, Transposed::neither, 0, product);
 }
@@ -130,7 +137,7 @@ RightFactor::RightFactor(const Matrix& square)
 void RightFactor::multiply(const PointsIn& tall, MatrixOut product) const {
   if (!upper_ && !lower_) return multiply_rows(tall, square_, product);
   const Index size = square_.rows();
-  const Index strip = size < 200 ? 8 : 64;  // narrow for the kernels here, and wide for BLAS
+  const Index strip = std::clamp<Index>(size / 48 * 12, 12, 96);  // whole tiles of every kernel
   for_blocks({0, size}, strip, [&](Index first, Index count) {
     const Index top = lower_ ? first : 0;
     const Index depth = (upper_ ? first + count : size) - top;
@@ -140,6 +147,8 @@ void RightFactor::multiply(const PointsIn& tall, MatrixOut product) const {
 }
 
 void add_cross_products(const PointsIn& left, const PointsIn& right, MatrixOut sums) {
+  if (suits_avx512(sums.rows(), sums.cols()))
+    return avx512::add_cross_products(left, right, sums, false);
   if (!is_wide(sums.rows(), sums.cols())) return add_narrow_cross_products(left, right, sums);
   add_product(left, right, Transposed::left, 1, sums);
 }
@@ -159,6 +168,12 @@ GAUSSGAP_VECTORISED void scale_rows(const PointsIn& rows, const Eigen::Ref<const
 void add_weighted_squares(const PointsIn& rows, const Eigen::Ref<const Vector>& weights,
                           MatrixOut sums) {
   const Index size = rows.cols();
+  if (suits_avx512(size, size)) {
+    Matrix scaled(rows.rows(), size);
+    scale_rows(rows, weights, scaled);
+    avx512::add_cross_products(rows, scaled, sums, true);
+    return mirror_lower(sums);
+  }
   constexpr Index widest_narrow = 128;
   if (size > widest_narrow && (weights.array() >= 0).all()) {
     Matrix scaled(rows.rows(), size);

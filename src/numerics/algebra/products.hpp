@@ -2,8 +2,9 @@
 
 #include "numerics/algebra/linear_algebra.hpp"
 
-// Products of tall blocks, which are fastest on a few hundred rows at a time. Wide ones go to BLAS.
-// Narrow ones have kernels of their own, since BLAS would spend most of its time on copying them.
+// Products of tall blocks, which are fastest on a few hundred rows at a time. Processors with
+// AVX-512 have kernels of their own. On others the wide products go to BLAS, which on narrow ones
+// would spend most of its time copying.
 namespace gaussgap {
 
 /// How many rows of a tall matrix to work on at once.
