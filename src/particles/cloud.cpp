@@ -15,7 +15,8 @@ using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eig
 /// Small enough to stay in the cache and to give a small cloud to several ranks. In many dimensions
 /// the products with a block matter more than the cache.
 Index particles_in_a_block(Index count, Index dimension) {
-  const Index wanted = std::min({Index{512}, count / 8, dimension < 128 ? 8192 / dimension : 256});
+  const Index wanted = dimension < 128 ? std::min({Index{512}, count / 8, 8192 / dimension})
+                                       : std::clamp<Index>(count / 8, 64, 256);
   return (std::max<Index>(0, wanted - 1) / particle_alignment + 1) * particle_alignment;
 }
 

@@ -14,8 +14,13 @@ namespace {
 Regression make_model(const RowLoss* family, const Matrix& design) {
   Vector responses(design.rows());
   for (Index i = 0; i < design.rows(); ++i)
-    responses[i] = double(i % (family == &logistic_loss() ? 2 : 4));
-  return {*family, design, responses, 0.3, std::vector<std::string>(design.cols(), "x")};
+    responses[i] = double(i % 4) / (family == &poisson_loss() ? 1 : 3);
+  const Vector rising = Vector::LinSpaced(design.rows(), 0.3, 1.5);
+  const Vector precisions = Vector::LinSpaced(design.cols(), 0.2, 0.4);
+  return {*family,
+          {design, responses, rising.array() - 1, rising.reverse()},
+          {precisions, precisions, Vector::Constant(design.cols(), INFINITY)},
+          std::vector<std::string>(design.cols(), "x")};
 }
 
 /// Of degree 7, with coefficients that fall by `pace` a power.
@@ -68,7 +73,7 @@ TEST(RegressionEnclosureParallel, HoldsBruteForceAllAlongThePath) {
     int order;
   };
   std::srand(1);
-  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
+  for (const RowLoss* family : {&logistic_loss(), &poisson_loss(), &probit_loss()}) {
     for (const Case& c : {Case{1, 1, 2.5, 250},
                           {2, 1, 0.35, 60},
                           {30, 1, 1e-3, 8},
@@ -129,6 +134,30 @@ TEST(RegressionEnclosureParallel, IsCloseToTheEstimateAtAnySpread) {
       EXPECT_LT(ratios.maxCoeff(), 1.05) << sd;
     }
   }
+}
+
+TEST(RegressionEnclosure, WithoutATensorStillCoversIt) {
+  // Copying each row, with a share of its weight, changes only what can be afforded.
+  constexpr Index size = 100;
+  constexpr Index copies = 30;
+  std::srand(3);
+  const Matrix design = Matrix::Random(200, size);
+  const auto model_of = [&](Index times) {
+    const Vector ones = Vector::Ones(times * design.rows());
+    return Regression(logistic_loss(),
+                      {design.replicate(times, 1), 0 * ones, ones, ones / double(times)},
+                      Prior::normal(size, 1), std::vector<std::string>(size, "x"));
+  };
+  const Gaussian law(Vector::Zero(size), Vector::LinSpaced(size, 1e-3, 2e-3).asDiagonal());
+  const Communicator self = Communicator::self();
+  const Vector summed = model_of(1).expectations(law, {}, self)->residual_squares;
+  const Regression large = model_of(copies);
+  const Vector estimated = large.expectations(law, {}, self)->residual_squares;
+  const GaussianPath still{{law.mean()}, {law.covariance()}};
+  const Vector enclosed =
+      regression_encloser(large, self)->along(still, 1e-3)->residual_squares({0, 0, law, 0});
+  EXPECT_GT(estimated.cwiseQuotient(summed).minCoeff(), 1.1);
+  EXPECT_TRUE(enclosed.isApprox(estimated, 1e-3));
 }
 
 TEST(RegressionEnclosure, GivesUpOnAPathThatSweepsOverTheBend) {

@@ -18,7 +18,7 @@ bool is_wide(Index rows, Index columns) {
 
 /// The same for AVX-512, whose tiles a smaller matrix would leave half empty.
 bool suits_avx512(Index rows, Index columns) {
-  return std::min(rows, columns) >= 4 && rows * columns >= 64 && avx512::is_available();
+  return std::min(rows, columns) >= 3 && rows * columns >= 64 && avx512::is_available();
 }
 
 // The tiles below keep as many sums as fit sixteen vector registers.

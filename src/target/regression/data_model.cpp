@@ -38,7 +38,8 @@ std::optional<Expectations> DataModel::expectations(const Gaussian& law,
   if (request.residual) {
     result.residual_squares =
         residual_squares({law.mean(), law.factor()}, ranks).cwiseQuotient(variances);
-    result.residual_error = result.fit_error + 1e-10 * std::sqrt(result.residual_squares.sum());
+    result.residual_error =
+        result.fit_error + residual_resolution() * std::sqrt(result.residual_squares.sum());
   }
   return result;
 }

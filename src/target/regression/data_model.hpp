@@ -42,6 +42,9 @@ class DataModel : public Potential {
   virtual Vector likelihood_residual_squares(const FactoredGaussian& law,
                                              const Communicator& ranks) const = 0;
 
+  /// How closely, relative to itself, the residual is worth following along a flow.
+  virtual double residual_resolution() const { return 1e-10; }
+
   /// The names of those of `coefficients` that take part in a direction among them. `root` is that
   /// of their columns.
   std::string names_along(const Vector& direction, const Matrix& root,

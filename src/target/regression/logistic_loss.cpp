@@ -17,7 +17,7 @@ namespace {
 constexpr double narrow_spread = 0.12;  // 8 Gauss-Hermite nodes
 constexpr double medium_spread = 0.3;   // 16
 constexpr double wide_spread = 1.0;     // the trapezoid rule in Z below it, and in t above
-constexpr Index steps_in_t = 92;        // each way, to where l'' vanishes
+constexpr Index steps_in_t = 92;        // each way at least, to where l'' vanishes
 /// Phi(t / probit_scale) is close to l'(t), and has a closed-form mean.
 constexpr double probit_scale = 1.7;
 
@@ -36,13 +36,49 @@ GAUSSGAP_VECTORISED void logistic_derivatives(std::span<double> predictors, doub
   }
 }
 
+constexpr std::size_t wide_lanes = 8;
+constexpr std::size_t wide_blocks = (2 * steps_in_t + wide_lanes) / wide_lanes;
+using WideRow = std::array<double, wide_blocks * wide_lanes>;
+
+/// exp(-z^2 / 2) at evenly spaced z. Its ratios from block to block are a geometric sequence, so
+/// one block of exponentials serves. Starting near the peak keeps the errors that build up below
+/// 1e-13.
+[[gnu::always_inline]] inline void fill_bell(const WideRow& z, double block_step, WideRow& bell) {
+  const auto peak =
+      static_cast<std::size_t>(std::fmin(std::fmax(-z[0] / block_step, 0.0), wide_blocks - 1.0));
+  std::array<double, 4 * wide_lanes> seeds;  // values, ratios up and down, and the ratios' ratio
+  for (std::size_t i = 0; i < wide_lanes; ++i) {
+    const double here = z[peak * wide_lanes + i];
+    seeds[i] = -0.5 * here * here;
+    seeds[wide_lanes + i] = std::min(-block_step * (block_step / 2 + here), 100.0);
+    seeds[2 * wide_lanes + i] = std::min(-block_step * (block_step / 2 - here), 100.0);
+    seeds[3 * wide_lanes + i] = -block_step * block_step;
+  }
+  vector_math::exp(seeds);
+  for (const bool up : {true, false}) {
+    std::array<double, wide_lanes> values;
+    std::array<double, wide_lanes> ratios;
+    std::copy_n(seeds.begin(), wide_lanes, values.begin());
+    std::copy_n(seeds.begin() + (up ? 1 : 2) * wide_lanes, wide_lanes, ratios.begin());
+    for (std::size_t block = peak; block < wide_blocks; up ? ++block : --block) {
+#pragma omp simd
+      for (std::size_t i = 0; i < wide_lanes; ++i) {
+        bell[block * wide_lanes + i] = values[i];
+        // Subnormal products are very slow.
+        values[i] = values[i] < 1e-220 ? 0 : values[i] * ratios[i];
+        ratios[i] *= seeds[3 * wide_lanes];
+      }
+    }
+  }
+}
+
 /// A wide row's nodes stay where l'' lives, so their number does not grow with the spread.
 GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread,
                                          RowExpansions& result) {
-  static constexpr std::size_t count = 2 * steps_in_t + 1;
+  static constexpr std::size_t count = WideRow().size();
   static const Matrix table = [] {
     Matrix columns(count, 3);  // t, l' less its probit, and l''
-    columns.col(0) = columns.col(1) = trapezoid_nodes(steps_in_t);
+    columns.col(0) = columns.col(1) = trapezoid_nodes(count).segment(count - steps_in_t, count);
     logistic_derivatives({&columns(0, 1), count}, &columns(0, 2));
     for (Index i = 0; i < columns.rows(); ++i)
       columns(i, 1) -= normal_mass_below(columns(i, 0) / probit_scale);
@@ -51,27 +87,25 @@ GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread
   const double* const nodes = table.col(0).data();
   const double* const slopes = table.col(1).data();
   const double* const curvatures = table.col(2).data();
-  std::array<double, count> z;
-  std::array<double, count> current;  // the density, and then that times l'' h_k
-  std::array<double, count> other;
+  WideRow z;
+  WideRow current;  // the density, and then that times l'' h_k
+  WideRow other;
   const double inverse = 1 / spread;
-  const auto integral = [&](const std::array<double, count>& terms) __attribute__((always_inline)) {
+  const auto integral = [&](const WideRow& terms) __attribute__((always_inline)) {
     return row_step * normal_density(0) * inverse *
            fold_in_lanes(terms.data(), count, 0, std::plus());
   };
 #pragma omp simd
-  for (std::size_t i = 0; i < count; ++i) {
-    z[i] = (nodes[i] - centre) * inverse;
-    current[i] = -0.5 * z[i] * z[i];
-  }
-  vector_math::exp(current);
+  for (std::size_t i = 0; i < count; ++i) z[i] = (nodes[i] - centre) * inverse;
+  fill_bell(z, wide_lanes * row_step * inverse, current);
 #pragma omp simd
   for (std::size_t i = 0; i < count; ++i) {
     other[i] = current[i] * slopes[i];
     current[i] *= curvatures[i];
   }
   result.slope[row] =
-      normal_mass_below(centre / std::hypot(spread, probit_scale)) + integral(other);
+      normal_mass_below(centre * inverse / std::sqrt(1 + std::pow(probit_scale * inverse, 2))) +
+      integral(other);
   const double mean = result.curvature(row, 0) = integral(current);
   if (result.curvature.cols() == 1) return;
 #pragma omp simd

@@ -65,6 +65,7 @@ class Regression final : public DataModel {
   WhitenedFit likelihood_fit(const FactoredGaussian& law, const Communicator& ranks) const override;
   Vector likelihood_residual_squares(const FactoredGaussian& law,
                                      const Communicator& ranks) const override;
+  double residual_resolution() const override;
 
   const RowLoss& loss_;
   RegressionRows rows_;

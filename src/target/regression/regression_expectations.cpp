@@ -113,4 +113,11 @@ Vector Regression::likelihood_residual_squares(const FactoredGaussian& law,
   return parts.squares() + rest.diagonal() * symmetric_eigenvalues(rest).maxCoeff();
 }
 
+// Where few orders are summed, the bound on the others is far looser than this, and has kinks.
+double Regression::residual_resolution() const {
+  constexpr int few_orders = 3;
+  const bool loose = ResidualParts::affordable_order(rows(), dimension(), INFINITY) <= few_orders;
+  return loose ? 1e-3 : DataModel::residual_resolution();
+}
+
 }  // namespace gaussgap

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdlib>
 #include <random>
 
@@ -28,7 +29,7 @@ Sample draw_sample(const RowLoss* family, Index rows, Index columns, double sign
   if (columns > 1) sample.design.col(0).setOnes();
   for (Index i = 0; i < rows; ++i) {
     const double t = signal * sample.design.row(i).mean();
-    sample.responses[i] = family == &logistic_loss()
+    sample.responses[i] = family != &poisson_loss()
                               ? std::bernoulli_distribution(1 / (1 + std::exp(-t)))(generator)
                               : std::poisson_distribution<int>(std::exp(t))(generator);
   }
@@ -72,44 +73,100 @@ TEST(CertificateParallel, IsTightAndItsEstimateRightOnManyRows) {
   }
 }
 
+class RandomProblems {
+ public:
+  double between(double low, double high) {
+    return low * std::pow(high / low, std::uniform_real_distribution<double>()(generator_));
+  }
+
+  /// Every third has offsets, weights and a prior for each coefficient, and some priors are flat.
+  Langevin posterior(int trial, Index size) {
+    const RowLoss* family = std::array{&logistic_loss(), &poisson_loss(), &probit_loss(),
+                                       &logistic_loss(), &poisson_loss()}[trial % 5];
+    const auto count = Index(between(1, size == 1 ? 300 : 40));
+    const Sample sample = draw_sample(family, count, size, between(0.1, 3) - 1, generator_);
+    RegressionRows rows{sample.design, sample.responses, Vector::Zero(count), Vector::Ones(count)};
+    Vector means = Vector::Zero(size);
+    Vector precisions = Vector::Constant(size, between(1e-4, 100));
+    for (Index i = 0; trial % 3 == 0 && i < count; ++i) {
+      rows.offsets[i] = std::log(between(0.1, 10));
+      rows.weights[i] = between(0.2, 30);
+      if (family != &poisson_loss() && i % 2 == 0) rows.responses[i] = between(0.05, 1);
+      means[i % size] = between(0.1, 3) - 1;
+      precisions[i % size] = between(1e-4, 100);
+    }
+    const std::vector<std::string> names(size, "x");
+    const Vector normal = Vector::Constant(size, INFINITY);
+    const auto with_prior = [&](const Vector& sharpness) {
+      return Langevin(
+          std::make_shared<Regression>(*family, rows, Prior(means, sharpness, normal), names),
+          between(0.2, 5));
+    };
+    try {
+      if (trial % 7 == 0 && count > 10) return with_prior(0 * precisions);
+    } catch (const InputError&) {
+      // It would be improper.
+    }
+    return with_prior(precisions);
+  }
+
+ private:
+  std::mt19937 generator_{2};
+};
+
+/// Returns the upper bound over the truth, or infinity if brute force cannot resolve that.
+double expect_truth_inside(const Dynamics& dynamics, const Gaussian& law, const Matrix& contrasts,
+                           const Certificate& certificate) {
+  const Index size = law.dimension();
+  const WhitenedTarget target = whitened_target(dynamics, {law.mean(), law.factor()});
+  const Vector along = target.marginal_distances();
+  const Vector sds = law.principal().values.cwiseSqrt();
+  const double ratio = std::min(certificate.upper.whitened / along.norm(),
+                                certificate.upper.euclidean / along.cwiseProduct(sds).norm());
+  // The brute force is good to a few parts in 1e4 of a standard deviation.
+  const double blur = size == 1 ? 5e-6 : 1e-3;
+  EXPECT_GT(ratio, 1 - blur / along.norm());
+  EXPECT_LT(certificate.upper.euclidean, INFINITY);
+  const double at_most = target.knothe_distance() + blur;
+  EXPECT_LE(certificate.lower_whitened, at_most);
+  EXPECT_LE(certificate.lower, at_most * sds.maxCoeff());
+
+  Matrix margins(size + 1, size);
+  margins << Matrix::Identity(size, size), contrasts;
+  for (Index k = 0; k < margins.rows(); ++k) {
+    const Vector lever = margins.row(k) * law.factor();
+    const auto [mean, sd] = target.moments_along(lever);
+    const double error = std::hypot(mean, sd - lever.norm());
+    const double noise = 1e-12 * lever.norm();
+    EXPECT_LE(std::abs(mean), certificate.margins.mean_upper[k] + noise);
+    EXPECT_LE(error, certificate.margins.upper[k] + noise);
+    EXPECT_GE(error, certificate.margins.lower[k] - noise);
+  }
+  return along.norm() > 100 * blur ? ratio : INFINITY;
+}
+
 // GAUSSGAP_TRIALS lengthens this for tests/long/posterior_bounds.sh.
-TEST(Certificate, IsNeverBelowTheTruthOnRandomProblems) {
+TEST(Certificate, HoldsTheTruthOnRandomProblems) {
   const char* const wanted = std::getenv("GAUSSGAP_TRIALS");
   const int trials = wanted == nullptr ? 32 : std::stoi(wanted);
-  std::mt19937 generator(2);
-  const auto between = [&](double low, double high) {
-    return low * std::pow(high / low, std::uniform_real_distribution<double>()(generator));
-  };
+  RandomProblems random;
   std::array<double, 2> least_ratios{INFINITY, INFINITY};
   for (int trial = 0; trial < trials; ++trial) {
-    const RowLoss* family = trial % 2 == 0 ? &logistic_loss() : &poisson_loss();
+    SCOPED_TRACE(trial);
     const Index size = trial % 8 < 6 ? 1 : 2;
-    const Sample sample = draw_sample(family, Index(between(1, size == 1 ? 400 : 60)), size,
-                                      between(0.1, 3) - 1, generator);
-    const Langevin dynamics = posterior_of(family, sample, between(0.1, 100), between(0.2, 5));
+    const Langevin dynamics = random.posterior(trial, size);
+    const Matrix contrasts = Vector::LinSpaced(size, 2, -0.7).transpose();
     const FactoredGaussian optimum = optimum_of(dynamics);
-    const Certificate of_optimum = certificate_of(dynamics);
-    const Gaussian other(optimum.mean + between(0.01, 2) * optimum.factor.col(0),
-                         between(0.7, 2) * optimum.moments().covariance);
+    const Moments optimal = optimum.moments();
+    const Certificate of_optimum = certify(dynamics, optimum, Communicator::world(), contrasts);
+    const double away = random.between(1e-3, 1);
+    const Gaussian other(optimum.mean + 2 * away * optimum.factor.col(0),
+                         std::pow(random.between(0.7, 2), away) * optimal.covariance);
     const Certificate of_other =
-        certify_beside(dynamics, other, optimum, of_optimum, Communicator::world());
-    const auto check = [&](const Gaussian& law, const Certificate& certificate) {
-      const Vector along = marginal_distances(dynamics, {law.mean(), law.factor()});
-      const double euclidean = along.cwiseProduct(law.principal().values.cwiseSqrt()).norm();
-      const double ratio = std::min(certificate.upper.whitened / along.norm(),
-                                    certificate.upper.euclidean / euclidean);
-      // The brute force is good to a few parts in 1e4 of a standard deviation.
-      const double blur = size == 1 ? 5e-6 : 1e-3;
-      EXPECT_GT(ratio, 1 - blur / along.norm()) << "trial " << trial;
-      EXPECT_LT(certificate.upper.euclidean, INFINITY) << "trial " << trial;
-      if (size == 1) {
-        EXPECT_LE(certificate.lower, euclidean * (1 + blur / along.norm())) << "trial " << trial;
-      }
-      if (along.norm() > 100 * blur)
-        least_ratios[size - 1] = std::min(least_ratios[size - 1], ratio);
-    };
-    check(Gaussian(optimum.mean, optimum.moments().covariance), of_optimum);
-    check(other, of_other);
+        certify_beside(dynamics, other, optimum, of_optimum, Communicator::world(), contrasts);
+    least_ratios[size - 1] = std::min(
+        {least_ratios[size - 1], expect_truth_inside(dynamics, other, contrasts, of_other),
+         expect_truth_inside(dynamics, {optimal.mean, optimal.covariance}, contrasts, of_optimum)});
   }
   if (wanted != nullptr) fmt::print("least ratios: {} {}\n", least_ratios[0], least_ratios[1]);
 }
@@ -119,6 +176,7 @@ TEST(Certificate, DoesNotDependOnThePredictorsScales) {
   for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
     Sample sample = draw_sample(family, 2000, 4, 1, generator);
     const Certificate plain = certificate_of(posterior_of(family, sample, INFINITY));
+    const double plain_sd = optimum_of(posterior_of(family, sample, INFINITY)).factor.row(1).norm();
     sample.design.col(1) *= 1e-7;
     sample.design.col(2) *= 1e8;
     sample.design.col(3).array() += 1e5;
@@ -126,7 +184,8 @@ TEST(Certificate, DoesNotDependOnThePredictorsScales) {
     // The bound covers the rounding of the covariance, which the offset makes nearly singular.
     EXPECT_NEAR(scaled.upper.whitened, plain.upper.whitened, 1e-3);
     const double sd = optimum_of(posterior_of(family, sample, INFINITY)).factor.row(1).norm();
-    EXPECT_NEAR(scaled.errors[1] / sd / plain.upper.whitened, 1, 1e-4);
+    EXPECT_NEAR(scaled.margins.upper[1] / sd, plain.margins.upper[1] / plain_sd,
+                1e-4 * plain.upper.whitened);
     EXPECT_NEAR(scaled.estimate.whitened / plain.estimate.whitened, 1, 1e-6);
   }
 }

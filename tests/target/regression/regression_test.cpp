@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
+#include "target/regression/unknown_noise.hpp"
 
 namespace gaussgap::regression_test {
 namespace {
@@ -20,11 +21,34 @@ Regression make_model(const RowLoss* family, const Matrix& design, const Vector&
   return {*family, design, responses, precision, names};
 }
 
-Regression random_model(const RowLoss* family, Index rows, Index columns) {
+using Model = std::shared_ptr<const DataModel>;
+
+/// One of each kind, with offsets, weights and a prior for each coordinate.
+std::vector<Model> random_models(Index rows, Index columns) {
   std::srand(3);
-  Vector responses(rows);
-  for (Index i = 0; i < rows; ++i) responses[i] = double(i % (family == &logistic_loss() ? 2 : 4));
-  return make_model(family, Matrix::Random(rows, columns), responses, 0.3);
+  const auto data = [&](Index width, double response_step, Index responses) {
+    RegressionRows made{Matrix::Random(rows, width), Vector(rows), 0.5 * Vector::Random(rows),
+                        1 + 0.9 * Vector::Random(rows).array()};
+    for (Index i = 0; i < rows; ++i) made.responses[i] = response_step * double(i % responses);
+    return made;
+  };
+  const auto prior = [&](double degrees) {
+    return Prior(Vector::Random(columns), 0.3 + 0.2 * Vector::Random(columns).array(),
+                 Vector::Constant(columns, degrees));
+  };
+  const std::vector<std::string> names(columns, "x");
+  std::vector<Model> models;
+  for (const RowLoss* family : {&logistic_loss(), &probit_loss(), &poisson_loss()}) {
+    models.push_back(std::make_shared<Regression>(
+        *family, data(columns, family == &poisson_loss() ? 1 : 0.25, 5), prior(INFINITY), names));
+  }
+  models.push_back(
+      std::make_shared<Regression>(squared_loss(), data(columns, 0.7, 4), prior(9), names));
+  if (columns > 1) {
+    models.push_back(
+        std::make_shared<UnknownNoise>(data(columns - 1, 0.7, 4), prior(INFINITY), names));
+  }
+  return models;
 }
 
 std::string flat_prior_fault(const RowLoss* family, const Matrix& design, const Vector& responses) {
@@ -46,8 +70,8 @@ TEST(Regression, DoesNotOverflow) {
 }
 
 TEST(Regression, DerivativesMatchDifferences) {
-  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
-    const Regression model = random_model(family, 301, 3);
+  for (const Model& made : random_models(301, 3)) {
+    const DataModel& model = *made;
     constexpr double h = 1e-5;
     Matrix points = Matrix::Constant(7, 3, 0.4);
     points.topRows(3).diagonal().array() += h;
@@ -58,16 +82,17 @@ TEST(Regression, DerivativesMatchDifferences) {
     model.value_and_gradient(points, values, gradients);
     model.hessian(points, hessians);
     for (Index i = 0; i < 3; ++i) {
-      EXPECT_NEAR(gradients(6, i), (values[i] - values[3 + i]) / (2 * h), 1e-7);
+      EXPECT_NEAR(gradients(6, i), (values[i] - values[3 + i]) / (2 * h),
+                  2e-10 * (1 + std::abs(values[6])));
       for (Index j = 0; j < 3; ++j) {
         EXPECT_NEAR(hessians(6, 3 * i + j), (gradients(i, j) - gradients(3 + i, j)) / (2 * h),
-                    1e-7);
+                    2e-10 * (1 + std::abs(values[6])));
       }
     }
   }
 }
 
-Expectations by_product_rule(const Regression& model, const Gaussian& law, int order) {
+Expectations by_product_rule(const DataModel& model, const Gaussian& law, int order) {
   const QuadratureRule& rule = gauss_hermite(order, law.dimension());
   Matrix gradients(rule.nodes.rows(), law.dimension());
   model.gradient(place_nodes(rule.nodes, law.mean(), law.factor()), gradients);
@@ -89,13 +114,17 @@ TEST(RegressionParallel, ExpectationsMatchAProductRuleAndResidualsCoverIt) {
     int order;
     double slack;
   };
-  for (const RowLoss* family : {&logistic_loss(), &poisson_loss()}) {
-    for (const Case& c : {Case{1, 2.0, 100, 1e-4},
-                          {2, 0.002, 12, 1e-8},
-                          {3, 0.2, 24, 1e-6},
-                          {2, 9.0, 300, 0.2},
-                          {7, 0.001, 5, 1e-2}}) {
-      const Regression model = random_model(family, 41, c.columns);
+  for (const Case& c : {Case{1, 2.0, 100, 1e-4},
+                        {2, 0.002, 12, 1e-8},
+                        {3, 0.2, 24, 1e-6},
+                        {2, 9.0, 300, 0.2},
+                        {7, 0.001, 5, 1e-2}}) {
+    for (const Model& made : random_models(41, c.columns)) {
+      const DataModel& model = *made;
+      const bool has_rows = model.regression() != nullptr;
+      if (!has_rows && c.variance > 2) continue;  // beyond the product rule
+      // Student's priors are added up by Schur's bound.
+      const double slack = model.prior().is_normal_or_flat() ? c.slack : 2;
       const Matrix root =
           Matrix::Identity(c.columns, c.columns) + 0.3 * Matrix::Random(c.columns, c.columns);
       const Gaussian law(Vector::Random(c.columns), c.variance * root * Matrix(root.transpose()));
@@ -106,10 +135,21 @@ TEST(RegressionParallel, ExpectationsMatchAProductRuleAndResidualsCoverIt) {
       for (Index i = 0; i < c.columns; ++i) {
         const double ratio = found.residual_squares[i] / expected.residual_squares[i];
         EXPECT_GT(ratio, 1 - 1e-4 * c.slack - 1e-9) << c.columns;
-        EXPECT_LT(ratio, 1 + c.slack) << c.columns;
+        EXPECT_LT(ratio, 1 + slack) << c.columns;
       }
     }
   }
+}
+
+TEST(Regression, ACauchyPriorUnderAWideGaussianHasItsClosedForm) {
+  // E 2 (1 - t^2) / (1 + t^2)^2 = 2 (1 - E 1 / (1 + t^2)) / s^2, and that mean is Mills' ratio.
+  constexpr double spread = 300;
+  const Prior prior(Vector::Zero(1), Vector::Ones(1), Vector::Ones(1));
+  WhitenedFit fit{Vector::Zero(1), Matrix::Zero(1, 1)};
+  prior.add_fit({Vector::Zero(1), Matrix{{spread}}}, fit);
+  const double x = 1 / (spread * M_SQRT2);
+  EXPECT_NEAR(fit.hessian(0, 0), 2 * (1 - std::sqrt(M_PI) * x * std::exp(x * x) * std::erfc(x)),
+              1e-11);
 }
 
 TEST(Regression, ResidualOfAVeryWideGaussianIsThatOfAStep) {

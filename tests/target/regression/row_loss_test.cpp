@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <complex>
 #include <random>
 #include <utility>
@@ -13,14 +14,43 @@ namespace {
 using Real = long double;
 using Complex = std::complex<Real>;
 
+/// The hazard of the normal law, from the power series of Mills' ratio or from Laplace's
+/// continued fraction.
+Complex hazard(Complex t) {
+  const Real root = std::sqrt(std::acos(Real(-1)) / 2);
+  if (std::abs(t.real()) < 2.5) {
+    Complex sum = 0;
+    Complex term = t;
+    for (int k = 1; k < 80; ++k, term *= t * t / Real(2 * k - 1)) sum += term;
+    return Real(1) / (root * std::exp(t * t / Real(2)) - sum);
+  }
+  const Complex x = t.real() > 0 ? t : -t;
+  Complex fraction = x;
+  for (int k = 20 + int(900 / std::norm(x.real())); k > 0; --k) fraction = x + Real(k) / fraction;
+  if (t.real() > 0) return fraction;
+  const Complex bell = std::exp(-t * t / Real(2));
+  return bell / (2 * root - bell / fraction);
+}
+
+/// l' and l''.
+std::pair<Complex, Complex> derivatives(const RowLoss* family, Complex t) {
+  if (family == &probit_loss()) {
+    const Complex slope = hazard(t);
+    return {slope, slope * (slope - t)};
+  }
+  const Complex power = std::exp(t);
+  const Complex divisor = family == &logistic_loss() ? Real(1) + power : 1;
+  return {power / divisor, power / divisor / divisor};
+}
+
 /// A row's expansion by a fine trapezoid rule in extended precision, along Im t = height.
 struct Reference {
   Reference(const RowLoss* family, Complex centre, Complex spread, int order, Real height = 0)
       : curvature(order) {
-    const bool logistic = family == &logistic_loss();
+    const bool bounded = family != &poisson_loss();
     const Real width = std::norm(spread) / std::sqrt((spread * spread).real());
     const Real step = std::min<Real>(width / 5, height == 0 ? 0.2 : 0.05);
-    const Real reach = width * (13 + std::min<Real>(2 * width, logistic ? 25 : 100));
+    const Real reach = width * (13 + std::min<Real>(2 * width, bounded ? 25 : 100));
     const auto integrate = [&](auto visit) {
       std::vector<Complex> hermite(order + 1, 1);
       for (int node = -int(reach / step); node * step < reach; ++node) {
@@ -31,10 +61,9 @@ struct Reference {
           hermite[k + 1] =
               (z * hermite[k] - std::sqrt(Real(k)) * hermite[k - 1]) / std::sqrt(Real(k + 1));
         }
-        const Complex power = std::exp(t);
-        const Complex divisor = logistic ? Real(1) + power : 1;
+        const auto [first, second] = derivatives(family, t);
         visit(step * std::exp(-z * z / Real(2)) / spread / std::sqrt(2 * std::acos(Real(-1))),
-              power / divisor, power / divisor / divisor, hermite);
+              first, second, hermite);
       }
     };
     integrate([&](Complex weight, Complex first, Complex second, const auto& hermite) {
@@ -106,6 +135,40 @@ TEST(RowLoss, ErrorsHoldAtAnySpread) {
   for (const double centre : {10.0, -700.0}) expect_errors_hold(&logistic_loss(), centre, 60, 4, 0);
 }
 
+TEST(RowLoss, ProbitErrorsHoldAtAnySpread) {
+  for (const double spread : {1e-4, 0.05, 0.14, 0.55, 0.56, 4.0}) {
+    for (const double centre : {0.3, -2.0, 9.0, -14 * (1 + spread)}) {
+      expect_errors_hold(&probit_loss(), centre, spread, 20, 0);
+      expect_errors_hold(&probit_loss(), centre, spread, 3, 1e-5);
+    }
+  }
+}
+
+TEST(RowLoss, ProbitIsAccurateAndBendsNoMoreThanItSays) {
+  constexpr double step = 0.004;
+  Vector places = Vector::LinSpaced(7501, -15, 15);
+  const Vector slopes = probit_loss().slopes(places);
+  Vector curvatures = places;
+  probit_loss().curvatures(as_span(curvatures));
+  const double bend = probit_loss().family().absolute_bend;
+  for (Index i = 1; i + 1 < places.size(); ++i) {
+    ASSERT_GT(curvatures[i], curvatures[i - 1]);
+    ASSERT_LT(curvatures[i] - curvatures[i - 1], 0.99 * bend * step);
+    ASSERT_LT(std::abs(curvatures[i + 1] - 2 * curvatures[i] + curvatures[i - 1]),
+              0.7 * bend * step * step);
+    if (i % 16 != 0) continue;
+    const auto [slope, curvature] = derivatives(&probit_loss(), places[i]);
+    ASSERT_NEAR(slopes[i] / double(slope.real()), 1, 5e-14) << places[i];
+    ASSERT_NEAR(curvatures[i] / double(curvature.real()), 1, 5e-14) << places[i];
+    double t = places[i];
+    const double zero = 0;
+    const double loss = probit_loss().loss_and_slopes({&t, 1}, &zero, nullptr, true);
+    const Real z = places[i] / std::sqrt(Real(2));
+    const Real exact = z < 0 ? -std::log1p(-std::erfc(-z) / 2) : -std::log(std::erfc(z) / 2);
+    ASSERT_NEAR(loss / double(exact), 1, 1e-11) << places[i];
+  }
+}
+
 TEST(RowLoss, AWellPredictedOutlierHasNoErrorToSpeakOf) {
   const Vector centres{{-1e13, 1e13}};
   const Vector spreads{{1e11, 1e11}};
@@ -119,22 +182,26 @@ TEST(RowLoss, MajorantsHoldAtComplexParameters) {
   const auto between = [&](double low, double high) {
     return std::uniform_real_distribution<double>(low, high)(generator);
   };
-  for (int trial = 0; trial < 120; ++trial) {
-    const RowLoss* family = trial % 4 == 0 ? &poisson_loss() : &logistic_loss();
+  for (int trial = 0; trial < 150; ++trial) {
+    const RowLoss* family = std::array{&poisson_loss(), &logistic_loss(), &logistic_loss(),
+                                       &logistic_loss(), &probit_loss()}[trial % 5];
+    const bool probit = family == &probit_loss();
     const double spread = std::exp(between(-3, 1));
     const int order = trial % 3 == 0 ? 6 : 2;
     const ComplexRows rows{Vector{{-std::pow(between(0, 3), 2)}},
-                           Vector{{between(0, 2.5 + 2 * spread)}}, Vector{{spread * spread}},
-                           between(0, 0.8)};
+                           Vector{{between(0, (probit ? 1.1 : 2.5) + 2 * spread)}},
+                           Vector{{spread * spread}}, between(0, 0.8)};
     const Complex centre =
         Real(rows.centres[0]) + std::polar<Real>(rows.reaches[0], between(0, 3.14));
     const Complex variance =
         Real(rows.variances[0]) * (Real(1) + std::polar<Real>(rows.wobble, between(0, 6.28)));
     const Reference truth(family, centre, std::sqrt(variance), order,
-                          std::min<Real>(centre.imag(), 2.8));
+                          std::min<Real>(centre.imag(), probit ? 2 : 2.8));
     const RowMajorants bounds = family->majorants(rows, order);
     EXPECT_LE(std::abs(truth.slope), bounds.slope[0]) << trial;
-    EXPECT_LE(std::abs(truth.slope_square), bounds.slope_square[0]) << trial;
+    if (!probit) {
+      EXPECT_LE(std::abs(truth.slope_square), bounds.slope_square[0]) << trial;
+    }
     EXPECT_LE(std::abs(truth.curvature_rest), bounds.curvature_rest[0]) << trial;
     for (int k = 0; k < order; ++k)
       EXPECT_LE(std::abs(truth.curvature[k]), bounds.curvature(0, k)) << trial;
