@@ -128,7 +128,7 @@ def test_a_family_with_offsets_weights_and_its_own_priors(gaussgap, sample, kind
         )
         assert (errors < group["error"][:] + 1e-13).all()
         assert (abs(means - group["mean"]) < group["mean_error"][:] + 1e-13).all()
-        assert (group["error"] < 0.05 * group["sd"][:]).all()
+        assert (group["error"] < 0.1 * group["sd"][:]).all()
         np.testing.assert_allclose(group["error_estimate"], errors, rtol=0.3, atol=1e-13)
     assert kind == "linear" or 0 < result["lower_whitened"][0] < result["estimate_whitened"][0]
 

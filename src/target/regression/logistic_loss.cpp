@@ -92,8 +92,10 @@ GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread
   WideRow other;
   const double inverse = 1 / spread;
   const auto integral = [&](const WideRow& terms) __attribute__((always_inline)) {
-    return row_step * normal_density(0) * inverse *
-           fold_in_lanes(terms.data(), count, 0, std::plus());
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < count; ++i) sum += terms[i];
+    return row_step * normal_density(0) * inverse * sum;
   };
 #pragma omp simd
   for (std::size_t i = 0; i < count; ++i) z[i] = (nodes[i] - centre) * inverse;

@@ -100,6 +100,7 @@ double sum_of_losses(const double* predictors, const double* slopes, const doubl
   return fold_in_lanes(terms.data(), count, 0, std::plus());
 }
 
+/// It leaves the variance of l' in slope_rest.
 void expand_on_panels(Index row, double centre, double spread, RowExpansions& result) {
   constexpr double lowest = -12;  // below which l' and l'' are under 1e-30
   GradedRule rule =
@@ -107,6 +108,8 @@ void expand_on_panels(Index row, double centre, double spread, RowExpansions& re
   Vector curvatures(rule.points.size());
   hazard_derivatives(as_span(rule.points), curvatures.data());
   result.slope[row] = rule.weights.dot(rule.points);
+  result.slope_rest[row] =
+      rule.weights.dot(rule.points.cwiseAbs2()) - std::pow(result.slope[row], 2);
   Vector current = rule.weights.cwiseProduct(curvatures);  // times h_k
   const double mean = result.curvature(row, 0) = current.sum();
   result.curvature_rest[row] = current.dot(curvatures) - mean * mean;
@@ -127,18 +130,21 @@ struct Errors {
   double mean;
   double higher;
   double rest;
+  double slope_rest = INFINITY;
 };
 
 Errors errors_of_row(double centre, double spread, double blur, double rest, double of_orders) {
   // In so many standard deviations and units, the row is predicted right.
   if (const double margin = -centre / (1 + spread) * (1 - 3 * blur); margin >= 13) {
     const double size = 4 * std::exp(-margin * margin / 4);
-    return {size * (1 + spread), size, 5 * size, 25 * size * size};
+    return {size * (1 + spread), size, 5 * size, 25 * size * size,
+            spread > quadrature.widest[2] ? 100 * size * size : INFINITY};
   }
   const double shift = 2 * blur * spread +
                        100 * std::numeric_limits<double>::epsilon() * (std::abs(centre) + spread);
   const double moved = 0.3 * shift + 4e-12;
-  Errors errors{shift + 1e-12 * (1 + std::abs(centre) + 15 * spread), moved};
+  const double steepest = 1 + std::abs(centre) + 15 * spread;  // at least l' at every node
+  Errors errors{shift + 1e-12 * steepest, moved};
   double of_rest = 1e-12;
   double apart = moved;  // in the mean square, between l'' and the function that was expanded
   if (spread > quadrature.widest[1]) {
@@ -151,6 +157,12 @@ Errors errors_of_row(double centre, double spread, double blur, double rest, dou
         spread > quadrature.widest[0] ? 1.1e8 * eighth * eighth : 4700 * eighth;
   }
   errors.rest = of_rest + apart * (2 * std::sqrt(std::max(rest, 0.0) + of_rest) + apart);
+  if (spread > quadrature.widest[2]) {
+    const double change = shift / spread;  // in the standard deviation of l', which is at most s
+    const double all = errors.mean + errors.higher;
+    errors.slope_rest =
+        2e-11 * std::pow(steepest / spread, 2) + change * (3 + change) + all * (2 + all);
+  }
   return errors;
 }
 
@@ -160,7 +172,8 @@ class Loss final : public RowLoss {
     static const Family facts{.separation = logistic_loss().family().separation,
                               .most_curvature = 1,
                               .rising = true,
-                              .absolute_bend = 0.3};
+                              .absolute_bend = 0.3,
+                              .cancelling_spread = 1};
     return facts;
   }
   /// The loss of a success is l(-t), so a row with both outcomes becomes two.
@@ -208,7 +221,10 @@ class Loss final : public RowLoss {
 
   RowExpansions expand(const Vector& centres, const Vector& spreads, int order) const override {
     RowExpansions series = quadrature.expand(centres, spreads, order);
-    series.slope_rest.setZero();
+    const Eigen::ArrayXd kept =
+        series.curvature.cwiseAbs2() * Vector::LinSpaced(order, 1, order).cwiseInverse();
+    series.slope_rest = (spreads.array() > quadrature.widest[2])
+                            .select(series.slope_rest.array() / spreads.array().square() - kept.array(), 0);
     return series;
   }
 
@@ -217,8 +233,7 @@ class Loss final : public RowLoss {
     const Index rows = centres.size();
     const auto highest = static_cast<double>(series.curvature.cols() - 1);
     const double of_orders = 4e-12 * std::sqrt(highest) * std::exp(2.2 * std::sqrt(highest));
-    RowErrors result{Vector(rows), Vector(rows), Vector(rows), Vector(rows),
-                     Vector::Constant(rows, INFINITY)};
+    RowErrors result{Vector(rows), Vector(rows), Vector(rows), Vector(rows), Vector(rows)};
     for (Index i = 0; i < rows; ++i) {
       const Errors of =
           errors_of_row(centres[i], spreads[i], blur, series.curvature_rest[i], of_orders);
@@ -226,6 +241,7 @@ class Loss final : public RowLoss {
       result.mean_curvature[i] = of.mean + row_underflow;
       result.higher_curvature[i] = of.higher + row_underflow;
       result.curvature_rest[i] = of.rest + row_underflow;
+      result.slope_rest[i] = of.slope_rest + row_underflow;
     }
     return result;
   }
@@ -249,7 +265,7 @@ class Loss final : public RowLoss {
                                     rows.reaches.array() / (1 - wobble) +
                                     spreads * std::sqrt((1 + wobble) / (1 - wobble));
     RowMajorants bounds{slope_on_strip * plain * (1 + farthest), Matrix(room.size(), order),
-                        Vector::Zero(room.size())};
+                        plain * (slope_on_strip * (1 + farthest)).square()};
     // Cauchy's estimate of derivative k of E l'' in the centre, on about the best circle.
     bounds.curvature.col(0) = curvature_on_strip * plain;
     double root_factorial = 1;

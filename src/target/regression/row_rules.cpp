@@ -86,7 +86,7 @@ Vector trapezoid_nodes(Index steps) {
 
 RowExpansions RowQuadrature::expand(const Vector& centres, const Vector& spreads, int order) const {
   const Index rows = centres.size();
-  RowExpansions result{Vector(rows), Matrix(rows, order), Vector(rows), Vector(rows)};
+  RowExpansions result{Vector(rows), Matrix(rows, order), Vector::Zero(rows), Vector::Zero(rows)};
   std::array<std::vector<Index>, 3> rows_of_rule;
   for (Index i = 0; i < rows; ++i) {
     if (spreads[i] > widest[2]) {

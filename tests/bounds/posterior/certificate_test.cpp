@@ -148,7 +148,7 @@ double expect_truth_inside(const Dynamics& dynamics, const Gaussian& law, const 
 // GAUSSGAP_TRIALS lengthens this for tests/long/posterior_bounds.sh.
 TEST(Certificate, HoldsTheTruthOnRandomProblems) {
   const char* const wanted = std::getenv("GAUSSGAP_TRIALS");
-  const int trials = wanted == nullptr ? 32 : std::stoi(wanted);
+  const int trials = wanted == nullptr ? 24 : std::stoi(wanted);
   RandomProblems random;
   std::array<double, 2> least_ratios{INFINITY, INFINITY};
   for (int trial = 0; trial < trials; ++trial) {

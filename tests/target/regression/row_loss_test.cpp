@@ -199,9 +199,7 @@ TEST(RowLoss, MajorantsHoldAtComplexParameters) {
                           std::min<Real>(centre.imag(), probit ? 2 : 2.8));
     const RowMajorants bounds = family->majorants(rows, order);
     EXPECT_LE(std::abs(truth.slope), bounds.slope[0]) << trial;
-    if (!probit) {
-      EXPECT_LE(std::abs(truth.slope_square), bounds.slope_square[0]) << trial;
-    }
+    EXPECT_LE(std::abs(truth.slope_square), bounds.slope_square[0]) << trial;
     EXPECT_LE(std::abs(truth.curvature_rest), bounds.curvature_rest[0]) << trial;
     for (int k = 0; k < order; ++k)
       EXPECT_LE(std::abs(truth.curvature[k]), bounds.curvature(0, k)) << trial;
