@@ -117,17 +117,6 @@ void CsvTable::split(Index row, csv::Cells& cells) const {
   if (head_.has_row_labels) cells.erase(cells.begin());
 }
 
-std::vector<std::string> CsvTable::row_labels() const {
-  std::vector<std::string> labels;
-  if (!head_.has_row_labels) return labels;
-  csv::Cells cells;
-  for (const Row& row : rows_) {
-    csv::split_record(text_, row.offset, head_.separator, cells);
-    labels.push_back(csv::unescape(cells[0]));
-  }
-  return labels;
-}
-
 void CsvTable::index_rows() {
   const std::string_view text = text_;
   const std::size_t width = names().size() + (head_.has_row_labels ? 1 : 0);

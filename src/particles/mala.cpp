@@ -43,7 +43,8 @@ Index Mala::advance_block(Index row, Index count, Index steps) {
   const Index first = cloud_.owned().begin + row;
   const double step = options_.step;
   const double beta = dynamics_->beta();
-  Chains now(potential, cloud_.positions().middleRows(row, count));
+  Chains& now =
+      blocks_.try_emplace(row, potential, cloud_.positions().middleRows(row, count)).first->second;
   for (Index i = 0; i < count; ++i) {
     if (std::isfinite(now.values[i]) && now.gradients.row(i).allFinite()) continue;
     throw ComputeError("at t = {:g} the potential is not finite at particle {}, which is at {}",
@@ -76,6 +77,8 @@ Index Mala::advance_block(Index row, Index count, Index steps) {
     std::swap(now, proposed);
   }
   cloud_.positions().middleRows(row, count) = now.positions;
+  constexpr Index most_kept_numbers = 1 << 20;  // a larger cloud needs the memory more
+  if (cloud_.positions().size() > most_kept_numbers) blocks_.erase(row);
   return accepted;
 }
 
@@ -95,6 +98,7 @@ void Mala::persist(State& state) {
   state.keep("steps", steps_);
   state.keep("accepted", accepted_);
   state.keep("cloud", cloud_);
+  if (state.restoring()) blocks_.clear();
 }
 
 }  // namespace gaussgap

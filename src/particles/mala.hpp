@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "particles/cloud.hpp"
 #include "target/dynamics.hpp"
 
@@ -40,6 +42,8 @@ class Mala {
   Matrix first_positions_;
   ParticleOptions options_;
   Cloud cloud_;
+  /// Each block as the last advance left it, which saves an evaluation at the next.
+  std::map<Index, Chains> blocks_;
   Index steps_ = 0;
   double accepted_ = 0;
 };

@@ -219,13 +219,10 @@ FactoredGaussian optimum_from_first_guess(const DataModel& model, double beta,
   return iterate_to_optimum(fit, std::move(guess), goal);
 }
 
-/// Student's priors or an unknown sigma can give a model several wells.
 Optimum optimum_of_model(const Dynamics& dynamics, const DataModel& model,
                          const Communicator& ranks) {
   const FactoredGaussian found = optimum_from_first_guess(model, dynamics.beta(), ranks);
-  if (model.regression() != nullptr) return {found, true};
-  constexpr Index widest_searched = 8;
-  if (model.dimension() > widest_searched) return {found};
+  if (!model.is_searched_for_wells()) return {found, model.regression() != nullptr};
   return {Search(dynamics, ranks).better_optimum(found)};
 }
 

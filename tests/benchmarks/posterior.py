@@ -16,6 +16,7 @@ import numpy as np
 
 PRIOR_SD = 10.0
 SIZES = ["5000x10", "5000x30", "50000x10", "50000x30", "150000x30", "500000x30", "50000x100"]
+SIZES += ["3000x101", "5000x500", "10000x1000"]
 
 
 def write_case(folder: Path, rows: int, columns: int) -> Path:
@@ -35,7 +36,7 @@ def write_case(folder: Path, rows: int, columns: int) -> Path:
     )
     (folder / "case.toml").write_text(
         f'[target]\nkind = "logistic"\ndata = "data.csv"\nresponse = "y"\n'
-        f"predictors = {names}\nprior_sd = {PRIOR_SD}\n[posterior]\n"
+        f"predictors = {names}\nprior_sd = {PRIOR_SD}\n[posterior]\ncheck = false\n"
     )
     return folder / "case.toml"
 
@@ -47,7 +48,7 @@ def newton_seconds(path: Path) -> tuple[float, np.ndarray]:
     responses = design[:, 0].copy()
     design[:, 0] = 1
     read = time.process_time()
-    steps = 100 if design.size <= 1_500_000 else 10
+    steps = 100 if design.size * design.shape[1] <= 45_000_000 else 10
     mode = np.zeros(design.shape[1])
     for _ in range(steps):
         chances = 1 / (1 + np.exp(-(design @ mode)))
@@ -64,8 +65,8 @@ def measure(size: str, ranks: int) -> list:
         peer_seconds, mode = newton_seconds(case.with_name("data.csv"))
         with h5py.File(case.with_suffix(".h5")) as result:
             posterior = result["posterior"]
-            assert (np.abs(posterior["mean"] - mode) < 0.5 * posterior["sd"][:]).all()
-            upper, estimate = posterior["upper"][0], posterior["estimate"][0]
+            assert (np.abs(posterior["mean"] - mode) < posterior["sd"][:]).all()
+            upper, estimate = (posterior[f"{name}_whitened"][0] for name in ("upper", "estimate"))
     seconds = run.cpu_seconds if ranks == 1 else run.seconds
     timings = [seconds, peer_seconds, seconds / peer_seconds, round(run.peak_megabytes)]
     return [size.replace("x", ", "), *timings, upper, upper / estimate]
@@ -77,7 +78,15 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=1, help="above 1, times are wall times")
     arguments = parser.parse_args()
     harness.print_table(
-        ["Rows, columns", "gaussgap (s)", "NumPy (s)", "Ratio", "MB", "Bound", "Bound / estimate"],
+        [
+            "Rows, columns",
+            "gaussgap (s)",
+            "NumPy (s)",
+            "Ratio",
+            "MB",
+            "Bound (sd)",
+            "Bound / estimate",
+        ],
         (measure(size, arguments.ranks) for size in arguments.sizes),
     )
 

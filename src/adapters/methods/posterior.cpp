@@ -10,6 +10,7 @@
 #include "bounds/posterior/estimate.hpp"
 #include "experiment/method.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
+#include "target/regression/data_model.hpp"
 #include "variational/sampled_optimum.hpp"
 
 namespace gaussgap {
@@ -147,7 +148,8 @@ class PosteriorMethod final : public Method {
   sampling::Check run_check(std::vector<AssessedFit>& fits) {
     const Communicator& ranks = problem_.ranks;
     const sampling::Frame optimum(fits.front().law);
-    if (!is_black_box(dynamics()) && dynamics().regression() == nullptr &&
+    const DataModel* model = DataModel::of(dynamics().potential());
+    if (!is_black_box(dynamics()) && (model == nullptr || model->is_searched_for_wells()) &&
         dynamics().constants().alpha.value_or(-1) < 0) {
       ranks.agree([&] { wells_ = find_wells(dynamics(), {optimum.law().mean}).found; });
     }

@@ -68,7 +68,6 @@ void bound_margins_by_distance(const Moments& law, const Matrix& contrasts,
        moments.rounding);
   if (certificate.margins.upper.size() == 0) certificate.margins = Margins::unknown(lengths.size());
   certificate.margins.improve(implied, implied);
-  certificate.errors = certificate.margins.upper.head(law.mean.size());
 }
 
 /// The triangle inequality, in the plane of each margin's mean and standard deviation.
@@ -268,11 +267,8 @@ Certificate certify_beside(const Dynamics& dynamics, const Gaussian& law,
   stored.lower(by_optimum);
   certificate.lower = std::max(certificate.lower, by_optimum.lower);
   certificate.lower_whitened = std::max(certificate.lower_whitened, by_optimum.lower_whitened);
-  // To first order the target's offset from the optimum is orthogonal to every other Gaussian's.
-  const Estimate& rest = of_optimum.estimate;
-  certificate.estimate = {{std::hypot(apart.hi, rest.euclidean),
-                           std::hypot(whitened.distance.hi, whitened.stretch * rest.whitened)},
-                          rest.why_missing};
+  certificate.estimate =
+      estimate_beside(of_optimum.estimate, {apart.hi, whitened.distance.hi}, whitened.stretch);
   certificate.declared = of_optimum.declared;
   certificate.enclosed = certificate.enclosed && of_optimum.enclosed;
   bound_margins_by_distance(law.moments(), contrasts, certificate);

@@ -26,7 +26,6 @@ struct Certificate {
   double lower = 0;  ///< of the Euclidean distance
   double lower_whitened = 0;
   Margins margins;
-  Vector errors;  ///< margins.upper of the coordinates
   /// The argument behind the Euclidean bound, or why it is infinite, as a clause for the user.
   std::string reason;
   bool declared = false;  ///< whether a bound rests on the user's constants

@@ -4,9 +4,9 @@
 
 #include "parallel/communicator.hpp"
 
-// The theorem of docs/posterior.md. U is beta V in the whitened coordinates of a Gaussian q, and is
-// convex; the bounds are on W2 between q and exp(-U) in those coordinates, and cover
-// their own rounding.
+// The theorem of docs/posterior-bounds.md. U is beta V in the whitened coordinates of a Gaussian q,
+// and is convex; the bounds are on W2 between q and exp(-U) in those coordinates, and cover their
+// own rounding.
 namespace gaussgap {
 
 /// How far U is from |z|^2 / 2, on average under q.

@@ -25,6 +25,10 @@ class DataModel : public Potential {
   const std::vector<std::string>& remarks() const { return remarks_; }
   void remark(std::string sentence) { remarks_.push_back(std::move(sentence)); }
 
+  /// Student's priors or an unknown sigma can make several wells, but a wide model would take too
+  /// long to search.
+  bool is_searched_for_wells() const { return regression() == nullptr && dimension() <= 8; }
+
   /// A rough fit at beta = 1, narrow enough that no expectation under it overflows.
   virtual FactoredGaussian first_guess() const = 0;
   /// Collective. Throws ComputeError if an expectation overflows.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <functional>
 
 #include "numerics/simd/fold_in_lanes.hpp"
@@ -55,21 +56,23 @@ using WideRow = std::array<double, wide_blocks * wide_lanes>;
     seeds[3 * wide_lanes + i] = -block_step * block_step;
   }
   vector_math::exp(seeds);
-  for (const bool up : {true, false}) {
-    std::array<double, wide_lanes> values;
-    std::array<double, wide_lanes> ratios;
-    std::copy_n(seeds.begin(), wide_lanes, values.begin());
-    std::copy_n(seeds.begin() + (up ? 1 : 2) * wide_lanes, wide_lanes, ratios.begin());
-    for (std::size_t block = peak; block < wide_blocks; up ? ++block : --block) {
-#pragma omp simd
-      for (std::size_t i = 0; i < wide_lanes; ++i) {
-        bell[block * wide_lanes + i] = values[i];
-        // Subnormal products are very slow.
-        values[i] = values[i] < 1e-220 ? 0 : values[i] * ratios[i];
-        ratios[i] *= seeds[3 * wide_lanes];
-      }
+  // Further out all is below 1e-110, and soon subnormal, which is very slow.
+  const auto reach = static_cast<std::size_t>(std::fmin(26 / block_step + 1, wide_blocks));
+  const auto walk = [&](const double* first_ratios, std::ptrdiff_t stride, std::size_t blocks)
+      __attribute__((always_inline)) {
+    using Lanes [[gnu::vector_size(wide_lanes * sizeof(double))]] = double;
+    Lanes values;
+    Lanes ratios;
+    std::memcpy(&values, seeds.data(), sizeof(Lanes));
+    std::memcpy(&ratios, first_ratios, sizeof(Lanes));
+    const auto start = static_cast<std::ptrdiff_t>(peak * wide_lanes);
+    for (std::size_t k = 0; k < blocks; ++k, values *= ratios, ratios *= seeds[3 * wide_lanes]) {
+      std::memcpy(&bell[start + static_cast<std::ptrdiff_t>(k) * stride], &values, sizeof(Lanes));
     }
-  }
+  };
+  if (reach < wide_blocks) bell.fill(0);
+  walk(&seeds[wide_lanes], wide_lanes, std::min(reach, wide_blocks - peak));
+  walk(&seeds[2 * wide_lanes], -std::ptrdiff_t{wide_lanes}, std::min(reach, peak + 1));
 }
 
 /// A wide row's nodes stay where l'' lives, so their number does not grow with the spread.
