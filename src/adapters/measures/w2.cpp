@@ -136,11 +136,6 @@ class W2Adapter final : public W2Method {
 
   double next_stop(double now) const override { return cadence().next_after(now); }
 
-  void advance(double time) override {
-    // Following every stop keeps the work between two chances to checkpoint short.
-    if (continuum_) continuum_->advance(time);
-  }
-
   void observe(const Instant& instant) override {
     if (!cadence().due(instant)) return;
     time_ = instant.time;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "comparison/continuum/distance.hpp"
+#include "fokker_planck/continuum/grid_ladder.hpp"
 #include "fokker_planck/generator/domain.hpp"
 
 namespace gaussgap::w2 {
@@ -47,14 +48,12 @@ Continuum::Continuum(const Problem& problem, FokkerPlanckMethod& flow, double ga
     : problem_(problem),
       flow_(flow),
       gaussian_tolerance_(gaussian_tolerance),
-      grids_{flow.grid()},
+      ladder_(flow.ladder()),
       smooth_start_(std::holds_alternative<Gaussian>(*problem.exact_start) ||
                     std::holds_alternative<fokker_planck::DensityStart>(*problem.exact_start)) {
+  if (!continuum::companion_grids(flow.grid()).empty()) notches_ = {2, 4};
   try {
-    for (const Grid& grid : continuum::companion_grids(flow.grid())) {
-      companions_.push_back(flow.companion(grid));
-      grids_.push_back(grid);
-    }
+    for (const int notches : notches_) ladder_.include(notches);
   } catch (const InputError& error) {
     throw problem.error(
         "w2", "continuum",
@@ -68,10 +67,6 @@ Continuum::Continuum(const Problem& problem, FokkerPlanckMethod& flow, double ga
     start_sampling_error_ = continuum::Density::from_masses(flow.grid(), masses).sampling_error();
   });
   start_sampling_error_ = problem.ranks.max(start_sampling_error_);
-}
-
-void Continuum::advance(double time) {
-  for (fokker_planck::Solver& companion : companions_) companion.advance(time);
 }
 
 double Continuum::start_error(double time) const {
@@ -91,25 +86,38 @@ Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queu
     const double rounding = 1e-12 * (distance + std::sqrt(gaussian.covariance().trace()));
     return [=](const Communicator& /*team*/) { return std::vector{distance, rounding}; };
   }
-  std::vector<std::vector<double>> masses{queue.collect(flow_.mass())};
-  if (smooth_start_ || time > 0) {
-    for (const auto& companion : companions_) masses.push_back(queue.collect(companion.mass()));
+  if (ladder_.waiting()) {
+    return [](const Communicator& /*team*/) { return std::vector<double>{NAN, NAN}; };
   }
-  const double spread = std::sqrt(flow_.moments().covariance.trace());
+  std::vector<const fokker_planck::Solver*> solvers{&ladder_.finest()};
+  for (const int notches : notches_) {
+    if (!ladder_.failed()) solvers.push_back(&ladder_.rung(notches).solver);
+  }
+  std::vector<Grid> grids;
+  std::vector<std::vector<double>> masses;
+  for (const fokker_planck::Solver* solver : solvers) {
+    grids.push_back(solver->domain().grid());
+    if (masses.empty() || smooth_start_ || time > 0) masses.push_back(queue.collect(solver->mass()));
+  }
+  const double spread =
+      std::sqrt((ladder_.zoomed() ? moments(solvers[0]->mass()) : flow_.moments()).covariance.trace());
   // Mass that the propagator misplaces goes about as far as the density is wide.
   const double stepping = flow_.tolerance() * 10 * spread;
-  const double errors = start_error(time) + gaussian_error(gaussian, gaussian_tolerance_) +
-                        stepping + flow_.subcell_error() * spread;
-  double outside = 0;
-  if (!companions_.empty()) {
-    outside = companions_[0].domain().moment_outside(marginals(companions_[0].padded_mass())).sum();
-  }
-  return continuum_distance(grids_, std::move(masses), gaussian, errors, outside);
+  const std::optional<double> at_rest = ladder_.error_at_rest();
+  const double errors =
+      gaussian_error(gaussian, gaussian_tolerance_) + stepping +
+      (at_rest ? *at_rest * spread : start_error(time) + flow_.subcell_error() * spread);
+  const fokker_planck::Solver& tails = *solvers[solvers.size() > 1 ? 1 : 0];
+  const double outside = tails.domain().moment_outside(marginals(tails.padded_mass())).sum() +
+                         ladder_.moment_cut_off();
+  return continuum_distance(std::move(grids), std::move(masses), gaussian, errors, outside);
 }
 
+// The ladder keeps itself, except in the checkpoints of earlier versions.
 void Continuum::persist(State& state) {
-  for (std::size_t k = 0; k < companions_.size(); ++k) {
-    state.keep(fmt::format("companion{}", k), companions_[k]);
+  for (std::size_t k = 0; k < notches_.size() && state.restoring(); ++k) {
+    State own = state.within(fmt::format("companion{}", k));
+    if (own.has("time")) ladder_.restore_alone(notches_[k], own);
   }
 }
 

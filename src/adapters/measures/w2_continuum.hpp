@@ -11,13 +11,12 @@ namespace gaussgap::w2 {
 double gaussian_error(const Gaussian& gaussian, double tolerance);
 
 /// Turns the Fokker-Planck flow on an open box into tasks that estimate distances on R^d. It
-/// repeats the flow on two coarser grids. Every call is collective.
+/// takes two coarser grids from the flow's ladder. Every call is collective.
 class Continuum {
  public:
   /// At time 0. `gaussian_tolerance` is the Gaussian flow's, in standard deviations.
   Continuum(const Problem& problem, FokkerPlanckMethod& flow, double gaussian_tolerance);
 
-  void advance(double time);
   /// For `queue`. The row is the distance from `gaussian` to the flow, and its error.
   Queue::Task to_flow(const Gaussian& gaussian, double time, const Queue& queue) const;
   void persist(State& state);
@@ -30,8 +29,8 @@ class Continuum {
   const Problem& problem_;
   FokkerPlanckMethod& flow_;
   double gaussian_tolerance_;
-  std::vector<Grid> grids_;  ///< the flow's, then the companions'
-  std::vector<fokker_planck::Solver> companions_;
+  fokker_planck::GridLadder& ladder_;
+  std::vector<int> notches_;  ///< of its coarser grids
   bool smooth_start_;
   double start_sampling_error_ = 0;
 };

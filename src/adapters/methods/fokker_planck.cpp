@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "adapters/methods/fokker_planck_box.hpp"
+#include "adapters/methods/fokker_planck_continuum.hpp"
 #include "adapters/methods/fokker_planck_target.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
 #include "base/number_text.hpp"
@@ -11,6 +12,7 @@
 #include "fokker_planck/generator/natural_walls.hpp"
 #include "fokker_planck/generator/rough_terms.hpp"
 #include "fokker_planck/resolvent/elimination.hpp"
+#include "grid/coarsen.hpp"
 #include "parallel/memory.hpp"
 
 namespace gaussgap {
@@ -76,11 +78,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     return *divergences_;
   }
 
-  Solver companion(const Grid& other) const override {
-    SolverOptions options = keys_.options;
-    options.most_outside = 1;
-    return {problem_.dynamics, other, keys_.start, options, problem_.ranks};
-  }
+  GridLadder& ladder() override { return continuum_->ladder(); }
 
   Footprint footprint() const override {
     Grid likely = keys_.grid;
@@ -93,7 +91,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     const auto modes = static_cast<double>(keys_.eigenvalues);
     const double snapshot_fields =
         static_cast<double>(keys_.snapshots.count()) * (keys_.currents ? 1 + dimension : 1);
-    const double series = sizeof(double) * (dimension * (dimension + 1) + 4) *
+    const double series = sizeof(double) * (3 * dimension * (dimension + 1) + 4) *
                           static_cast<double>(problem_.schedule.records().count());
     const std::string cells = keys_.cells_given ? describe_grid(likely, keys_.box_given) : "cells";
     const char* rest = keys_.cells_given ? ", box" : keys_.box_given ? "" : " and box";
@@ -117,6 +115,11 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
       require_density_inside();
       target_.study(*solver_, output_);
     });
+    continuum_.emplace(keys_, problem_, *solver_, output_);
+    if (!why_unresolved_.empty() && continuum_->await_rest(features_, target_)) {
+      why_unresolved_.clear();
+    }
+    continuum_->begin(features_, why_unresolved_);
     write_potential(*problem_.dynamics, mass(), output_);
     if (log_target() == nullptr) {
       output_.attribute("target_left_out", target_.why_missing());
@@ -138,6 +141,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
       require_inside("the Gaussian flow's", mass_outside(gaussian_flow_->gaussian(), grid()), time,
                      problem_.ranks);
     }
+    continuum_->advance(time);
     blaming_keys([&] { solver_->advance(time); });
   }
 
@@ -151,6 +155,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     if (!instant.recorded) return;
     output_.append("mean", moments().mean);
     output_.append("covariance", moments().covariance);
+    continuum_->record();
     if (!keeps_tails()) return;
     append_divergence("target", divergences().to_target);
     append_divergence("gaussian", divergences().to_gaussian);
@@ -158,6 +163,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
 
   void persist(State& state) override {
     state.keep("solver", *solver_);
+    if (state.version() > 1) state.keep("continuum", *continuum_);
     moments_.reset();
     divergences_.reset();
   }
@@ -189,19 +195,20 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     if (choice.error) *choice.error += choice.features.error(grid());
     describe(choice.error);
     require_memory();
-    judge_narrow_features(keys_.cells_given ? scout_features(problem_.dynamics, keys_.start, grid(),
-                                                             keys_.options, problem_.ranks)
-                                            : choice.features);
+    features_ = keys_.cells_given ? scout_features(problem_.dynamics, keys_.start, grid(),
+                                                   keys_.options, problem_.ranks)
+                                  : choice.features;
+    judge_narrow_features();
   }
 
-  void judge_narrow_features(const SubcellFeatures& features) {
-    subcell_error_ = std::min(features.error(grid()), 1.0);
+  void judge_narrow_features() {
+    subcell_error_ = std::min(features_.error(grid()), 1.0);
     if (subcell_error_ > 0) output_.attribute("subcell_error", subcell_error_);
     Grid halved = grid();
     for (Axis& axis : halved.axes) axis.cells = (axis.cells + 1) / 2;
     const bool missed = subcell_error_ > keys_.grid_tolerance;
-    if (!missed && features.error(halved) <= coarse_allowance * keys_.grid_tolerance) return;
-    why_unresolved_ = features.describe(missed ? grid() : halved);
+    if (!missed && features_.error(halved) <= coarse_allowance * keys_.grid_tolerance) return;
+    why_unresolved_ = features_.describe(missed ? grid() : halved);
     output_.attribute("unresolved", why_unresolved_);
     if (!missed) return;
     output_.note(
@@ -259,7 +266,14 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
   double memory_needed(const Grid& cells) const {
     const auto modes = static_cast<double>(keys_.eigenvalues);
     const double fields = modes > 0 ? 7 * modes + 45 : 0;
-    return solver_bytes(*problem_.dynamics, cells, keys_.options.propagator) +
+    const auto bytes_on = [&](const Grid& one) {
+      return solver_bytes(*problem_.dynamics, one, keys_.options.propagator);
+    };
+    double solvers = bytes_on(cells);
+    for (const int notches : ContinuumSeries::notches(keys_, problem_, cells)) {
+      solvers += bytes_on(coarsened(cells, notch_ratio(notches)));
+    }
+    return solvers +
            sizeof(double) * fields * cell_count(Domain::with_margins(cells));
   }
 
@@ -319,9 +333,11 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
   Group output_;
   const GaussianFlowMethod* gaussian_flow_;
 
+  SubcellFeatures features_;
   double subcell_error_ = 0;
   std::string why_unresolved_;
   std::optional<Solver> solver_;
+  std::optional<ContinuumSeries> continuum_;
   GridTarget target_{keys_, problem_};
   std::optional<Moments> moments_;
   std::optional<Divergences> divergences_;
@@ -332,7 +348,8 @@ const Registration fokker_planck_registration(MethodKind{
     .description = "The exact flow on a grid",
     .stage = Stage::exact_flow,
     .keys = FokkerPlanckCase::declared(),
-    .maker = maker<FokkerPlanckAdapter, GaussianFlowMethod>()});
+    .maker = maker<FokkerPlanckAdapter, GaussianFlowMethod>(),
+    .version = 2});
 
 }  // namespace
 }  // namespace gaussgap

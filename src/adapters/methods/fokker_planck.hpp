@@ -10,6 +10,9 @@
 namespace gaussgap {
 
 class GridTarget;
+namespace fokker_planck {
+class GridLadder;
+}
 
 /// What other adapters may ask of [fokker_planck].
 class FokkerPlanckMethod : public Method {
@@ -48,8 +51,8 @@ class FokkerPlanckMethod : public Method {
   virtual const Moments& moments() = 0;
   /// From the target, where there is one, and from the Gaussian flow, where it is enabled.
   virtual const fokker_planck::Divergences& divergences() = 0;
-  /// A new solver of the same problem at time 0, on any grid. Its open walls are not watched.
-  virtual fokker_planck::Solver companion(const Grid& grid) const = 0;
+  /// The same flow on coarser grids. Others may add to them in their own start().
+  virtual fokker_planck::GridLadder& ladder() = 0;
 };
 
 }  // namespace gaussgap

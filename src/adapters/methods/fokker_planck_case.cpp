@@ -21,6 +21,8 @@ Keys FokkerPlanckCase::declared() {
                         "The error of time stepping over the run, in L1, without the grid's own")
                   .by_default(SolverOptions{}.tolerance),
               Schedule::interval_key("save_every", "snapshots of the masses", "first and last"),
+              Key::flag("continuum", true,
+                        "`false` leaves out the continuum moments, and the coarser grids they take"),
               Key::flag("currents", false, "Saves the probability current with each snapshot"),
               Key::flag("steady_state", false, "Saves the steady state, also out of equilibrium"),
               Key::integer("eigenvalues", 0, 200,
@@ -38,6 +40,7 @@ FokkerPlanckCase::FokkerPlanckCase(const Table& table, const Problem& problem,
               .horizon = problem.schedule.end()},
       start(problem.exact_start.value()),
       snapshots(problem.schedule.cadence(table, "save_every")),
+      continuum(table.flag("continuum")),
       steady_state(table.flag("steady_state")),
       currents(table.flag("currents")),
       eigenvalues(table.integer("eigenvalues")) {

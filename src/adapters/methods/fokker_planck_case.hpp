@@ -17,6 +17,7 @@ struct FokkerPlanckCase : GivenGrid {
   fokker_planck::SolverOptions options;
   const fokker_planck::Start& start;
   Cadence snapshots;
+  bool continuum = true;
   bool steady_state = false;
   bool currents = false;
   Index eigenvalues = 0;

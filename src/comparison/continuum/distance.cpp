@@ -8,6 +8,7 @@
 #include "comparison/continuum/dependence.hpp"
 #include "comparison/continuum/interpolation.hpp"
 #include "comparison/continuum/knothe.hpp"
+#include "grid/coarsen.hpp"
 
 namespace gaussgap::continuum {
 namespace {
@@ -148,17 +149,7 @@ Estimate distance_to_gaussian(const Density& density, const Gaussian& gaussian,
 
 std::vector<Grid> companion_grids(const Grid& grid) {
   if (too_small(grid)) return {};
-  std::vector<Grid> companions;
-  for (const double ratio : {std::numbers::sqrt2, 2.0}) {
-    Grid& companion = companions.emplace_back(grid);
-    for (Axis& axis : companion.axes) {
-      const double cells = std::ceil(static_cast<double>(axis.cells) / ratio);
-      const double overhang = (cells * ratio * axis.spacing() - (axis.upper - axis.lower)) / 2;
-      axis = {axis.lower - overhang, axis.upper + overhang, static_cast<Index>(cells),
-              axis.boundary};
-    }
-  }
-  return companions;
+  return {coarsened(grid, std::numbers::sqrt2), coarsened(grid, 2)};
 }
 
 Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaussian& gaussian) {

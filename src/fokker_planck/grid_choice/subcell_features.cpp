@@ -202,7 +202,7 @@ class FeatureGauge {
     if (mass * height > least_harm) {
       const double change = std::min(std::max(bump, floor - value) / 2, 1 / term_.unit);
       length = level_length(piece, axis, length, change);
-      found.push_back({piece.box, axis, length, mass * height, 0, most, term_.whose});
+      found.push_back({piece.box, axis, length, mass * height, 0, most, term_.whose, bump > floor - value});
     }
     if (mass * rise * exposure_.bin(axis) > least_harm && std::isfinite(rise)) {
       found.push_back({piece.box, axis, rise_length, 0, mass * rise, most, term_.whose});
@@ -264,6 +264,12 @@ Vector SubcellFeatures::errors(const Grid& grid) const {
   Vector sums = Vector::Zero(grid.dimension());
   for (const Feature& feature : features_) sums[feature.axis] += harm_on(feature, grid);
   return sums;
+}
+
+double SubcellFeatures::barrier_error(const Grid& grid) const {
+  double sum = 0;
+  for (const Feature& feature : features_) sum += feature.bump ? harm_on(feature, grid) : 0;
+  return sum;
 }
 
 Grid SubcellFeatures::resolving(Grid grid, double allowed) const {

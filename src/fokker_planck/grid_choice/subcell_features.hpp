@@ -22,6 +22,7 @@ class SubcellFeatures {
     double harm_by_spacing;
     double most_harm;
     const char* whose;
+    bool bump = false;  ///< whether it stands above its surroundings, and so may bar the way
   };
 
   SubcellFeatures() = default;
@@ -31,6 +32,8 @@ class SubcellFeatures {
 
   /// What a grid's missing them may do to the moments, as a share of the spread.
   double error(const Grid& grid) const { return errors(grid).sum(); }
+  /// The part of that from bumps.
+  double barrier_error(const Grid& grid) const;
   /// The grid with cells added until error() is at most `allowed`, or past any memory.
   Grid resolving(Grid grid, double allowed) const;
   /// "the potential varies over 0.0003 along x0 near (1)": the worst that a grid misses, if any.

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "fokker_planck/continuum/grid_ladder.hpp"
+#include "fokker_planck/grid_choice/subcell_features.hpp"
+#include "numerics/solve/richardson.hpp"
+
+namespace gaussgap::fokker_planck {
+
+/// The moments of a flow with the grid's error removed. Every call is collective.
+class ContinuumMoments {
+ public:
+  struct Estimate {
+    Moments value;
+    Moments error;
+  };
+
+  /// At time 0. Adds the grids of these `notches` to the ladder, which must outlive this.
+  /// `tolerance` is that of the steps in time.
+  ContinuumMoments(GridLadder& ladder, std::vector<int> notches, const Start& start,
+                   const SubcellFeatures& features, double tolerance);
+
+  /// At the ladder's time. It must not have failed, nor be waiting.
+  Estimate estimate();
+  void persist(State& state);
+
+ private:
+  /// The finest, and then the others.
+  const Solver& solver(Index level) const;
+
+  const GridLadder& ladder_;
+  std::vector<int> notches_;
+  double tolerance_;
+  ErrorSeries series_;
+  Vector subcell_errors_;  ///< of each level, as shares of the spread
+  Matrix start_errors_;    ///< of each level's moments, one a column
+  double tail_error_ = 0;  ///< the largest so far, as a share of the spread
+};
+
+}  // namespace gaussgap::fokker_planck

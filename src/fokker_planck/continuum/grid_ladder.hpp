@@ -1,0 +1,88 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "fokker_planck/continuum/coarser_grids.hpp"
+#include "fokker_planck/solver.hpp"
+
+namespace gaussgap::fokker_planck {
+
+/// A flow repeated on coarser grids, from which its limit at spacing 0 is extrapolated.
+///
+/// If a flow contracts until its cells no longer resolve it, the ladder may zoom in: all its grids
+/// move to a smaller box, with a finest one of their own. Calls that change it are collective.
+class GridLadder {
+ public:
+  struct Rung {
+    CoarserGrid cells;
+    Solver solver;
+  };
+
+  /// `flow` is at time 0. It and `start` must outlive this.
+  GridLadder(const Solver& flow, std::shared_ptr<const Dynamics> dynamics, const Start& start,
+             SolverOptions options, bool may_zoom);
+
+  /// Adds the grid that is so many notches coarser, at time 0, unless it is there. Throws
+  /// InputError if the problem cannot be put on it.
+  void include(int notches);
+  /// For a flow whose cells miss some feature, in a single well. Its grids then say nothing until
+  /// they have zoomed in and long been at rest, in a law that is then checked against the
+  /// `target`'s moments. `lasting_error`, a share of the spread, is added to what that shows.
+  void await_rest(Moments target, double lasting_error) {
+    target_ = std::move(target);
+    lasting_error_ = lasting_error;
+  }
+  /// Drops every coarser grid.
+  void clear() { rungs_.clear(); }
+  /// Moves on to `time`, before the flow itself does. If a grid fails, all are dropped.
+  void advance(double time);
+  void persist(State& state);
+  /// Restores one grid from a checkpoint that holds its solver alone.
+  void restore_alone(int notches, State& state);
+
+  const Solver& finest() const { return zoomed_ ? *zoomed_ : flow_; }
+  const Rung& rung(int notches) const { return rungs_.at(notches); }
+  bool zoomed() const { return zoomed_.has_value(); }
+  bool failed() const { return failed_; }
+  /// Set by the advance() in which it failed.
+  const std::string& why_failed() const { return why_failed_; }
+  bool may_zoom() const { return may_zoom_; }
+  /// Whether the grids cannot be trusted yet; see await_rest().
+  bool waiting() const { return target_ && !error_at_rest(); }
+  /// Once that wait is over: how far narrow features may move the moments, as a share of the
+  /// spread. It takes the place of all errors that the flow has forgotten.
+  std::optional<double> error_at_rest() const;
+  const Landmarks& landmarks() const { return landmarks_; }
+  /// The most second moment that zooming may have cut off.
+  double moment_cut_off() const { return moment_cut_off_; }
+
+ private:
+  Solver make_solver(const Grid& grid, const Start& start, double ratio) const;
+  /// The finest grid's cells on a box that holds the rest of the run, if that resolves it better.
+  std::optional<Grid> closer_grid() const;
+  void zoom(const Grid& grid);
+  void look_for_rest();
+  void keep_solver(State state, Solver& solver, double ratio) const;
+
+  const Solver& flow_;
+  std::shared_ptr<const Dynamics> dynamics_;
+  const Start& start_;
+  SolverOptions options_;
+  bool may_zoom_;
+  Landmarks landmarks_;
+  std::map<int, Rung> rungs_;
+  std::optional<Solver> zoomed_;
+  double time_ = 0;
+  double origin_ = 0;  ///< the time from which the solvers count theirs
+  double last_look_ = 0;
+  double moment_cut_off_ = 0;
+  std::optional<Moments> target_;  ///< if it awaits rest
+  double lasting_error_ = 0;
+  double rest_time_ = HUGE_VAL;
+  double error_at_rest_ = 0;
+  bool failed_ = false;
+  std::string why_failed_;
+};
+
+}  // namespace gaussgap::fokker_planck
