@@ -28,7 +28,7 @@ sys.exit(max(main(line.split()) for line in sys.stdin))' "$1"
 case_text() {
   local edits=''
   [[ $1 == walled ]] || edits='/^(#|(lower|upper|cells|boundary) =)/d'
-  # No affordable grid resolves the banana's ridge over its open box; the error band says so.
+  # No affordable grid resolves the banana's ridge over its open box, so its distance waits for rest.
   [[ $1-$2 != open-banana ]] || edits="s/^\[fokker_planck\]/&\ncells = 256/; $edits"
   sed -E "$edits" "$root/inputs/thesis/$2.toml"
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "experiment/boundary_key.hpp"
 #include "experiment/formula_keys.hpp"
 #include "experiment/shared_start.hpp"
 #include "grid/rows.hpp"
@@ -33,10 +34,7 @@ Grid read_grid(const Table& table, Index dimension) {
     throw table.error("", fmt::format("takes at most {} dimensions, and the target has {}",
                                       max_grid_dimension, dimension));
   }
-  Grid grid;
-  for (const std::size_t kind : table.choices("boundary", dimension)) {
-    grid.axes.push_back({.boundary = static_cast<Boundary>(kind)});
-  }
+  Grid grid{read_boundaries(table, dimension)};
   if (table.has("cells")) {
     const std::vector<Index> cells = table.integers("cells", dimension);
     double count = 1;
@@ -144,8 +142,7 @@ Keys grid_keys() {
       Key::integer("cells", 1, 1e9, "Equal cells along each axis")
           .with_type("integers")
           .by_rule("chosen"),
-      Key::choice("boundary", {"open", "reflecting", "periodic"}, "For each axis")
-          .with_type("choices"),
+      boundary_key(),
       Key::table("start", starts, "Where the exact flow starts, in one of five forms")
           .by_rule("[start]")};
 }

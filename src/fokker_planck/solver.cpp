@@ -1,9 +1,11 @@
 #include "fokker_planck/solver.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "fokker_planck/analysis/gibbs.hpp"
 #include "fokker_planck/generator/domain.hpp"
+#include "fokker_planck/generator/wide_stencil.hpp"
 #include "fokker_planck/propagators/krylov.hpp"
 #include "fokker_planck/propagators/magnus.hpp"
 #include "fokker_planck/propagators/switching.hpp"
@@ -26,7 +28,7 @@ std::unique_ptr<Propagator> make_propagator(const Generator& generator,
   if (!by_stencil(options.propagator))
     return std::make_unique<KrylovSteps>(generator, options.propagator, budget, like);
   if (options.propagator == PropagatorKind::automatic &&
-      ResolventCost::within(options.memory_bytes, generator.grid())) {
+      resolvent_cost(generator, options.memory_bytes)) {
     return std::make_unique<SwitchingSteps>(generator, like.ranks(), budget, observed,
                                             options.memory_bytes);
   }
@@ -58,6 +60,12 @@ double solver_bytes(const Dynamics& dynamics, const Grid& grid, PropagatorKind p
   const auto row = static_cast<double>(padded.axes.back().cells);
   double arrays = (slots + 3) * (1 + lanes / row) + 4;
   if (dynamics.depends_on_time()) arrays += 5 * slots * (1 + lanes / row) + 1;
+  if (WideStencil::needed(dynamics, false)) {
+    // PETSc keeps some nine reals for each of the two entries that a flux's coefficient makes.
+    const auto axes = static_cast<double>(grid.dimension());
+    arrays += 18 * std::max(4 * axes, axes * (axes + 1));
+  }
+  if (grid.absorbs()) arrays += 1;
   if (!by_stencil(propagator)) arrays += 1.5 * slots + 14;
   const double factors =
       propagator == PropagatorKind::shift_invert ? EliminationCost(padded).bytes : 0;
@@ -69,18 +77,25 @@ class Solver::Implementation {
   Implementation(std::shared_ptr<const Dynamics> dynamics, const Grid& grid, const Start& start,
                  const SolverOptions& options, const Communicator& ranks)
       : domain(grid, ranks),
-        generator(std::move(dynamics), domain.padded(), domain.interior(), options.rates, ranks),
+        generator(std::move(dynamics), domain.padded(), domain.interior(), options.rates, ranks,
+                  options.first_order),
         padded(domain.blank()),
         options_(options) {
     // The window may never reach a cell at which the dynamics is undefined, so all are tried once.
     ranks.agree([&] { generator.verify(padded.box()); });
     place(start, grid, padded);
+    if (grid.absorbs()) {
+      domain.empty_sinks(padded);
+      if (!(padded.total() > 0)) throw BadStart("it has no mass in the box");
+      padded.normalise();
+    }
+    if (grid.absorbs() || generator.wide() != nullptr) raw_ = padded;
     if (generator.reversible()) {
       gibbs_logarithms(*generator.dynamics().potential(), generator.dynamics().beta(), grid,
                        "the potential", log_equilibrium.emplace(domain.blank()));
     }
     propagator_ = make_propagator(generator, options, padded);
-    if (domain.has_margins()) cropped.emplace(grid, ranks);
+    if (domain.padded().size() > grid.size()) cropped.emplace(grid, ranks);
     watch();
     publish();
   }
@@ -91,28 +106,36 @@ class Solver::Implementation {
     const bool moving = !settled_;
     while (time < until && !settled_) {
       const double left = until - time;
-      const double covered = propagator_->step(padded, time, left);
-      if (covered == 0) continue;
+      const double covered = propagator_->step(stepped(), time, std::min(left, longest_step_));
+      if (covered == 0 || (domain.grid().absorbs() && !follow_survivors(covered))) continue;
       const double next = covered >= left ? until : time + covered;
       if (next == time) throw ComputeError("the Fokker-Planck steps vanish at t = {:g}", time);
       time = next;
       watch();
       settle();
     }
+    log_drained_ -= decay_rate_ * (until - time);
     time = until;
     if (moving) publish();
   }
 
-  double effort() const { return propagator_->effort(); }
+  double effort() const { return earlier_effort_ + propagator_->effort(); }
+  double log_survival() const { return log_drained_ + log_undrained_; }
 
   void persist(State& state) {
-    state.keep("mass", padded);
+    state.keep("mass", stepped());
     state.keep("time", time);
     state.hint("settled", settled_);
     state.hint("last_look", last_look_);
     if (state.restoring() && state.has("last_seen/values")) last_seen_ = padded;
     if (last_seen_) state.keep("last_seen", *last_seen_);
-    state.keep("propagator", *propagator_, padded);
+    state.keep("propagator", *propagator_, stepped());
+    if (domain.grid().absorbs()) {
+      state.keep("log_drained", log_drained_);
+      state.keep("last_log_survival", last_log_survival_);
+      state.keep("decay_rate", decay_rate_);
+      state.hint("longest_step", longest_step_);
+    }
     if (state.restoring()) publish();
   }
 
@@ -126,7 +149,46 @@ class Solver::Implementation {
   double time = 0;
 
  private:
-  void flush() { propagator_->flush(padded); }
+  Field& stepped() { return raw_ ? *raw_ : padded; }
+
+  void flush() {
+    propagator_->flush(stepped());
+    if (!raw_) return;
+    padded = *raw_;
+    if (domain.grid().absorbs()) {
+      const double absorbed = domain.empty_sinks(padded);
+      log_undrained_ = -std::log1p(std::max(absorbed, 0.0) / padded.total());
+    }
+    padded.vector() = padded.vector().cwiseMax(0);
+    padded.normalise();
+  }
+
+  /// Propagators err by a share of all the mass, so the sinks are emptied before the survivors are
+  /// few. A step that leaves too few all the same is taken back, and then this returns false.
+  bool follow_survivors(double covered) {
+    constexpr double wanted_fall = 2;
+    constexpr double most_fall = 8;
+    const Field before = padded;
+    const double log_before = log_undrained_;
+    flush();
+    const double fall = log_before - log_undrained_;
+    const bool accepted = fall <= most_fall;
+    if (!accepted) {
+      padded = before;
+      log_undrained_ = log_before;
+      longest_step_ = covered / 4;
+    } else {
+      longest_step_ = fall > wanted_fall / 4 ? covered * wanted_fall / fall : 2 * longest_step_;
+      if (log_undrained_ > -wanted_fall) return true;
+    }
+    log_drained_ += std::exchange(log_undrained_, 0);
+    raw_ = padded;
+    earlier_effort_ += propagator_->effort();
+    propagator_.reset();
+    propagator_ = make_propagator(generator, options_, padded);
+    if (time + longest_step_ == time) throw ComputeError("no mass is left at t = {:g}", time);
+    return accepted;
+  }
 
   void watch() {
     if (domain.has_margins() || options_.observer) flush();
@@ -183,6 +245,9 @@ class Solver::Implementation {
       // A change that rounding hides is not known to be any smaller.
       settled_ = last_seen_ && (l1_distance(padded, *last_seen_) + 1e-15) * intervals <= allowed;
       last_seen_ = padded;
+      // Survivors of a fixed shape die at a fixed rate.
+      if (settled_) decay_rate_ = (last_log_survival_ - log_survival()) / (time - last_look_);
+      last_log_survival_ = log_survival();
     }
     last_look_ = time;
   }
@@ -200,6 +265,15 @@ class Solver::Implementation {
   bool settled_ = false;
   double last_look_ = 0;
   std::optional<Field> last_seen_;
+  /// What the propagator steps, where that has sinks or may be negative.
+  std::optional<Field> raw_;
+  /// The logarithms of the survival until the sinks were last emptied, and since.
+  double log_drained_ = 0;
+  double log_undrained_ = 0;
+  double last_log_survival_ = 0;
+  double decay_rate_ = 0;  ///< of the survivors, once they have settled
+  double longest_step_ = HUGE_VAL;
+  double earlier_effort_ = 0;
 };
 
 Solver::Solver(std::shared_ptr<const Dynamics> dynamics, const Grid& grid, const Start& start,
@@ -219,6 +293,7 @@ const Generator& Solver::generator() const { return implementation_->generator; 
 const Field& Solver::padded_mass() const { return implementation_->padded; }
 const std::vector<std::vector<double>>& Solver::visited() const { return implementation_->visited; }
 
+double Solver::log_survival() const { return implementation_->log_survival(); }
 double Solver::tail_error() const { return implementation_->tail_error; }
 
 const Field& Solver::mass() const {

@@ -35,6 +35,9 @@ struct SolverOptions {
   double memory_bytes = 4e9;   ///< on all ranks; implicit steps are taken only if they fit
   /// How far the second moment past the open walls may move the spread, as a share of it.
   double most_tail_error = HUGE_VAL;
+  /// Keeps plain upwind rates along axes without noise, as work stored by earlier versions has
+  /// them.
+  bool first_order = false;
   /// If set, it sees the padded masses and the grid's cells among them after every step, and steps
   /// are too short for the flow to pass a place unseen. Collective.
   std::function<void(const Field&, const Box&)> observer = {};
@@ -76,8 +79,10 @@ class Solver {
   /// Moves on to `time`, which is not before time(). Like the constructor, it may throw a Spill.
   void advance(double time);
   double time() const;
-  /// The masses on the grid: never negative, and summing to 1.
+  /// The masses on the grid: never negative, and summing to 1. They are those of the survivors.
   const Field& mass() const;
+  /// The logarithm of the share of the start that no wall has absorbed.
+  double log_survival() const;
   void persist(State& state);
 
   // What follows is local, and speaks of the grid with its margins.

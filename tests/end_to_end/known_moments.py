@@ -120,9 +120,9 @@ class Product:
 
     def truth(self):
         """By the names of the datasets, at each recorded time after 0."""
-        alive, means, variances = np.array([line.moments(self.end) for line in self.lines]).swapaxes(
-            0, 1
-        )
+        alive, means, variances = np.array(
+            [line.moments(self.end) for line in self.lines]
+        ).swapaxes(0, 1)
         return {
             "survival": alive.prod(axis=0),
             "mean": (self.mixing @ means).T,

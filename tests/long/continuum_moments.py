@@ -24,7 +24,9 @@ def trial(seed: int, dimension: int) -> tuple[float, float, float] | None:
     random = np.random.default_rng([seed, 1])
     dimension = dimension or int(random.choice([1, 1, 2, 2, 2, 3]))
     product = random_product(seed, dimension)
-    cells = 14 * [20, 7, 3, 2][dimension - 1] ** random.uniform() * random.uniform(1, 1.3, dimension)
+    cells = (
+        14 * [20, 7, 3, 2][dimension - 1] ** random.uniform() * random.uniform(1, 1.3, dimension)
+    )
     grid = f"cells = {cells.astype(int).tolist()}" if seed % 3 else ""
     with tempfile.TemporaryDirectory() as folder:
         case, output = Path(folder, "case.toml"), Path(folder, "result.h5")

@@ -16,7 +16,8 @@ class ThesisMethod final : public Method {
   static bool applies(const Table& /*root*/, const Problem& problem, const FokkerPlanckMethod* flow,
                       const GaussianFlowMethod* gaussian) {
     return flow != nullptr && gaussian != nullptr && flow->keeps_tails() &&
-           problem.dynamics->potential() != nullptr && problem.dynamics->beta() == 1;
+           !problem.grid->grid.absorbs() && problem.dynamics->potential() != nullptr &&
+           problem.dynamics->beta() == 1;
   }
   ThesisMethod(const Table& /*root*/, const Problem& problem, const Group& top,
                FokkerPlanckMethod* flow, GaussianFlowMethod* gaussian)

@@ -97,10 +97,11 @@ Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queu
   std::vector<std::vector<double>> masses;
   for (const fokker_planck::Solver* solver : solvers) {
     grids.push_back(solver->domain().grid());
-    if (masses.empty() || smooth_start_ || time > 0) masses.push_back(queue.collect(solver->mass()));
+    if (masses.empty() || smooth_start_ || time > 0)
+      masses.push_back(queue.collect(solver->mass()));
   }
-  const double spread =
-      std::sqrt((ladder_.zoomed() ? moments(solvers[0]->mass()) : flow_.moments()).covariance.trace());
+  const double spread = std::sqrt(
+      (ladder_.zoomed() ? moments(solvers[0]->mass()) : flow_.moments()).covariance.trace());
   // Mass that the propagator misplaces goes about as far as the density is wide.
   const double stepping = flow_.tolerance() * 10 * spread;
   const std::optional<double> at_rest = ladder_.error_at_rest();

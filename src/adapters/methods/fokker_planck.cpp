@@ -7,6 +7,7 @@
 #include "adapters/methods/fokker_planck_target.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
 #include "base/number_text.hpp"
+#include "experiment/boundary_key.hpp"
 #include "fokker_planck/generator/domain.hpp"
 #include "fokker_planck/generator/faces.hpp"
 #include "fokker_planck/generator/natural_walls.hpp"
@@ -105,7 +106,12 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
             .divided = true};
   }
 
-  void recall(const Record& earlier) override { keys_.resumed = &earlier; }
+  void recall(const Record& earlier) override {
+    keys_.resumed = &earlier;
+    const auto& groups = earlier.attributes;
+    keys_.options.first_order =
+        !groups.contains("/fokker_planck") || !groups.at("/fokker_planck").contains("stencil");
+  }
 
   void start() override {
     keys_.options.memory_bytes = memory_per_rank(problem_.ranks) * problem_.ranks.size();
@@ -120,6 +126,11 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
       why_unresolved_.clear();
     }
     continuum_->begin(features_, why_unresolved_);
+    if (keys_.exit_time && keys_.resumed == nullptr) write_exit_time();
+    if (solver_->generator().wide() != nullptr) {
+      output_.attribute("stencil",
+                        std::string(solver_->generator().is_signed() ? "signed" : "oblique"));
+    }
     write_potential(*problem_.dynamics, mass(), output_);
     if (log_target() == nullptr) {
       output_.attribute("target_left_out", target_.why_missing());
@@ -155,10 +166,18 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     if (!instant.recorded) return;
     output_.append("mean", moments().mean);
     output_.append("covariance", moments().covariance);
+    if (grid().absorbs()) output_.append("survival", std::exp(solver_->log_survival()));
     continuum_->record();
     if (!keeps_tails()) return;
     append_divergence("target", divergences().to_target);
     append_divergence("gaussian", divergences().to_gaussian);
+  }
+
+  void finish() override {
+    if (!grid().absorbs()) return;
+    output_.note(
+        fmt::format("Survival at t = {:g}: {:.6g}; the masses and moments are the survivors'",
+                    solver_->time(), std::exp(solver_->log_survival())));
   }
 
   void persist(State& state) override {
@@ -215,6 +234,14 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
         fmt::format("The cells may be too long to follow the equation: {}.", why_unresolved_));
   }
 
+  void write_exit_time() const {
+    try {
+      continuum_->write_exit_time();
+    } catch (const InputError& error) {
+      throw table_.error("exit_time", fmt::format("cannot be found: {}", error.what()));
+    }
+  }
+
   /// Turns the solver's complaints into ones that name a key and its line.
   void blaming_keys(const std::function<void()>& work) const {
     try {
@@ -265,7 +292,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
 
   double memory_needed(const Grid& cells) const {
     const auto modes = static_cast<double>(keys_.eigenvalues);
-    const double fields = modes > 0 ? 7 * modes + 45 : 0;
+    const double fields = modes > 0 || keys_.exit_time ? 7 * modes + 45 : 0;
     const auto bytes_on = [&](const Grid& one) {
       return solver_bytes(*problem_.dynamics, one, keys_.options.propagator);
     };
@@ -273,8 +300,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     for (const int notches : ContinuumSeries::notches(keys_, problem_, cells)) {
       solvers += bytes_on(coarsened(cells, notch_ratio(notches)));
     }
-    return solvers +
-           sizeof(double) * fields * cell_count(Domain::with_margins(cells));
+    return solvers + sizeof(double) * fields * cell_count(Domain::with_margins(cells));
   }
 
   /// The factors of elimination, if a spectrum or implicit steps are likely to make them.
@@ -291,7 +317,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     const bool implicit = keys_.options.propagator == PropagatorKind::automatic &&
                           keys_.options.horizon * rate * cell_count(cells) >
                               cost.factorisation + solves_in_a_run * cost.solve;
-    return implicit || keys_.eigenvalues > 0 ? cost.bytes : 0;
+    return implicit || keys_.eigenvalues > 0 || keys_.exit_time ? cost.bytes : 0;
   }
 
   void require_memory() const {
@@ -302,14 +328,13 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
   }
 
   void describe(std::optional<double> error) const {
-    constexpr std::array boundaries{"open", "reflecting", "periodic"};
     for (Index k = 0; k < grid().dimension(); ++k) {
       const Axis& axis = grid().axes[k];
       const std::string name = fmt::format("x{}", k);
       output_.set(name, Vector(cell_centres({{axis}}, {0, axis.cells})), name);
       output_.attribute(name, "lower", axis.lower);
       output_.attribute(name, "upper", axis.upper);
-      output_.attribute(name, "boundary", std::string(boundaries[static_cast<int>(axis.boundary)]));
+      output_.attribute(name, "boundary", boundary_name(axis));
     }
     std::string line = (given_grid() ? "Grid: " : "Grid chosen: ") + describe_grid(grid());
     if (error) {

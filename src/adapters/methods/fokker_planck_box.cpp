@@ -66,7 +66,7 @@ std::string rounded_ends(const Grid& grid, bool upper) {
   for (const Axis& axis : grid.axes) {
     const double unit = std::pow(10.0, std::floor(std::log10((axis.upper - axis.lower) / 20)));
     double end = upper ? axis.upper : axis.lower;
-    if (axis.boundary == Boundary::open) {
+    if (axis.open(upper ? 1 : 0)) {
       end = unit * (upper ? std::ceil(end / unit - 1e-9) : std::floor(end / unit + 1e-9));
     }
     text += fmt::format("{}{:.15g}", text.empty() ? "" : ", ", end + 0.0);
@@ -91,11 +91,10 @@ double mass_outside(const Gaussian& law, const Grid& grid) {
   double log_inside = 0;
   for (Index k = 0; k < grid.dimension(); ++k) {
     const Axis& axis = grid.axes[k];
-    if (axis.boundary != Boundary::open) continue;
     const double scale = std::sqrt(2 * law.covariance()(k, k));
-    log_inside += std::log1p(-std::min(1.0, (std::erfc((law.mean()[k] - axis.lower) / scale) +
-                                             std::erfc((axis.upper - law.mean()[k]) / scale)) /
-                                                2));
+    const double below = axis.open(0) ? std::erfc((law.mean()[k] - axis.lower) / scale) : 0;
+    const double above = axis.open(1) ? std::erfc((axis.upper - law.mean()[k]) / scale) : 0;
+    log_inside += std::log1p(-std::min(1.0, (below + above) / 2));
   }
   // Exact for independent axes. Correlation only lowers it, by Sidak's inequality in a centred box.
   return -std::expm1(log_inside);
@@ -107,9 +106,8 @@ double mass_outside(const fokker_planck::Start& start, const Grid& grid) {
   double inside = 1;
   for (Index k = 0; k < grid.dimension() && box != nullptr; ++k) {
     const Axis& axis = grid.axes[k];
-    if (axis.boundary != Boundary::open) continue;
-    const double covered =
-        std::min(axis.upper, box->upper[k]) - std::max(axis.lower, box->lower[k]);
+    const double covered = std::min(axis.open(1) ? axis.upper : HUGE_VAL, box->upper[k]) -
+                           std::max(axis.open(0) ? axis.lower : -HUGE_VAL, box->lower[k]);
     inside *= std::max(covered, 0.0) / (box->upper[k] - box->lower[k]);
   }
   return 1 - inside;

@@ -18,6 +18,7 @@ struct FokkerPlanckCase : GivenGrid {
   const fokker_planck::Start& start;
   Cadence snapshots;
   bool continuum = true;
+  bool exit_time = false;
   bool steady_state = false;
   bool currents = false;
   Index eigenvalues = 0;

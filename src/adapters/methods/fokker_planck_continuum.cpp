@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/number_text.hpp"
+#include "fokker_planck/analysis/exit_time.hpp"
 #include "fokker_planck/generator/domain.hpp"
 
 namespace gaussgap {
@@ -72,8 +74,33 @@ void ContinuumSeries::advance(double time) {
   if (ladder_.failed()) return;
   ladder_.advance(time);
   if (!ladder_.failed()) return;
-  output_.note(fmt::format("From t = {:g} on, the grid's error cannot be removed: on another grid, {}",
-                           time, ladder_.why_failed()));
+  output_.note(
+      fmt::format("From t = {:g} on, the grid's error cannot be removed: on another grid, {}", time,
+                  ladder_.why_failed()));
+}
+
+void ContinuumSeries::write_exit_time() const {
+  const Solver& flow = ladder_.finest();
+  const ExitTime own = exit_time(flow, keys_.options.memory_bytes, keys_.options.most_outside);
+  const double subcell_error = own.features.error(keys_.grid);
+  if (subcell_error > keys_.grid_tolerance) {
+    throw InputError("on the way out, {}; give more `cells`", own.features.describe(keys_.grid));
+  }
+  output_.set("mean_exit_time", own.mean);
+  if (!moments_ || std::isinf(own.mean)) {
+    output_.note(fmt::format("Mean exit time: {:.6g} on the grid", own.mean));
+    return;
+  }
+  const auto on_grid = [&](const Solver& solver) {
+    return &solver == &flow ? own.mean : exit_time(solver, keys_.options.memory_bytes, 1).mean;
+  };
+  // The time beyond open walls is known only roughly.
+  const double tails = flow.domain().has_margins() ? keys_.options.most_outside : 0;
+  const auto [value, error] = moments_->limit_of(on_grid, subcell_error + tails);
+  output_.set("continuum_mean_exit_time", value);
+  output_.set("continuum_mean_exit_time_error", error);
+  output_.note(fmt::format("Mean exit time: {} ({:.6g} on the grid)",
+                           format_with_error(value, error), own.mean));
 }
 
 void ContinuumSeries::record() {
@@ -81,12 +108,16 @@ void ContinuumSeries::record() {
   const Index dimension = ladder_.finest().domain().grid().dimension();
   const Moments unknown{Vector::Constant(dimension, NAN),
                         Matrix::Constant(dimension, dimension, NAN)};
-  const auto [value, error] =
-      ladder_.failed() || ladder_.waiting() ? ContinuumMoments::Estimate{unknown, unknown} : moments_->estimate();
+  const auto [value, error, survival] = ladder_.failed() || ladder_.waiting()
+                                            ? ContinuumMoments::Estimate{unknown, unknown}
+                                            : moments_->estimate();
   output_.append("continuum_mean", value.mean);
   output_.append("continuum_mean_error", error.mean);
   output_.append("continuum_covariance", value.covariance);
   output_.append("continuum_covariance_error", error.covariance);
+  if (!keys_.grid.absorbs()) return;
+  output_.append("continuum_survival", survival.value);
+  output_.append("continuum_survival_error", survival.error);
 }
 
 void ContinuumSeries::persist(State& state) {

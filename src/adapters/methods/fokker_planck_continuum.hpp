@@ -28,6 +28,8 @@ class ContinuumSeries {
   fokker_planck::GridLadder& ladder() { return ladder_; }
   /// Before the flow itself advances.
   void advance(double time);
+  /// At time 0. Writes the mean exit time of the flow's own grid, and its limit.
+  void write_exit_time() const;
   /// Appends a row to each series.
   void record();
   void persist(State& state);

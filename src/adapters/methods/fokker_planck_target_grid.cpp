@@ -19,8 +19,8 @@ const std::vector<Well>& GridTarget::wells() const {
   std::erase_if(*wells_, [&](const Well& well) {
     for (Index k = 0; k < keys_.grid.dimension(); ++k) {
       const Axis& axis = keys_.grid.axes[k];
-      if (axis.boundary == Boundary::open) continue;
-      if (well.place[k] < axis.lower || well.place[k] > axis.upper) return true;
+      if (well.place[k] < axis.lower && !axis.open(0)) return true;
+      if (well.place[k] > axis.upper && !axis.open(1)) return true;
     }
     return false;
   });
@@ -151,7 +151,7 @@ std::optional<Grid> GridTarget::merged(Grid grid, const Grid& needed, double gro
 Grid GridTarget::fitted(const Grid& grid, const std::optional<Extent>& natural_walls) {
   natural_walls_ = natural_walls;
   const Dynamics& dynamics = *problem_.dynamics;
-  if (grid_given() || dynamics.depends_on_time()) return grid;
+  if (grid_given() || dynamics.depends_on_time() || grid.absorbs()) return grid;
   if (dynamics.potential() == nullptr && !required()) return grid;
   const std::optional<Grid> needed =
       dynamics.potential() != nullptr ? grid_for_gibbs(grid) : grid_for_drift(grid);

@@ -6,6 +6,7 @@
 #include "fokker_planck/generator/domain.hpp"
 #include "fokker_planck/generator/window.hpp"
 #include "fokker_planck/propagators/poisson.hpp"
+#include "fokker_planck/propagators/sparse_uniformization.hpp"
 #include "fokker_planck/resolvent/resolvent.hpp"
 #include "numerics/simd/vector_math.hpp"
 #include "parallel/petsc_log.hpp"
@@ -25,6 +26,14 @@ class ModeSearch {
  public:
   ModeSearch(const Generator& generator, const Field& log_steady)
       : generator_(generator), roots_(log_steady) {
+    if (generator.wide() != nullptr) {
+      // Its exponentials are right only beside the whole mass, so the tails must not be magnified.
+      constexpr double least_logarithm = -25;
+      for (double& value : roots_.values()) {
+        value = std::isinf(value) ? 0 : std::exp(std::max(value, least_logarithm) / 2);
+      }
+      return;
+    }
     for (double& value : roots_.values()) {
       // Slow reversible modes have nothing a thousand kT up, and the scaling would overflow there.
       const bool dropped = generator.reversible() && value < -1000;
@@ -67,6 +76,7 @@ class ModeSearch {
   /// The modes that exp(t A) damps least, which are the slowest even if they oscillate. Sets
   /// `scale` to 1 / t.
   std::vector<Mode> by_exponential(Index count, double& scale) const {
+    if (generator_.wide() != nullptr) return on_sparse_matrix(count, scale);
     const Outline whole(roots_.grid());
     Window window(roots_.ranks());
     window.cover(whole, generator_.source(), roots_);
@@ -90,25 +100,44 @@ class ModeSearch {
  private:
   /// The same, on a window that was uniformised at `rate`.
   std::vector<Mode> on_window(Window& window, double rate, Index count, double& scale) const {
-    std::vector<double> weights;
-    const auto map = scaled([&](Field& values) {
-      window.load(values);
-      window.apply(weights);
-      window.store(values);
-    });
+    const auto polynomial = [&](const std::vector<double>& weights) -> FieldMap {
+      return [&window, weights](Field& values) {
+        window.load(values);
+        window.apply(weights);
+        window.store(values);
+      };
+    };
+    return least_damped([&](double jumps) { return polynomial(poisson_weights(jumps, 1e-17)); },
+                        polynomial({0, rate}), rate, count, scale);
+  }
+
+  std::vector<Mode> on_sparse_matrix(Index count, double& scale) const {
+    SparseUniformization sparse(generator_, {});
+    sparse.restart(generator_.source());
+    const double rate = sparse.largest_speed(roots_);
+    const auto exponential = [&](double jumps) -> FieldMap {
+      return [&, jumps](Field& values) { sparse.exponentiate(values, jumps / rate); };
+    };
+    return least_damped(
+        exponential, [&](Field& values) { sparse.multiply(values); }, rate, count, scale);
+  }
+
+  /// `exponential` gives exp(t A) for so many jumps at `rate`, and `product` is A plus any multiple
+  /// of the identity.
+  std::vector<Mode> least_damped(const std::function<FieldMap(double)>& exponential,
+                                 FieldMap product, double rate, Index count, double& scale) const {
     const std::vector<Index> shape = roots_.grid().shape();
     const auto longest = static_cast<double>(*std::ranges::max_element(shape));
     double jumps = std::clamp(longest * longest / static_cast<double>(20 * count), 1.0, 2000.0);
     std::vector<Eigenpair> pairs;
     for (;; jumps /= 8) {
-      weights = poisson_weights(jumps, 1e-17);
-      pairs = dominant_modes(map, roots_, count, generator_.reversible());
+      pairs = dominant_modes(scaled(exponential(jumps)), roots_, count, generator_.reversible());
       if (std::abs(pairs.back().value) > 1e-5 || jumps < 1) break;
     }
     scale = rate / jumps;
 
     // The angle of an eigenvalue of exp(t A) gives the frequency only up to whole turns.
-    weights = {0, rate};
+    const FieldMap map = scaled(std::move(product));
     std::vector<Mode> modes;
     for (Eigenpair& pair : pairs) {
       Field real = pair.real;
@@ -169,7 +198,7 @@ std::vector<Mode> slowest_modes(const Generator& generator, const Field& log_ste
                                 double memory_bytes) {
   const LoggedStage stage(LogStage::spectrum);
   const ModeSearch search(generator, log_steady);
-  const auto cost = ResolventCost::within(memory_bytes, generator.grid());
+  const auto cost = resolvent_cost(generator, memory_bytes);
   const bool cheap = cost && cost->preconditioner == Preconditioner::elimination &&
                      (generator.grid().dimension() <= 2 || cost->set_up < 3e8);
   double scale = crossing_rate(generator);

@@ -42,12 +42,6 @@ Solver solver_on(const Grid& grid, const StationaryRequest& request, const Commu
   return {request.dynamics, grid, UniformStart{box.lower, box.upper}, options, ranks};
 }
 
-/// Along an axis without noise the scheme is upwind.
-double scheme_order(const Dynamics& dynamics) {
-  const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
-  return diffusion && diffusion->diagonal().minCoeff() == 0 ? 1 : 2;
-}
-
 /// Whether the modes may turn. Finding them then takes work that grows as the square of the cells.
 bool spirals(const StationaryRequest& request) {
   return request.dynamics->potential() == nullptr &&
@@ -75,8 +69,7 @@ Grid first_grid(Extent box, const StationaryRequest& request) {
   Grid grid = request.grid;
   for (Index k = 0; k < grid.dimension(); ++k) {
     if (movable(request, k)) grid.axes[k] = {box.lower[k], box.upper[k]};
-    const bool upwind = grid.dimension() == 2 && scheme_order(*request.dynamics) == 1;
-    grid.axes[k].cells = static_cast<Index>(first_cells[grid.dimension() - 1]) * (upwind ? 2 : 1);
+    grid.axes[k].cells = static_cast<Index>(first_cells[grid.dimension() - 1]);
   }
   return with_spacings(within_walls(grid, request), well_widths(request.wells, grid.dimension()));
 }
@@ -375,7 +368,7 @@ SteadyGrid steady_grid(const StationaryRequest& request, const Communicator& ran
   if (affordable(next_rung(first))) coarse = sample_steady(first, request, ranks);
   for (Grid grid = next_rung(first); affordable(grid); grid = next_rung(grid)) {
     const SteadySample fine = sample_steady(grid, request, ranks);
-    const double order = std::min(scheme_order(*request.dynamics), 1.5);
+    constexpr double order = 1.5;
     const double error = bures_distance(coarse->moments, fine.moments) /
                          std::sqrt(fine.moments.covariance.trace() + 1e-300) /
                          (std::pow(ratio_between(coarse->grid, grid), order) - 1);
@@ -417,7 +410,7 @@ SpectrumLimit spectrum_limit(const StationaryRequest& request, Index count,
   Vector wall_errors;
   SpectrumSample coarse = boxed_spectrum(grid, request, sought, wall_errors, ranks);
   const Grid first = coarse.grid;
-  const double order = scheme_order(*request.dynamics);
+  constexpr double order = 2;
   std::optional<SpectrumSample> limit;
   Vector errors;
   // Every factor of a million between the rates takes another search.

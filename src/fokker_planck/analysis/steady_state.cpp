@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "fokker_planck/generator/domain.hpp"
-#include "fokker_planck/propagators/uniformization.hpp"
+#include "fokker_planck/propagators/exponentials.hpp"
 #include "fokker_planck/resolvent/resolvent.hpp"
 #include "grid/transfer.hpp"
 #include "numerics/simd/vector_math.hpp"
@@ -20,6 +20,7 @@ std::optional<Field> steady_by_balance(const Solver& solver) {
   // A face may be off by the error of the rule that averages a gradient along it.
   constexpr double most_imbalance = 1e-5;
   const Grid& grid = solver.domain().padded();
+  if (solver.generator().wide() != nullptr) return std::nullopt;
   if (std::ranges::any_of(grid.axes, &Axis::periodic)) return std::nullopt;
   // On slabs, each rank sums along the same paths as one rank alone would.
   const Communicator& ranks = solver.domain().ranks();
@@ -132,14 +133,17 @@ Field steady_by_iteration(const Solver& solver, Preconditioner preconditioner) {
 Field run_to_rest(const Solver& solver, Field mass) {
   const std::vector<Index> shape = mass.grid().shape();
   const auto longest = static_cast<double>(*std::ranges::max_element(shape));
-  Uniformization steps(mass.grid(), mass.ranks(), {1e-11, HUGE_VAL}, false);
-  steps.restart(solver.generator().source());
-  double time = steps.step(mass, 0, 1e200);
-  while (steps.jumps() < 200 * longest * longest) {
-    steps.flush(mass);
+  const auto steps = Exponentials::make(solver.generator(), mass.ranks(), {1e-11, HUGE_VAL}, false);
+  steps->restart(solver.generator().source());
+  constexpr double most_jumps = Exponentials::most_jumps_a_step;
+  double time = steps->step(mass, 0, 1e200, most_jumps);
+  while (steps->jumps() < 200 * longest * longest) {
+    steps->flush(mass);
     const Field before = mass;
-    for (const double until = 2 * time; time < until;) time += steps.step(mass, time, time);
-    steps.flush(mass);
+    for (const double until = 2 * time; time < until;) {
+      time += steps->step(mass, time, time, most_jumps);
+    }
+    steps->flush(mass);
     if (l1_distance(before, mass) < 1e-8) return mass;
   }
   throw NoSteadyState(
@@ -207,7 +211,7 @@ Field steady_logarithms(const Solver& solver, double memory_bytes, const Start* 
   }
   // Ten seconds, in which a flow that starts near its rest gets there.
   constexpr double slow_factorisation = 1e10;
-  const auto cost = ResolventCost::within(memory_bytes, domain.padded());
+  const auto cost = resolvent_cost(solver.generator(), memory_bytes);
   const bool quick = cost && cost->preconditioner == Preconditioner::elimination &&
                      cost->set_up <= slow_factorisation;
   Field logarithms = domain.blank();
@@ -217,6 +221,8 @@ Field steady_logarithms(const Solver& solver, double memory_bytes, const Start* 
   } else {
     logarithms = solve_for_steady(solver, cost);
   }
+  // Under signed rates the far tails ripple about zero, and only their size has a meaning.
+  logarithms.vector() = logarithms.vector().cwiseAbs();
   vector_math::log(logarithms.values());
   normalise_logarithms(logarithms);
   return logarithms;
@@ -227,9 +233,12 @@ SteadyState steady_state(const Solver& solver, bool required, double memory_byte
   if (solver.generator().dynamics().depends_on_time()) {
     return {std::nullopt, "the drift depends on time, so there is no target"};
   }
-  const EliminationCost cost(solver.domain().padded());
+  if (solver.domain().grid().absorbs()) return {std::nullopt, "a wall absorbs the flow"};
+  const auto cost = resolvent_cost(solver.generator(), memory_bytes);
+  const bool quick =
+      cost && cost->preconditioner == Preconditioner::elimination && cost->set_up < 1e9;
   const bool reversible = solver.log_equilibrium() != nullptr;
-  if (!reversible && !required && !(cost.feasible(memory_bytes) && cost.factorisation < 1e9)) {
+  if (!reversible && !required && !quick) {
     return {std::nullopt,
             "the target of this drift has to be solved for, which `steady_state = true` asks"};
   }

@@ -74,8 +74,8 @@ std::vector<int> extrapolation_notches(const Grid& grid, bool thrifty) {
 
 bool Landmarks::ends_at_wall(const Grid& grid, Index axis, int side) const {
   const Axis& along = grid.axes[axis];
-  const double gap = side == 0 ? along.lower - natural_walls.lower[axis]
-                               : natural_walls.upper[axis] - along.upper;
+  const double gap =
+      side == 0 ? along.lower - natural_walls.lower[axis] : natural_walls.upper[axis] - along.upper;
   return !along.open(side) || gap < along.spacing();
 }
 

@@ -13,24 +13,26 @@ namespace {
 /// ones the moments depend on where the centres lie.
 constexpr double longest_regular_cell = 1.65;
 
-/// The mean, and then the covariance.
-Vector entries_of(const Moments& moments) {
-  Vector entries(moments.mean.size() + moments.covariance.size());
-  entries << moments.mean, moments.covariance.reshaped();
+/// The mean, the covariance, and last what belongs to the logarithm of the survival.
+Vector entries_of(const Moments& moments, double of_survival = 0) {
+  Vector entries(moments.mean.size() + moments.covariance.size() + 1);
+  entries << moments.mean, moments.covariance.reshaped(), of_survival;
   return entries;
 }
 
 Moments moments_from(const Vector& entries, Index dimension) {
   return {entries.head(dimension),
-          entries.tail(dimension * dimension).reshaped(dimension, dimension)};
+          entries.segment(dimension, dimension * dimension).reshaped(dimension, dimension)};
+}
+
+ContinuumMoments::Number exponential_of(double logarithm, double error) {
+  return {std::exp(logarithm), std::exp(logarithm + error) - std::exp(logarithm)};
 }
 
 /// The margins hold a part of the tails, which the boxes of the grids cut at different places.
-Moments whole_moments(const Solver& solver) {
-  return moments(solver.domain().grid().absorbs() ? solver.mass() : solver.padded_mass());
-}
+Moments whole_moments(const Solver& solver) { return moments(solver.padded_mass()); }
 
-Vector spacings_of(const Grid& grid) {
+Vector cell_lengths(const Grid& grid) {
   Vector spacings(grid.dimension());
   for (Index k = 0; k < spacings.size(); ++k) spacings[k] = grid.axes[k].spacing();
   return spacings;
@@ -45,8 +47,8 @@ ErrorSeries error_series(const GridLadder& ladder, const Start& start) {
   if (dynamics.regularity().kinks || (density != nullptr && density->potential->regularity().kinks))
     return ErrorSeries::erratic;
   if (density == nullptr && law == nullptr && !point) return ErrorSeries::erratic;
-  const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
-  bool even = diffusion && diffusion->diagonal().minCoeff() > 0;
+  const Generator& generator = ladder.finest().generator();
+  bool even = dynamics.constant_diffusion() && !generator.is_signed() && !grid.absorbs();
   for (Index k = 0; k < grid.dimension(); ++k) {
     const Axis& axis = grid.axes[k];
     if (law != nullptr &&
@@ -57,7 +59,7 @@ ErrorSeries error_series(const GridLadder& ladder, const Start& start) {
       if (!ladder.landmarks().ends_at_wall(grid, k, side)) continue;
       if (point) return ErrorSeries::erratic;
       // At a natural wall the density goes as some power of the distance.
-      even = even && !axis.open(side);
+      even = even && !axis.open(side) && generator.wide() == nullptr;
     }
   }
   return even ? ErrorSeries::even : ErrorSeries::fractional;
@@ -75,7 +77,7 @@ ContinuumMoments::ContinuumMoments(GridLadder& ladder, std::vector<int> notches,
   for (const int notch : notches_) ladder.include(notch);
   const Grid& grid = ladder.finest().domain().grid();
   const auto* law = std::get_if<Gaussian>(&start);
-  start_errors_.setZero(grid.dimension() * (grid.dimension() + 1), subcell_errors_.size());
+  start_errors_.setZero(grid.dimension() * (grid.dimension() + 1) + 1, subcell_errors_.size());
   for (Index level = 0; level < subcell_errors_.size(); ++level) {
     subcell_errors_[level] = std::min(features.error(solver(level).domain().grid()), 1.0);
     if (law == nullptr || !grid.open()) continue;
@@ -88,18 +90,43 @@ const Solver& ContinuumMoments::solver(Index level) const {
   return level == 0 ? ladder_.finest() : ladder_.rung(notches_[level - 1]).solver;
 }
 
+Limit ContinuumMoments::extrapolated(std::vector<Approximation> levels, const Vector& scales,
+                                     ErrorSeries series) const {
+  for (std::size_t level = 1; level < levels.size(); ++level) {
+    const CoarserGrid& cells = ladder_.rung(notches_[level - 1]).cells;
+    Approximation& own = levels[level];
+    own.ratio = cells.ratio;
+    const double change =
+        (own.values - levels[0].values).cwiseQuotient(scales).cwiseAbs().maxCoeff();
+    own.hidden_errors += 2 * cells.mismatch * change / (1 - 1 / (own.ratio * own.ratio)) * scales;
+  }
+  return richardson_limit(levels, scales, series);
+}
+
+ContinuumMoments::Number ContinuumMoments::limit_of(
+    const std::function<double(const Solver&)>& number, double subcell_error) const {
+  std::vector<Approximation> levels;
+  for (Index level = 0; level < subcell_errors_.size(); ++level) {
+    levels.push_back({1, Vector::Constant(1, std::log(number(solver(level)))),
+                      Vector::Constant(1, subcell_errors_[level] + subcell_error + 1e-9)});
+  }
+  const Limit limit = extrapolated(std::move(levels), Vector::Ones(1), series_);
+  return exponential_of(limit.values[0], limit.errors[0]);
+}
+
 ContinuumMoments::Estimate ContinuumMoments::estimate() {
   const Moments finest = whole_moments(solver(0));
   const Index dimension = finest.mean.size();
-  const Vector spacings = spacings_of(solver(0).domain().grid());
+  const Vector spacings = cell_lengths(solver(0).domain().grid());
   const Vector own_deviations = finest.covariance.diagonal().cwiseMax(0).cwiseSqrt();
   const Vector deviations = own_deviations.cwiseMax(spacings);
-  const Vector scales = entries_of({deviations, deviations * deviations.transpose()});
+  const double deaths = std::max(-solver(0).log_survival(), 1.0);
+  const Vector scales = entries_of({deviations, deviations * deviations.transpose()}, deaths);
   // What an error of the whole spread in W2 can do to each entry.
   const double spread = deviations.norm();
   const Matrix either = deviations.replicate(1, dimension) * spread;
   const Vector by_spread =
-      entries_of({Vector::Constant(dimension, spread), either + either.transpose()});
+      entries_of({Vector::Constant(dimension, spread), either + either.transpose()}, deaths);
 
   if (const std::optional<double> error = ladder_.error_at_rest()) {
     subcell_errors_.setConstant(*error);
@@ -109,30 +136,26 @@ ContinuumMoments::Estimate ContinuumMoments::estimate() {
   for (Index level = 0; level < subcell_errors_.size(); ++level) {
     // Mass that the steps in time misplace goes some deviations away.
     const double share = subcell_errors_[level] + 5 * tolerance_ + 1e-14;
-    levels.push_back({1, entries_of(level == 0 ? finest : whole_moments(solver(level))),
+    const Moments own = level == 0 ? finest : whole_moments(solver(level));
+    levels.push_back({1, entries_of(own, solver(level).log_survival()),
                       share * by_spread + start_errors_.col(level)});
-    if (level == 0) continue;
-    const CoarserGrid& cells = ladder_.rung(notches_[level - 1]).cells;
-    Approximation& own = levels.back();
-    own.ratio = cells.ratio;
-    const double change = (own.values - levels[0].values).cwiseQuotient(scales).cwiseAbs().maxCoeff();
-    own.hidden_errors += 2 * cells.mismatch * change / (1 - 1 / (own.ratio * own.ratio)) * scales;
   }
 
   // A density within a cell or two is placed only to that cell, however well the grids agree.
   const Vector unplaced =
       (spacings.array() > longest_regular_cell * own_deviations.array()).select(spacings, 0.0);
   // Moving to a new box spreads each cell's mass evenly over it.
-  const ErrorSeries series = unplaced.any() ? ErrorSeries::erratic
+  const ErrorSeries series = unplaced.any()     ? ErrorSeries::erratic
                              : ladder_.zoomed() ? std::max(series_, ErrorSeries::fractional)
                                                 : series_;
-  const Limit limit = richardson_limit(levels, scales, series);
+  const Limit limit = extrapolated(std::move(levels), scales, series);
   tail_error_ = std::max(tail_error_, solver(0).tail_error());
   const double tails = 2 * tail_error_ + ladder_.moment_cut_off() / (spread * spread);
   const Matrix misplaced = unplaced * deviations.transpose() / 4;
   const Vector errors = limit.errors + tails * by_spread +
                         entries_of({unplaced / 2, misplaced + misplaced.transpose()});
-  Estimate estimate{moments_from(limit.values, dimension), moments_from(errors, dimension)};
+  Estimate estimate{moments_from(limit.values, dimension), moments_from(errors, dimension),
+                    exponential_of(std::min(limit.values.tail(1)[0], 0.0), errors.tail(1)[0])};
   estimate.value.covariance.diagonal() = estimate.value.covariance.diagonal().cwiseMax(0);
   return estimate;
 }

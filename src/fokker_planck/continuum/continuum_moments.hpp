@@ -9,9 +9,14 @@ namespace gaussgap::fokker_planck {
 /// The moments of a flow with the grid's error removed. Every call is collective.
 class ContinuumMoments {
  public:
+  struct Number {
+    double value = NAN;
+    double error = NAN;
+  };
   struct Estimate {
     Moments value;
     Moments error;
+    Number survival = {};
   };
 
   /// At time 0. Adds the grids of these `notches` to the ladder, which must outlive this.
@@ -21,11 +26,18 @@ class ContinuumMoments {
 
   /// At the ladder's time. It must not have failed, nor be waiting.
   Estimate estimate();
+  /// The limit of a positive number that each grid gives, to which the narrow features add
+  /// `subcell_error` of itself.
+  Number limit_of(const std::function<double(const Solver&)>& number, double subcell_error) const;
   void persist(State& state);
 
  private:
   /// The finest, and then the others.
   const Solver& solver(Index level) const;
+
+  /// Gives the levels their ratios, and the errors from those that their axes do not share.
+  Limit extrapolated(std::vector<Approximation> levels, const Vector& scales,
+                     ErrorSeries series) const;
 
   const GridLadder& ladder_;
   std::vector<int> notches_;

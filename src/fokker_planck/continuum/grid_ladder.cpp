@@ -174,7 +174,8 @@ void GridLadder::look_for_rest() {
 }
 
 std::optional<double> GridLadder::error_at_rest() const {
-  // Long cells hold a flow back in a narrow valley, and hardly hasten it where nothing bars the way.
+  // Long cells hold a flow back in a narrow valley, and hardly hasten it where nothing bars the
+  // way.
   constexpr double most_haste = 2;
   if (!target_ || failed_ || time_ < most_haste * rest_time_) return std::nullopt;
   return lasting_error_ + error_at_rest_;

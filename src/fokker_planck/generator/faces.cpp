@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "fokker_planck/generator/petsc_operators.hpp"
+#include "fokker_planck/resolvent/links.hpp"
 #include "grid/transfer.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -27,9 +29,38 @@ void for_each_face(const Field& mass, Visit visit) {
   });
 }
 
+/// The net flow along each link counts half at either end.
+std::vector<Field> currents_by_links(const Generator& generator, const Field& mass, double time) {
+  const Links links(assemble_generator(generator, mass, time), mass.ranks());
+  const auto with_ghosts = [&](std::span<const double> own) {
+    std::vector<double> values(own.begin(), own.end());
+    values.resize(links.size_with_ghosts());
+    links.fetch_ghosts(values);
+    return values;
+  };
+  const std::vector<double> masses = with_ghosts(mass.values());
+  const Matrix centres = cell_centres(mass.grid(), mass.box(), {0, links.size()});
+  const double volume = mass.grid().cell_volume();
+  std::vector<Field> components(centres.cols(), mass.blank());
+  for (Index k = 0; k < centres.cols(); ++k) {
+    const Axis& axis = mass.grid().axes[k];
+    const double period = axis.periodic() ? axis.upper - axis.lower : HUGE_VAL;
+    const std::vector<double> places = with_ghosts({centres.col(k).data(), mass.values().size()});
+    for (Index cell = 0; cell < links.size(); ++cell) {
+      for (const auto& [other, inward, outward] : links.of(cell)) {
+        components[k].values()[cell] += (outward * masses[cell] - inward * masses[other]) *
+                                        std::remainder(places[other] - places[cell], period) /
+                                        (2 * volume);
+      }
+    }
+  }
+  return components;
+}
+
 }  // namespace
 
 std::vector<Field> currents(const Generator& generator, const Field& mass, double time) {
+  if (generator.wide() != nullptr) return currents_by_links(generator, mass, time);
   const Rates rates = generator.local_rates(mass, time);
   const Box box = local_box(mass);
   std::vector<Field> components(box.dimension, mass.blank());

@@ -1,5 +1,7 @@
 #include "fokker_planck/generator/petsc_operators.hpp"
 
+#include "fokker_planck/generator/wide_matrix.hpp"
+
 namespace gaussgap::fokker_planck {
 
 Numbering::Numbering(const Field& like)
@@ -26,6 +28,11 @@ PetscInt Numbering::operator()(Cell cell) const {
 }
 
 OwnedMat assemble_generator(const Generator& generator, const Field& like, double time) {
+  if (generator.wide() != nullptr) {
+    WideMatrix wide(*generator.wide(), like);
+    wide.fill(generator.source(time));
+    return std::move(wide).release();
+  }
   const Numbering index_of(like);
   const Rates rates = generator.local_rates(like, time);
   const Box& own = like.box();

@@ -3,51 +3,16 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "fokker_planck/generator/domain.hpp"
+#include "fokker_planck/generator/face_rates.hpp"
 #include "fokker_planck/generator/natural_walls.hpp"
-#include "numerics/simd/vector_math.hpp"
+#include "fokker_planck/generator/wide_stencil.hpp"
 #include "parallel/petsc_log.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
 
 constexpr Index cells_per_chunk = 8192;
-constexpr double largest_rate = 1e290;
-
-Index wrapped(Index cell, const Axis& axis) {
-  return (cell % axis.cells + axis.cells) % axis.cells;
-}
-
-/// The centres of a box's cells, in row-major order.
-Matrix box_centres(const Grid& grid, const Box& box) {
-  Matrix points(box.size(), box.dimension);
-  Index run = 1;
-  for (Index k = box.last_axis(); k >= 0; --k) {
-    double* column = points.col(k).data();
-    const Axis& axis = grid.axes[k];
-    const double spacing = axis.spacing();
-    Index layer = wrapped(box.start[k], axis);
-    for (Index i = 0; i < box.count[k]; ++i) {
-      std::fill_n(column + i * run, run, axis.lower + (static_cast<double>(layer) + 0.5) * spacing);
-      if (++layer == axis.cells) layer = 0;
-    }
-    run *= box.count[k];
-    for (Index i = run; i < points.rows(); i += run) std::copy_n(column, run, column + i);
-  }
-  return points;
-}
-
-/// A box and one more layer on each side that is not a wall. A whole circle needs none.
-Box with_neighbours(const Grid& grid, Box box) {
-  for (Index k = 0; k < box.dimension && box.size() > 0; ++k) {
-    const Axis& axis = grid.axes[k];
-    if (box.count[k] == axis.cells) continue;
-    const Range wider{box.start[k] - 1, box.along(k).end + 1};
-    box = box.with(k, axis.periodic() ? wider
-                                      : Range{std::max<Index>(wider.begin, 0),
-                                              std::min(wider.end, axis.cells)});
-  }
-  return box;
-}
 
 /// V at the upper end of an axis and at its lower end, level with each of these cells.
 std::pair<Vector, Vector> values_at_ends(const Potential& potential, const Grid& grid,
@@ -69,31 +34,6 @@ bool ends_differ(const Dynamics& dynamics, const Grid& grid, const Box& cells, I
     if (std::abs(upper[i] - lower[i]) > rounding) return true;
   }
   return false;
-}
-
-/// Turns each face's `push` (drift / dx) and `spread` (D / dx^2) into its rates, upward in `push`
-/// and downward in `spread`.
-GAUSSGAP_VECTORISED void face_rates(RateScheme scheme, double* push, double* spread, double* work,
-                                    Index count) {
-  const bool midpoint = scheme == RateScheme::midpoint;
-  const double share = midpoint ? 0.5 : 1.0;
-  const auto peclet = [&](Index i) { return std::abs(push[i]) / std::max(spread[i], 1e-300); };
-  for (Index i = 0; i < count; ++i) work[i] = -share * peclet(i);
-  vector_math::exp({work, static_cast<std::size_t>(count)});
-#pragma omp simd
-  for (Index i = 0; i < count; ++i) {
-    const double z = peclet(i);
-    const double square = z * z;
-    const double series =
-        1 + z / 2 +
-        square * (1. / 12 + square * (-1. / 720 + square * (1. / 30240 - square / 1209600)));
-    const double fitted = z < 0.1 ? spread[i] * series : std::abs(push[i]) / (1 - work[i]);
-    const double downhill = midpoint ? spread[i] / work[i] : fitted;
-    const double uphill = (midpoint ? spread[i] : downhill) * work[i];
-    const bool rises = push[i] < 0;
-    push[i] = rises ? uphill : downhill;
-    spread[i] = rises ? downhill : uphill;
-  }
 }
 
 }  // namespace
@@ -141,6 +81,7 @@ class Generator::Chunk {
     }
     face_rates(generator_.scheme_, upward_.data(), downward_.data(), work_.data(), upward_.size());
     if (diffusion_.size() > 0) rates_by_cell(axis, stride);
+    if (generator_.grid_.absorbs()) absorb(axis, stride);
 
     const Index last = faces.last_axis();
     for_each_row(faces, [&](Cell cell) {
@@ -231,6 +172,7 @@ class Generator::Chunk {
   /// A wall at which D vanishes does not push mass back, so only the drift leads away from it.
   /// `outward` is its direction, and `away` holds the rates in the other.
   void stop_reflection(Index axis, double outward, Vector& away) const {
+    if (generator_.grid_.axes[axis].absorbs(outward < 0 ? 0 : 1)) return;
     const Range inside = generator_.interior_.along(axis);
     const Index layer = outward < 0 ? inside.begin : inside.end - 1;
     const Box beside = covered_.intersection(covered_.with(axis, {layer, layer + 1}));
@@ -247,10 +189,46 @@ class Generator::Chunk {
     const Vector beyond = diffusion_at(1);
     for_each_cell(beside, [&](const Cell& cell) {
       const Index i = covered_.offset(cell);
-      const bool passable = along.boundary == Boundary::open && beyond[beside.offset(cell)] >= 0;
+      const bool passable = along.open(outward < 0 ? 0 : 1) && beyond[beside.offset(cell)] >= 0;
       if (passable || !vanishes_at_wall(at_wall[beside.offset(cell)], diffusion_(i, axis))) return;
       away[i] = std::max(-outward * drift_(i, axis), 0.0) / along.spacing();
     });
+  }
+
+  /// The density is zero at an absorbing wall, so a cell beside one jumps as if to an empty cell
+  /// half as far away. Nothing leaves a sink.
+  void absorb(Index axis, Index stride) {
+    const Axis& along = generator_.grid_.axes[axis];
+    const Box live = without_sinks(generator_.grid_, generator_.interior_);
+    for (const int side : {0, 1}) {
+      const Index face = side == 0 ? live.start[axis] - 1 : live.along(axis).end - 1;
+      const Range held = covered_.along(axis);
+      if (!along.absorbs(side) || face < held.begin || face + 1 >= held.end) continue;
+      const Box beside = covered_.with(axis, {face + 1 - side, face + 2 - side});
+      const Matrix points = box_centres(generator_.grid_, beside);
+      Matrix drifts(points.rows(), points.cols());
+      Matrix diffusions(points.rows(), points.cols());
+      generator_.dynamics_->drift(points, time_, drifts);
+      generator_.dynamics_->diffusion(points, time_, diffusions);
+      Vector up = drifts.col(axis) / along.spacing();
+      Vector down = 2 * diffusions.col(axis) / (along.spacing() * along.spacing());
+      face_rates(generator_.scheme_, up.data(), down.data(), work_.data(), up.size());
+      for_each_cell(beside, [&](const Cell& cell) {
+        const Index i = covered_.offset(cell) - (side == 0 ? stride : 0);
+        upward_[i] = side == 0 ? 0 : up[beside.offset(cell)];
+        downward_[i] = side == 0 ? down[beside.offset(cell)] : 0;
+      });
+    }
+    for (Index k = 0; k < covered_.dimension; ++k) {
+      if (k == axis || generator_.grid_.axes[k].periodic()) continue;
+      for (const Index layer : {live.start[k] - 1, live.along(k).end}) {
+        const Box sinks = covered_.intersection(covered_.with(k, {layer, layer + 1}));
+        for_each_cell(sinks, [&](const Cell& cell) {
+          const Index i = covered_.offset(cell);
+          if (i < upward_.size()) upward_[i] = downward_[i] = 0;
+        });
+      }
+    }
   }
 
   /// Explains why a face has no rates, unless it lies in the margin.
@@ -303,9 +281,6 @@ void require_gridable(const Dynamics& dynamics, RateScheme scheme) {
   const std::optional<Matrix> diffusion = dynamics.constant_diffusion();
   if (!diffusion) return;
   for (Index j = 0; j < diffusion->rows(); ++j) {
-    for (Index k = 0; k < j; ++k) {
-      if ((*diffusion)(j, k) != 0) throw InputError("a grid takes only a diagonal `diffusion`");
-    }
     if (scheme == RateScheme::midpoint && (*diffusion)(j, j) == 0) {
       throw InputError("midpoint rates need a positive `diffusion` along every axis");
     }
@@ -313,13 +288,16 @@ void require_gridable(const Dynamics& dynamics, RateScheme scheme) {
 }
 
 Generator::Generator(std::shared_ptr<const Dynamics> dynamics, Grid grid, const Box& interior,
-                     RateScheme scheme, const Communicator& ranks)
+                     RateScheme scheme, const Communicator& ranks, bool first_order)
     : dynamics_(std::move(dynamics)),
       grid_(std::move(grid)),
       interior_(interior),
       scheme_(scheme),
       diffusion_(dynamics_->constant_diffusion()) {
   require_gridable(*dynamics_, scheme);
+  if (WideStencil::needed(*dynamics_, first_order)) {
+    wide_ = std::make_shared<WideStencil>(*dynamics_, grid_, interior_, scheme);
+  }
   if (dynamics_->potential() == nullptr) return;
   ranks.agree([&] {
     const Box slab = Box::of(grid_, ranks.share(grid_.axes[0].cells));
@@ -331,7 +309,21 @@ Generator::Generator(std::shared_ptr<const Dynamics> dynamics, Grid grid, const 
   tilted_ = ranks.any(tilted_);
 }
 
+bool Generator::is_signed() const { return wide_ && wide_->is_signed(); }
+
 void Generator::fill(Rates& rates, double time) const {
+  if (!wide_) return fill_axes(rates, time);
+  if (rates.patch().box().size() == 0) return;
+  Rates axes;
+  if (wide_->uses_axes()) {
+    axes.reset(Patch(grid_, with_neighbours(grid_, rates.patch().box())));
+    fill_axes(axes, time);
+  }
+  const LoggedEvent event(LogEvent::rates);
+  wide_->fill(rates, axes, time);
+}
+
+void Generator::fill_axes(Rates& rates, double time) const {
   const Box& box = rates.patch().box();
   if (box.size() == 0) return;
   const LoggedEvent event(LogEvent::rates);
@@ -351,7 +343,7 @@ void Generator::verify(const Box& cells) const {
   for (Index first = planes.begin; first < planes.end; first += height) {
     const Box some = cells.with(0, {first, std::min(first + height, planes.end)});
     rates.reset(Patch(grid_, with_neighbours(grid_, some)));
-    fill(rates, 0);
+    fill_axes(rates, 0);
   }
 }
 

@@ -4,7 +4,6 @@
 
 #include "fokker_planck/generator/natural_walls.hpp"
 #include "fokker_planck/grid_choice/pilot.hpp"
-#include "formula/graph.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -39,21 +38,6 @@ constexpr double slight_effort = 3e7;
 /// that takes a second or two.
 constexpr double comfortable_moving_effort = 5e8;
 
-/// The power of a refinement that each axis gets. Along one without noise the scheme is of first
-/// order, so it gets the square, and the whole error falls as it does elsewhere.
-Vector refinement_powers(const Dynamics& dynamics) {
-  Vector powers = Vector::Ones(dynamics.dimension());
-  const std::optional<Matrix> constant = dynamics.constant_diffusion();
-  const Formula* written = dynamics.diffusion_formula();
-  for (Index k = 0; k < powers.size(); ++k) {
-    if (constant && (*constant)(k, k) == 0) powers[k] = 2;
-    if (written == nullptr) continue;
-    const formula::Node& node = written->expressions().graph[written->expressions().roots[k]];
-    if (node.op == formula::Op::constant && node.number == 0) powers[k] = 2;
-  }
-  return powers / powers.minCoeff();
-}
-
 /// An even number, so that a symmetric box has no centre at the origin, where fields are often
 /// singular.
 void set_spacing(Axis& axis, double spacing) {
@@ -70,8 +54,7 @@ class GridSearch {
         request_(request),
         options_(options),
         ranks_(std::move(ranks)),
-        last_(request.grid.dimension() - 1),
-        powers_(refinement_powers(*dynamics_)) {
+        last_(request.grid.dimension() - 1) {
     if (request.free) walls_ = natural_walls(*dynamics_, start_extent(start, ranks_));
   }
 
@@ -131,8 +114,7 @@ class GridSearch {
   double refinement_between(const Grid& first, const Grid& second) const {
     double least = HUGE_VAL;
     for (Index k = 0; k <= last_; ++k) {
-      const double ratio = first.axes[k].spacing() / second.axes[k].spacing();
-      least = std::min(least, ratio > 1 ? std::pow(ratio, 1 / powers_[k]) : ratio);
+      least = std::min(least, first.axes[k].spacing() / second.axes[k].spacing());
     }
     return least;
   }
@@ -253,8 +235,7 @@ class GridSearch {
     Grid grid = trimmed(pilot);
     for (Index k = 0; k <= last_; ++k) {
       const bool waits = pilot.coarseness.maxCoeff() >= 1.5 && pilot.coarseness[k] < 1;
-      set_spacing(grid.axes[k],
-                  pilot.grid.axes[k].spacing() / (waits ? 1 : std::pow(refinement(), powers_[k])));
+      set_spacing(grid.axes[k], pilot.grid.axes[k].spacing() / (waits ? 1 : refinement()));
     }
     return grid;
   }
@@ -265,8 +246,7 @@ class GridSearch {
     for (Index k = 0; k <= last_; ++k) {
       const double spacing = pilot.grid.axes[k].spacing();
       const double length = std::min(lengths[k], spacing / pilot.coarseness[k]);
-      set_spacing(grid.axes[k],
-                  std::min(spacing / std::pow(factor, powers_[k]), resolving * length));
+      set_spacing(grid.axes[k], std::min(spacing / factor, resolving * length));
     }
     return grid;
   }
@@ -311,15 +291,16 @@ class GridSearch {
   /// times, at the early times too.
   double cheap_refinement(const Pilot& pilot, const Convergence& convergence) const {
     const double comfortable = request_.cheap_cells;
+    const auto dimension = static_cast<double>(last_ + 1);
     const auto within = [&](double cells, double error) {
       const double room = cells / cell_count(scaled(pilot, 1, request_.required_lengths));
-      return std::min(std::pow(room, 1 / powers_.sum()), factor_for(error, convergence.order));
+      return std::min(std::pow(room, 1 / dimension), factor_for(error, convergence.order));
     };
     const double factor = std::max(within(4 * comfortable, 4 * convergence.error),
                                    within(comfortable, 30 * convergence.early_error));
     if (!dynamics_->depends_on_time()) return factor;
     return std::min(factor,
-                    std::pow(comfortable_moving_effort / pilot.effort, 1 / (powers_.sum() + 2)));
+                    std::pow(comfortable_moving_effort / pilot.effort, 1 / (dimension + 2)));
   }
 
   /// With room for the flow to go on gaining as it did with the last refinement.
@@ -391,7 +372,6 @@ class GridSearch {
   SolverOptions options_;
   Communicator ranks_;
   Index last_;
-  Vector powers_;
   mutable Grid least_box_ = request_.grid;  ///< no box is trimmed to less
   mutable std::string culprit_;  ///< the narrow feature that the cells last had to resolve
   std::optional<Extent> walls_;  ///< natural ones, if the box is free

@@ -5,6 +5,7 @@
 
 #include "fokker_planck/generator/domain.hpp"
 #include "fokker_planck/generator/faces.hpp"
+#include "fokker_planck/generator/rates.hpp"
 #include "fokker_planck/generator/rough_terms.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -127,12 +128,14 @@ Pilot run_pilot(const std::shared_ptr<const Dynamics>& dynamics, const Grid& gri
     };
   }
   Solver solver(dynamics, grid, start, options, ranks);
+  const bool may_gather = !dynamics->constant_diffusion() || solver.generator().is_signed();
   for (const double share : pilot_times()) {
     solver.advance(share * options.horizon);
     pilot.moments.push_back(moments(solver.mass()));
+    pilot.log_survivals.push_back(solver.log_survival());
     if (share < judged_from) continue;
     Vector found = coarseness(solver.mass());
-    for (Index k = 0; k < found.size() && !dynamics->constant_diffusion(); ++k) {
+    for (Index k = 0; k < found.size() && may_gather; ++k) {
       const double deviation = std::sqrt(pilot.moments.back().covariance(k, k));
       found[k] = std::min(found[k], cells_per_deviation * grid.axes[k].spacing() / deviation);
     }
@@ -149,7 +152,9 @@ double pilot_difference(const Pilot& first, const Pilot& second, double from) {
   for (std::size_t i = 0; i < times.size(); ++i) {
     if (times[i] < from) continue;
     const double distance = bures_distance(first.moments[i], second.moments[i]);
-    largest = std::max(largest, distance / judged_spread(second, i));
+    const double deaths = std::abs(first.log_survivals[i] - second.log_survivals[i]) /
+                          std::max(-second.log_survivals[i], 1.0);
+    largest = std::max({largest, distance / judged_spread(second, i), deaths});
   }
   return largest;
 }

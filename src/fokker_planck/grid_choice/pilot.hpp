@@ -15,6 +15,7 @@ struct Pilot {
   double tail_error = 0;
   double effort = 0;
   Presence presence;
+  std::vector<double> log_survivals = {};  ///< at the times of the moments
 
   /// Those of the problem that it ran, where its flow went.
   SubcellFeatures features(const Dynamics& dynamics, const Start& start, double horizon) const;
@@ -31,6 +32,7 @@ Pilot run_pilot(const std::shared_ptr<const Dynamics>& dynamics, const Grid& gri
                 const Start& start, SolverOptions options, const Communicator& ranks);
 
 /// The largest distance between two pilots' moments from a share of the run on, over the spread.
+/// Their survivals count too.
 double pilot_difference(const Pilot& first, const Pilot& second, double from);
 
 }  // namespace gaussgap::fokker_planck

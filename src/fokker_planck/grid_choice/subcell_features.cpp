@@ -202,7 +202,8 @@ class FeatureGauge {
     if (mass * height > least_harm) {
       const double change = std::min(std::max(bump, floor - value) / 2, 1 / term_.unit);
       length = level_length(piece, axis, length, change);
-      found.push_back({piece.box, axis, length, mass * height, 0, most, term_.whose, bump > floor - value});
+      found.push_back(
+          {piece.box, axis, length, mass * height, 0, most, term_.whose, bump > floor - value});
     }
     if (mass * rise * exposure_.bin(axis) > least_harm && std::isfinite(rise)) {
       found.push_back({piece.box, axis, rise_length, 0, mass * rise, most, term_.whose});

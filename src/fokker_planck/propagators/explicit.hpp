@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fokker_planck/propagators/uniformization.hpp"
+#include "fokker_planck/propagators/exponentials.hpp"
 
 namespace gaussgap::fokker_planck {
 
@@ -12,10 +12,10 @@ class ExplicitSteps : public Propagator {
                 bool observed);
 
   double step(Field& mass, double age, double duration) override;
-  void flush(Field& mass) override { exponentials_.flush(mass); }
+  void flush(Field& mass) override { exponentials_->flush(mass); }
   double effort() const override { return effort_; }
   void persist(State& state, Field& mass) override {
-    state.keep("exponentials", exponentials_, mass);
+    state.keep("exponentials", *exponentials_, mass);
   }
 
  protected:
@@ -28,8 +28,8 @@ class ExplicitSteps : public Propagator {
 
   const Generator* generator_;
   ErrorBudget budget_;
-  Uniformization exponentials_;
-  double most_jumps_ = 4096;
+  std::unique_ptr<Exponentials> exponentials_;
+  double most_jumps_ = Exponentials::most_jumps_a_step;
 
  private:
   double jumps_to_mix_ = 2e4;

@@ -55,7 +55,7 @@ GAUSSGAP_VECTORISED std::array<double, 3> add_term(std::span<const double> term,
 ImplicitSteps::ImplicitSteps(const Generator& generator, ErrorBudget budget, double memory_bytes)
     : generator_(&generator),
       budget_(budget),
-      cost_(ResolventCost::within(memory_bytes, generator.grid()).value()) {}
+      cost_(resolvent_cost(generator, memory_bytes).value()) {}
 
 // Modes faster than the time since the last try have died, so a span can be a fraction of it.
 double ImplicitSteps::proposal(double age) const {
@@ -164,8 +164,11 @@ int ImplicitSteps::sum_series(double length, Field& mass) {
   for (int n = 1; n < most_terms; ++n) {
     auto sizes = add_term(term(n, tolerance).values(), laguerre[n], sum.values().data());
     mass.ranks().sum_in_place(sizes);
-    if (!(sizes[0] <= small_term && sizes[1] <= 1e-17 && sizes[2] <= 1e-16)) continue;
-    for (double& value : sum.values()) value = std::max(value, 0.0);
+    if (!(sizes[0] <= small_term)) continue;
+    if (!generator_->is_signed()) {
+      if (!(sizes[1] <= 1e-17 && sizes[2] <= 1e-16)) continue;
+      for (double& value : sum.values()) value = std::max(value, 0.0);
+    }
     sum.normalise();
     mass = std::move(sum);
     return n + 1;

@@ -93,6 +93,7 @@ class KrylovSteps::Action {
 KrylovSteps::KrylovSteps(const Generator& generator, PropagatorKind propagator, ErrorBudget budget,
                          const Field& like)
     : action_(std::make_unique<Action>(generator, propagator, like)),
+      signed_(generator.is_signed()),
       budget_(budget),
       longest_step_(budget.horizon) {
   if (propagator == PropagatorKind::shift_invert) return;
@@ -116,7 +117,7 @@ double KrylovSteps::step(Field& mass, double age, double duration) {
     // MFN's tolerance is for an estimate in the 2-norm.
     const double allowed = std::max(budget_.share(age, length), 1e-12);
     const bool converged = action_->apply(mass, length, allowed / 100, next);
-    for (double& value : next.values()) value = std::max(value, 0.0);
+    if (!signed_) next.vector() = next.vector().cwiseMax(0);
     if (converged && std::abs(next.total() - 1) <= allowed) {
       mass = std::move(next);
       mass.normalise();

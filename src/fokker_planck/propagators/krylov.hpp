@@ -20,6 +20,7 @@ class KrylovSteps final : public Propagator {
  private:
   class Action;
   std::unique_ptr<Action> action_;
+  bool signed_;  ///< whether masses may be negative
   ErrorBudget budget_;
   double longest_step_;
 };

@@ -57,11 +57,11 @@ MagnusSteps::MagnusSteps(const Generator& generator, const Communicator& ranks, 
 
 void MagnusSteps::persist(State& state, Field& mass) {
   state.hint("wanted_length", wanted_length_);
-  exponentials_.restart(nullptr);
-  state.keep("exponentials", exponentials_, mass);
+  exponentials_->restart(nullptr);
+  state.keep("exponentials", *exponentials_, mass);
 }
 
-const Rates& MagnusSteps::rates_at(double time, const Patch& patch) {
+const Rates& MagnusSteps::rates_at(double time, const Rates& like) {
   auto entry = std::ranges::find(cache_, time, [](const auto& cached) { return cached.first; });
   const bool known = entry != cache_.end();
   if (!known && cache_.size() < 5) cache_.emplace_front();
@@ -70,7 +70,7 @@ const Rates& MagnusSteps::rates_at(double time, const Patch& patch) {
   auto& [cached_time, rates] = cache_.back();
   if (!known) {
     cached_time = time;
-    rates.reset(patch);
+    rates.reset(like.patch(), like.slots());
     generator_->fill(rates, time);
   }
   return rates;
@@ -79,12 +79,13 @@ const Rates& MagnusSteps::rates_at(double time, const Patch& patch) {
 void MagnusSteps::blend(const Nodes& times, const Nodes& weights, Rates& rates) {
   std::array<const double*, 3> parts{};
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    parts[i] = rates_at(times[i], rates.patch()).all().data();
+    parts[i] = rates_at(times[i], rates).all().data();
   }
   const std::size_t count = rates.all().size();
   varied_ = varied_ || !std::equal(parts[0], parts[0] + count, parts[1]) ||
             !std::equal(parts[0], parts[0] + count, parts[2]);
-  if (combine_rates(parts, weights, rates.all())) close_negative_rates(rates);
+  const bool negative = combine_rates(parts, weights, rates.all());
+  if (negative && generator_->wide() == nullptr) close_negative_rates(rates);
 }
 
 // The nodes include both ends, so a jump of the drift in time cannot hide between two steps.
@@ -93,13 +94,13 @@ void MagnusSteps::plain_step(Field& mass, Nodes times, const TimeFeatures::Stret
   const double half = (times[2] - times[0]) / 2;
   for (double& node : times) node = std::min(std::max(node, stretch.first), stretch.last);
   for (const Nodes& weights : {Nodes{3. / 6, 4. / 6, -1. / 6}, Nodes{-1. / 6, 4. / 6, 3. / 6}}) {
-    exponentials_.restart([this, times, weights](Rates& rates) { blend(times, weights, rates); });
+    exponentials_->restart([this, times, weights](Rates& rates) { blend(times, weights, rates); });
     for (double left = half; left > 0;) {
-      const double covered = exponentials_.step(mass, age, left);
+      const double covered = exponentials_->step(mass, age, left, Exponentials::most_jumps_a_step);
       left -= covered;
       age += covered;
     }
-    exponentials_.flush(mass);
+    exponentials_->flush(mass);
   }
 }
 

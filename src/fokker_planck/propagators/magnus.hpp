@@ -23,7 +23,7 @@ class MagnusSteps final : public ExplicitSteps {
 
   void plain_step(Field& mass, Nodes times, const TimeFeatures::Stretch& stretch);
   void blend(const Nodes& times, const Nodes& weights, Rates& rates);
-  const Rates& rates_at(double time, const Patch& patch);
+  const Rates& rates_at(double time, const Rates& like);
 
   TimeFeatures features_;
   std::deque<std::pair<double, Rates>> cache_;  ///< the latest used is last

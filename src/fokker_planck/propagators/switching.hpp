@@ -16,10 +16,10 @@ class SwitchingSteps final : public ExplicitSteps {
 
   double step(Field& mass, double age, double duration) override {
     if (age == 0 || !(implicit_.cost_rate(age) <= cost_rate(duration))) {
-      return counted(exponentials_.step(mass, age, duration, most_jumps_));
+      return counted(exponentials_->step(mass, age, duration, most_jumps_));
     }
     flush(mass);
-    exponentials_.restart(generator_->source());
+    exponentials_->restart(generator_->source());
     return implicit_.step(mass, age, duration);
   }
   double effort() const override { return ExplicitSteps::effort() + implicit_.effort(); }

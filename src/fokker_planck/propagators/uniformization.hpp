@@ -1,31 +1,25 @@
 #pragma once
 
 #include "fokker_planck/generator/window.hpp"
-#include "fokker_planck/propagators/propagator.hpp"
+#include "fokker_planck/propagators/exponentials.hpp"
 
 namespace gaussgap::fokker_planck {
 
 /// exp(t A) as a Poisson mixture of the powers of a stochastic matrix, which keeps masses
 /// non-negative. It works on a window that follows the mass, so a step costs the largest exit rate
 /// of a cell that holds any, not that of the grid. Every call is collective.
-class Uniformization {
+class Uniformization final : public Exponentials {
  public:
-  /// A `fixed_box` keeps the window's arrays on the whole grid, for a source that caches rates.
   Uniformization(const Grid& grid, const Communicator& ranks, ErrorBudget budget, bool fixed_box);
 
-  /// Must be called before the first step, and when the rates or the field change from outside.
-  void restart(RateSource source);
-  /// Advances masses of some `age` by at most `duration`, in no more than `most_jumps` expected
-  /// jumps, and returns the time covered. The field is up to date only after flush().
-  double step(Field& mass, double age, double duration, double most_jumps = 4096);
-  void flush(Field& mass);
-  /// Restores the same window, so that the same steps follow. The masses come first.
-  void persist(State& state, Field& mass);
+  void restart(RateSource source) override;
+  double step(Field& mass, double age, double duration, double most_jumps) override;
+  void flush(Field& mass) override;
+  void persist(State& state, Field& mass) override;
 
-  /// The jumps and the cells computed in a unit of time, and the jumps made so far.
-  double rate() const { return rate_; }
-  double work_rate() const { return rate_ * work_; }
-  double jumps() const { return jumps_; }
+  double rate() const override { return rate_; }
+  double work_rate() const override { return rate_ * work_; }
+  double jumps() const override { return jumps_; }
 
  private:
   Significance significance(double time) const;

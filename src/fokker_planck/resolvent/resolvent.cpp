@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "fokker_planck/generator/petsc_operators.hpp"
+#include "fokker_planck/generator/wide_stencil.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {
@@ -59,6 +60,22 @@ std::optional<ResolventCost> ResolventCost::within(double memory_bytes, const Gr
   }
   const ResolventCost multigrid(grid, Preconditioner::multigrid);
   return multigrid.bytes < 0.8 * memory_bytes ? std::optional(multigrid) : std::nullopt;
+}
+
+std::optional<ResolventCost> resolvent_cost(const Generator& generator, double memory_bytes) {
+  if (generator.wide() == nullptr) return ResolventCost::within(memory_bytes, generator.grid());
+  // The separators of elimination are as thick as the longest link.
+  const auto thickness = static_cast<double>(generator.wide()->longest_link());
+  const double growth = thickness * thickness;
+  std::optional<ResolventCost> cost =
+      ResolventCost::within(memory_bytes / growth, generator.grid());
+  if (!cost || cost->preconditioner == Preconditioner::multigrid) {
+    return generator.is_signed() ? std::nullopt : cost;
+  }
+  cost->set_up *= growth * thickness;
+  cost->solve *= growth;
+  cost->bytes *= growth;
+  return cost;
 }
 
 Links links_of(const Generator& generator, const Field& like) {

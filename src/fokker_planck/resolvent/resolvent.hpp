@@ -23,6 +23,9 @@ struct ResolventCost {
   static std::optional<ResolventCost> within(double memory_bytes, const Grid& grid);
 };
 
+/// ResolventCost::within() for any generator, whose stencil may be wide.
+std::optional<ResolventCost> resolvent_cost(const Generator& generator, double memory_bytes);
+
 /// The iterations of a Resolvent do not reach their tolerance.
 class NoConvergence : public ComputeError {
  public:

@@ -29,8 +29,8 @@ class RichardsonTable {
   /// From the levels up to `last`, which is at least 2. Its error is judged by the last correction,
   /// and by how nearly the corrections fall as slowly as they do for a scheme of first order.
   Limit extrapolated(Index last, ErrorSeries series) const {
-    constexpr double least_factor = 2;
-    constexpr double first_order_safety = 1.5;
+    constexpr double least_factor = 3;
+    constexpr double first_order_safety = 2;
     constexpr double slowest_fall = 2;
     const double before = correction(last - 1);
     const double earlier = last > 2 ? correction(last - 2) : 1;
