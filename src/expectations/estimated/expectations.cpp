@@ -5,6 +5,7 @@
 #include "expectations/estimated/rule_fit.hpp"
 #include "expectations/estimated/term_sum.hpp"
 #include "gaussian/quadrature/gaussian_integral.hpp"
+#include "target/formula_potential.hpp"
 #include "target/formula_terms.hpp"
 
 namespace gaussgap {
@@ -117,6 +118,7 @@ class ExpectationSolver::Routes {
       if (!groups.empty()) terms_.emplace(std::move(groups), dimension);
       return;
     }
+    if (splits && dimension > 2 && take_closed_forms(*formula)) return;
     std::vector<PotentialTerm> terms = potential->terms();
     if (terms.empty() && splits && dimension > 2) {
       terms = split_into_terms(*formula);
@@ -156,6 +158,19 @@ class ExpectationSolver::Routes {
   }
 
  private:
+  /// Whether the potential has polynomials times exponentials, in which case it sets terms_.
+  bool take_closed_forms(Formula rest) {
+    std::optional<ExponentialPolynomial> closed = ExponentialPolynomial::take_from(rest);
+    if (!closed) return false;
+    const Index dimension = rest.variables();
+    std::vector<PotentialTerm> terms = split_into_terms(rest);
+    if (terms.empty() && !rest.expressions().graph.support(rest.expressions().roots).empty()) {
+      terms = {{Matrix::Identity(dimension, dimension), std::make_shared<FormulaPotential>(rest)}};
+    }
+    terms_.emplace(terms, dimension, std::move(closed));
+    return true;
+  }
+
   Expectations of_whole_field(const Gaussian& law, double time,
                               const ExpectationRequest& request) const {
     const Matrix factor = smooth_factor(law);

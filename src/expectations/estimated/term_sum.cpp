@@ -5,6 +5,7 @@
 
 #include "gaussian/hermite_basis.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/blas.hpp"
 
 namespace gaussgap {
 namespace {
@@ -73,6 +74,11 @@ class TermSum::Pass {
 
   Result run() {
     add_quadratics();
+    if (sum_.closed_) {
+      closed_.emplace(*sum_.closed_, law_);
+      result_.expectations.mean += closed_->mean;
+      result_.expectations.slope += closed_->slope;
+    }
     for (const Group& group : sum_.groups_) {
       const Gaussian marginal(group.basis() * law_.mean(),
                               rows_of(covariances_, group) * group.basis().transpose());
@@ -85,6 +91,13 @@ class TermSum::Pass {
   }
 
  private:
+  /// Along each principal axis.
+  struct Residual {
+    Vector squares;
+    Vector overestimates;  ///< which bound what the squares leave out
+    Vector errors;
+  };
+
   static Matrix rows_of(const Matrix& matrix, const Group& group) {
     return matrix.middleRows(group.first_row, group.size());
   }
@@ -109,7 +122,7 @@ class TermSum::Pass {
       whitened.middleCols(group.first_row, group.size()) =
           solve(factors_[k], group.basis()).transpose();
     }
-    correlations_ = whitened.transpose() * law_.covariance() * whitened;
+    correlations_ = cross_product(whitened, matrix_product(law_.covariance(), whitened));
     for (const Group& group : sum_.groups_) {
       correlations_.block(group.first_row, group.first_row, group.size(), group.size()).setZero();
     }
@@ -118,6 +131,7 @@ class TermSum::Pass {
   /// The product of two parts of order n falls like the n-th power of their correlation.
   int hermite_order(const Group& group) const {
     if (!request_.residual) return 1;
+    if (closed_ && group.size() == 1) return affordable_hermite_order(1, group.regularity());
     int order = 1;
     for (const Group& other : sum_.groups_) {
       const double strength = correlation(group, other);
@@ -203,10 +217,41 @@ class TermSum::Pass {
             (own.fit.hermite_error * other.tails[1] + other.fit.hermite_error * own.tails[1]);
       }
     }
-    const Vector overestimates = quadratic_forms(left_out, reach);
-    result_.overestimate = overestimates.sum();
-    set_residual(result_.expectations, quadratic_forms(products, axes) + overestimates,
-                 own_errors + quadratic_forms(errors, reach));
+    Residual total{quadratic_forms(products, axes), quadratic_forms(left_out, reach),
+                   own_errors + quadratic_forms(errors, reach)};
+    if (closed_) add_closed_residual(axes, reach, total);
+    result_.overestimate = total.overestimates.sum();
+    set_residual(result_.expectations, total.squares + total.overestimates, total.errors);
+  }
+
+  /// Its product with a ridge comes from their Hermite coefficients, and any other is bounded.
+  void add_closed_residual(const Matrix& axes, const Matrix& reach, Residual& total) const {
+    // Those of exp(r Z) are r^n / sqrt(n!), which is past its peak by then for r up to 7.
+    constexpr int whole_order = 100;
+    const auto [squares, rounding] = closed_->residual_squares();
+    const Vector sizes = (squares + rounding).cwiseMax(0).cwiseSqrt();
+    total.squares += squares;
+    total.errors += rounding;
+    for (Index k = 0; k < reach.rows(); ++k) {
+      const Group& group = sum_.groups_[k];
+      const ResidualExpansion& own = expansions_[k];
+      const int order = group.size() == 1 ? own.order() : 1;
+      Vector beyond = sizes;
+      if (order > 1) {
+        const Vector covariances = covariances_.row(group.first_row) / factors_[k](0, 0);
+        const Matrix series = cross_product(
+            law_.principal().vectors, closed_->hermite_coefficients(covariances, whole_order));
+        for (int n = 2; n <= order; ++n) {
+          total.squares += 2 * own.tensors[n](0, 0) *
+                           series.col(n).cwiseProduct(axes.row(group.first_row).transpose());
+        }
+        if (series.col(whole_order).norm() <= 1e-6 * series.col(order).norm()) {
+          beyond = series.rightCols(whole_order - order).rowwise().norm();
+        }
+        total.errors += 2 * own.fit.hermite_error * sizes.cwiseProduct(reach.row(k).transpose());
+      }
+      total.overestimates += 2 * own.tails[order] * beyond.cwiseProduct(reach.row(k).transpose());
+    }
   }
 
   /// Twice E r_k r_l' up to `order`, by Mehler's formula.
@@ -240,11 +285,14 @@ class TermSum::Pass {
   std::vector<Matrix> factors_;
   Matrix correlations_;
   std::vector<ResidualExpansion> expansions_;
+  std::optional<ExponentialPolynomial::Fit> closed_;
   Result result_;
 };
 
-TermSum::TermSum(const std::vector<PotentialTerm>& terms, Index dimension)
+TermSum::TermSum(const std::vector<PotentialTerm>& terms, Index dimension,
+                 std::optional<ExponentialPolynomial> closed)
     : TermSum(groups_of_potential(without_quadratics(terms)), dimension) {
+  closed_ = std::move(closed);
   for (const PotentialTerm& term : terms) {
     if (!is_quadratic(term)) continue;
     const Index size = term.projection.rows();
@@ -286,7 +334,7 @@ void set_residual(Expectations& expectations, const Vector& squares, const Vecto
 }
 
 Vector quadratic_forms(const Matrix& matrix, const Matrix& directions) {
-  const Matrix mapped = matrix * directions;
+  const Matrix mapped = matrix_product(matrix, directions);
   return mapped.cwiseProduct(directions).colwise().sum().transpose();
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "expectations/estimated/exponential_polynomial.hpp"
 #include "expectations/estimated/subspace_terms.hpp"
 
 namespace gaussgap {
@@ -10,7 +11,8 @@ namespace gaussgap {
 /// add up. The terms' residuals are correlated; their products come from Hermite expansions.
 class TermSum {
  public:
-  TermSum(const std::vector<PotentialTerm>& terms, Index dimension);
+  TermSum(const std::vector<PotentialTerm>& terms, Index dimension,
+          std::optional<ExponentialPolynomial> closed = {});
   TermSum(std::vector<SubspaceTerms> groups, Index dimension);
 
   struct Result {
@@ -31,8 +33,9 @@ class TermSum {
 
   std::vector<PotentialTerm> quadratics_;
   Matrix quadratic_hessian_;
-  std::vector<Group> groups_;  ///< polynomials first
-  Matrix bases_, outputs_;     ///< all the groups'
+  std::optional<ExponentialPolynomial> closed_;  ///< the terms with closed forms
+  std::vector<Group> groups_;                    ///< polynomials first
+  Matrix bases_, outputs_;                       ///< all the groups'
 };
 
 /// Fills in the residual of `expectations` from estimates of the squares and of their errors.
