@@ -7,7 +7,7 @@
 #include "expectations/estimated/vector_field.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
 #include "numerics/algebra/triangular_factor.hpp"
-#include "numerics/ode/ode_integrator.hpp"
+#include "numerics/ode/diagonal_linearisation.hpp"
 #include "target/time_features.hpp"
 #include "variational/affine_flow.hpp"
 #include "variational/unscented.hpp"
@@ -24,18 +24,6 @@ Matrix joined_factor(const Matrix& carried, const Matrix& added) {
   both << carried, semidefinite_factor(added);
   return lower_triangular(both);
 }
-
-class DiagonalJacobian final : public Linearisation {
- public:
-  explicit DiagonalJacobian(Vector diagonal) : diagonal_(std::move(diagonal)) {}
-
-  void solve(Index shift, std::span<std::complex<double>> vector) const override {
-    for (Index k = 0; k < diagonal_.size(); ++k) vector[k] /= shifts_[shift] - diagonal_[k];
-  }
-
- private:
-  Vector diagonal_;
-};
 
 }  // namespace
 
@@ -126,7 +114,7 @@ class FactoredFlow::Path final : public OdeSystem {
     if (size_ <= most_differenced_dimensions) return nullptr;
     Matrix diagonal = slope_.diagonal().replicate(1, 2 * size_ + 1);
     diagonal.rightCols(size_).rowwise() += slope_.diagonal().transpose();
-    return std::make_unique<DiagonalJacobian>(diagonal.reshaped());
+    return std::make_unique<DiagonalLinearisation>(diagonal.reshaped());
   }
 
  private:

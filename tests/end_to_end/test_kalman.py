@@ -279,3 +279,26 @@ def test_a_bearing_across_its_cut_is_the_mirror_of_one_that_is_not(gaussgap):
         case = tracker(gaussgap, f"1,{seen}", bearing, ("0", "0"))
         results.append(gaussgap.run(case, "--set", f"start.mean=[{10 * side}, 0.3]")["kalman"])
     assert_allclose(results[1]["mean"][-1], [-1, 1] * results[0]["mean"][-1], 1e-9)
+
+
+@pytest.mark.parametrize(
+    "drift",
+    [
+        '["x1", "-sin(x0) - x1/10 + exp(-((t - 0.73)/0.002)^2)*100"]',
+        '["x1 - 1e5*(x0 - sin(x1))", "-x1 + x0^2/4"]',
+    ],
+)
+def test_without_its_bound_it_gives_the_same_estimates(gaussgap, tmp_path, drift):
+    (tmp_path / "seen.csv").write_text("time,y\n0.1,0.9\n0.15,0.8\n1.0,0.4\n1.9,-0.3\n")
+    case = f"""
+        target = {{ kind = "drift", dimension = 2, drift = {drift}, diffusion = [0.01, 0.05] }}
+        start = {{ mean = [1, 0], covariance = 0.1 }}
+        time = {{ end = 2, record_every = 0.25 }}
+        gaussian_flow.enabled = false
+        kalman = {{ observation = ["sin(x0)"], noise = 0.01, data = "seen.csv" }}
+    """
+    bounded = gaussgap.run(case)["kalman"]
+    plain = gaussgap.run_interrupted(case + "bound.enabled = false", ranks=(1, 1, 1))["kalman"]
+    assert set(bounded) - set(plain) == {"upper", "predicted_upper"}
+    for name in plain:
+        np.testing.assert_allclose(plain[name][:], bounded[name][:], rtol=1e-6, atol=1e-7)

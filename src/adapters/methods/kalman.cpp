@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "adapters/methods/bound_summary.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
@@ -8,6 +9,7 @@
 #include "experiment/formula_keys.hpp"
 #include "numerics/algebra/triangular_factor.hpp"
 #include "variational/affine_flow.hpp"
+#include "variational/cubature_flow.hpp"
 #include "variational/factored_flow.hpp"
 
 namespace gaussgap {
@@ -83,7 +85,12 @@ class KalmanMethod final : public Method {
   }
 
   void start() override {
-    hypotheses_.emplace(*problem_.dynamics, updated_.moments.mean, problem_.ranks);
+    const Dynamics& dynamics = *problem_.dynamics;
+    affine_ = AffineFlow::fits(dynamics);
+    const bool has_bound = problem_.bounds_enabled && hypotheses().any();
+    if (!has_bound && !affine_ && CubatureFlow::fits(dynamics)) {
+      unbounded_.emplace(dynamics, tolerance_, longest_driven_step(), problem_.ranks);
+    }
     advance(0);
   }
 
@@ -99,18 +106,19 @@ class KalmanMethod final : public Method {
     if (!instant.recorded) return;
     output_.append("mean", current_.moments.mean);
     output_.append("covariance", current_.moments.covariance);
-    output_.append("upper", upper_);
+    if (problem_.bounds_enabled) output_.append("upper", upper_);
   }
 
   void finish() override {
-    const Dynamics& dynamics = *problem_.dynamics;
-    output_.attribute("upper", "constants", origin_of_constants(dynamics.constants().declared));
-    enclosed_ = enclosed_ || AffineFlow::fits(dynamics);
-    output_.attribute("upper", "integrals", origin_of_integrals(enclosed_));
     output_.set("log_likelihood", log_likelihood_);
     const Index count = observations_ ? observations_->count() : 0;
     output_.note(fmt::format("Kalman filter: {} of {} observations used, log likelihood {:.6g}.",
                              next_, count, log_likelihood_));
+    if (!problem_.bounds_enabled) return;
+    const Dynamics& dynamics = *problem_.dynamics;
+    output_.attribute("upper", "constants", origin_of_constants(dynamics.constants().declared));
+    enclosed_ = enclosed_ || affine_;
+    output_.attribute("upper", "integrals", origin_of_integrals(enclosed_));
     output_.note(
         std::isfinite(worst_upper_)
             ? fmt::format("At every observation and recorded time its prediction is "
@@ -120,7 +128,7 @@ class KalmanMethod final : public Method {
             : fmt::format("The bound on its predictions is inf: {}.",
                           bound_lost_after_ >= 0
                               ? "the estimate's widths differ too much for the bound to be followed"
-                              : why_unbounded(dynamics, *hypotheses_, {0, {}}, sampled_)));
+                              : why_unbounded(dynamics, hypotheses(), {0, {}}, sampled_)));
     for (const std::string& remark :
          quadrature_remarks(false, sampled_ ? 0 : shortfall_, tolerance_)) {
       output_.note(remark);
@@ -158,11 +166,29 @@ class KalmanMethod final : public Method {
 
   double prediction_end() const { return std::min(next_time(), problem_.schedule.end()); }
 
+  double longest_driven_step() const { return problem_.schedule.end() / 100; }
+
+  const Hypotheses& hypotheses() {
+    if (hypotheses_) return *hypotheses_;
+    if (!problem_.bounds_enabled) return hypotheses_.emplace(*problem_.dynamics);
+    return hypotheses_.emplace(*problem_.dynamics, problem_.start->mean(), problem_.ranks);
+  }
+
+  /// The quick way, where there is no bound. Returns whether it has held since the last update.
+  bool predict_unbounded(double time) {
+    if (!unbounded_ || bounded_ || bound_lost_after_ == next_) return false;
+    if (std::exchange(unbounded_since_, next_) != next_) {
+      unbounded_->begin(updated_.moments, updated_time_, prediction_end());
+    }
+    upper_ = INFINITY;
+    return unbounded_->advance_to(time, current_.moments, current_.factor);
+  }
+
   void begin_bounded() {
     const LambertOptions options{.tolerance = tolerance_,
                                  .cubature = true,
                                  .clock_offset = updated_time_,
-                                 .longest_driven_step = problem_.schedule.end() / 100};
+                                 .longest_driven_step = longest_driven_step()};
     FilterEstimate widened = updated_;
     if (!updated_.is_round()) {
       // Enough that no correlation on the way is within rounding of 1.
@@ -177,7 +203,7 @@ class KalmanMethod final : public Method {
     bounded_.emplace(
         LambertFlow(*problem_.dynamics, start, prediction_end() - updated_time_, options,
                     problem_.ranks),
-        *hypotheses_,
+        hypotheses(),
         ExactStart{bures_distance(start.moments(), updated_.moments), updated_.moments});
   }
 
@@ -222,9 +248,9 @@ class KalmanMethod final : public Method {
   void predict(double time) {
     time = std::min(time, problem_.schedule.end());
     if (time <= updated_time_ || same_time(time, updated_time_)) return;
-    if (AffineFlow::fits(*problem_.dynamics)) {
+    if (affine_) {
       current_ = predict_factored(time);  // exact, so the bound stays 0
-    } else {
+    } else if (!predict_unbounded(time)) {
       predict_nonlinear(time);
     }
     worst_upper_ = std::max(worst_upper_, upper_);
@@ -237,7 +263,7 @@ class KalmanMethod final : public Method {
     output_.append(clock, next_time(), clock);
     output_.append("predicted_mean", current_.moments.mean, clock);
     output_.append("predicted_covariance", current_.moments.covariance, clock);
-    output_.append("predicted_upper", upper_, clock);
+    if (problem_.bounds_enabled) output_.append("predicted_upper", upper_, clock);
     output_.append("updated_mean", updated_.moments.mean, clock);
     output_.append("updated_covariance", updated_.moments.covariance, clock);
     output_.append("innovation", as_span(result.innovation), {result.innovation.size()},
@@ -255,7 +281,10 @@ class KalmanMethod final : public Method {
   Group output_;
   double tolerance_;
   std::optional<KalmanObservations> observations_;
-  std::optional<Hypotheses> hypotheses_;
+  std::optional<Hypotheses> hypotheses_;  ///< found when first needed
+  bool affine_ = false;
+  std::optional<CubatureFlow> unbounded_;
+  Index unbounded_since_ = -1;  ///< how many updates came before it last began
 
   Index next_ = 0;  ///< the first observation not yet used
   double updated_time_ = 0;
