@@ -1,7 +1,39 @@
 #include "target/gaussian_potential.hpp"
 #include "numerics/algebra/products.hpp"
+#include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap {
+namespace {
+
+// Column by column: a matrix product would round a point according to its place in the batch.
+GAUSSGAP_VECTORISED void evaluate_quadratic(const Matrix& precision, const Vector& mean,
+                                            const PointsIn& points, MatrixOut& gradients,
+                                            double* values) {
+  if (values != nullptr) std::fill_n(values, points.rows(), 0.0);
+  for (Index begin = 0; begin < points.rows(); begin += cached_rows) {
+    const Index end = std::min(begin + cached_rows, points.rows());
+    for (Index i = 0; i < mean.size(); ++i) {
+      double* const component = &gradients(0, i);
+      std::fill(component + begin, component + end, 0.0);
+      for (Index j = 0; j < mean.size(); ++j) {
+        const double* const coordinate = points.data() + j * points.outerStride();
+        const double weight = precision(j, i);
+        const double centre = mean[j];
+        if (weight == 0) continue;
+#pragma omp simd
+        for (Index p = begin; p < end; ++p) component[p] += weight * (coordinate[p] - centre);
+      }
+      if (values == nullptr) continue;
+      const double* const coordinate = points.data() + i * points.outerStride();
+      const double centre = mean[i];
+#pragma omp simd
+      for (Index p = begin; p < end; ++p)
+        values[p] += 0.5 * (coordinate[p] - centre) * component[p];
+    }
+  }
+}
+
+}  // namespace
 
 GaussianPotential::GaussianPotential(const Gaussian& law)
     : mean_(law.mean()), precision_(symmetric_part(law.precision())) {
@@ -12,18 +44,8 @@ GaussianPotential::GaussianPotential(const Gaussian& law)
   constants_.center = mean_;
 }
 
-// Column by column: a matrix product would round a point according to its place in the batch.
 void GaussianPotential::gradient(const PointsIn& points, MatrixOut gradients) const {
-  for_blocks({0, points.rows()}, cached_rows, [&](Index begin, Index count) {
-    for (Index i = 0; i < dimension(); ++i) {
-      auto component = gradients.col(i).segment(begin, count).array();
-      component = 0;
-      for (Index j = 0; j < dimension(); ++j) {
-        if (precision_(j, i) == 0) continue;
-        component += precision_(j, i) * (points.col(j).segment(begin, count).array() - mean_(j));
-      }
-    }
-  });
+  evaluate_quadratic(precision_, mean_, points, gradients, nullptr);
 }
 
 void GaussianPotential::hessian(const PointsIn& /*points*/, MatrixOut hessians) const {
@@ -34,11 +56,7 @@ void GaussianPotential::hessian(const PointsIn& /*points*/, MatrixOut hessians) 
 
 void GaussianPotential::value_and_gradient(const PointsIn& points, VectorOut values,
                                            MatrixOut gradients) const {
-  gradient(points, gradients);
-  values.setZero();
-  for (Index i = 0; i < dimension(); ++i) {
-    values.array() += 0.5 * (points.col(i).array() - mean_(i)) * gradients.col(i).array();
-  }
+  evaluate_quadratic(precision_, mean_, points, gradients, values.data());
 }
 
 formula::NodeId GaussianPotential::write(formula::Graph& graph) const {

@@ -10,6 +10,54 @@
 #include "target/formula_potential.hpp"
 
 namespace gaussgap {
+namespace {
+
+/// Replaces the components' potentials by their shares of the density, and adds up the rest.
+GAUSSGAP_VECTORISED void blend_components(const Vector& log_heights,
+                                          const std::vector<Matrix>& gradients, Matrix& shares,
+                                          Vector& values, Matrix& gradient) {
+  const Index count = shares.rows();
+  std::vector<double> work(2 * count, -INFINITY);
+  double* const largest = work.data();
+  double* const inverses = largest + count;
+  double* const sums = values.data();
+  for (Index k = 0; k < shares.cols(); ++k) {
+    double* const share = &shares(0, k);
+    const double height = log_heights[k];
+#pragma omp simd
+    for (Index p = 0; p < count; ++p) {
+      share[p] = height - share[p];
+      largest[p] = share[p] > largest[p] ? share[p] : largest[p];
+    }
+  }
+  std::fill_n(sums, count, 0.0);
+  for (Index k = 0; k < shares.cols(); ++k) {
+    double* const share = &shares(0, k);
+#pragma omp simd
+    for (Index p = 0; p < count; ++p) share[p] -= largest[p];
+    vector_math::exp({share, static_cast<std::size_t>(count)});
+#pragma omp simd
+    for (Index p = 0; p < count; ++p) sums[p] += share[p];
+  }
+#pragma omp simd
+  for (Index p = 0; p < count; ++p) inverses[p] = 1 / sums[p];
+  for (Index k = 0; k < shares.cols(); ++k) {
+    double* const share = &shares(0, k);
+#pragma omp simd
+    for (Index p = 0; p < count; ++p) share[p] *= inverses[p];
+    for (Index i = 0; i < gradient.cols(); ++i) {
+      const double* const own = &gradients[k](0, i);
+      double* const total = &gradient(0, i);
+#pragma omp simd
+      for (Index p = 0; p < count; ++p) total[p] += share[p] * own[p];
+    }
+  }
+  vector_math::log(as_span(values));
+#pragma omp simd
+  for (Index p = 0; p < count; ++p) sums[p] = -largest[p] - sums[p];
+}
+
+}  // namespace
 
 MixturePotential::MixturePotential(const Vector& weights, const std::vector<Gaussian>& components)
     : log_heights_(weights.size()) {
@@ -24,24 +72,14 @@ MixturePotential::MixturePotential(const Vector& weights, const std::vector<Gaus
 MixturePotential::Blend MixturePotential::blend(const PointsIn& points) const {
   const Index count = points.rows();
   const Index size = log_heights_.size();
-  Blend blend{Vector::Zero(count), Matrix::Zero(count, dimension()), Matrix(count, size),
-              std::vector<Matrix>(size, Matrix(count, dimension()))};
-  Vector largest = Vector::Constant(count, -INFINITY);
+  Blend blend{Vector(count), Matrix::Zero(count, dimension()), Matrix(count, size), {}};
+  blend.component_gradients.reserve(size);
   for (Index k = 0; k < size; ++k) {
-    auto share = blend.shares.col(k);
-    components_[k].value_and_gradient(points, share, blend.component_gradients[k]);
-    share.array() = log_heights_(k) - share.array();
-    largest = largest.cwiseMax(share);
+    components_[k].value_and_gradient(points, blend.shares.col(k),
+                                      blend.component_gradients.emplace_back(count, dimension()));
   }
-  blend.shares.colwise() -= largest;
-  vector_math::exp(as_span(blend.shares));
-  for (Index k = 0; k < size; ++k) blend.value += blend.shares.col(k);
-  for (Index k = 0; k < size; ++k) {
-    blend.shares.col(k).array() /= blend.value.array();
-    blend.gradient += blend.shares.col(k).asDiagonal() * blend.component_gradients[k];
-  }
-  vector_math::log(as_span(blend.value));
-  blend.value = -largest - blend.value;
+  blend_components(log_heights_, blend.component_gradients, blend.shares, blend.value,
+                   blend.gradient);
   return blend;
 }
 

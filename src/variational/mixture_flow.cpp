@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
 #include "numerics/ode/dense_linearisation.hpp"
+#include "numerics/ode/switching_integrator.hpp"
 #include "variational/lambert_system.hpp"
 
 namespace gaussgap {
@@ -62,7 +63,7 @@ class MixtureSystem final : public OdeSystem {
 
   void rate(double time, const Vector& state, Vector& rate) override {
     const MixturePushes pushes =
-        mixture_pushes(components(state), options_.tolerance, options_.sample, ranks_);
+        mixture_pushes(components(state), options_.tolerance, options_.sample, lattices_, ranks_);
     sampled_ = sampled_ || pushes.sampled;
     rate.resize(state.size());
     for (Index k = 0; k < count(); ++k) {
@@ -83,6 +84,7 @@ class MixtureSystem final : public OdeSystem {
 
   void begin_step(const Vector& state) override {
     for (Index k = 0; k < count(); ++k) own_flows_[k].begin_step(part(state, k));
+    lattices_.clear();
   }
 
   void in_tolerances(const Vector& state, VectorOut change) const override {
@@ -114,6 +116,7 @@ class MixtureSystem final : public OdeSystem {
   Index size_;  ///< of one component's packed moments
   double beta_;
   MixtureOptions options_;
+  PushLattices lattices_;  ///< of this step
   bool sampled_ = false;
   std::deque<LambertSystem> own_flows_;
   std::vector<Vector> own_rates_;  ///< at the last state
@@ -133,11 +136,12 @@ Vector pack_components(const std::vector<Gaussian>& components) {
 struct MixtureFlow::Path {
   Path(const Dynamics& dynamics, const std::vector<Gaussian>& start, double duration,
        const MixtureOptions& options, const Communicator& ranks)
-      : system(dynamics, std::ssize(start), options, ranks),
-        integrator(system, 0, mixture_ode::pack_components(start), duration) {}
+      : system(dynamics, std::ssize(start), options, ranks), integrator(system) {
+    integrator.begin(0, mixture_ode::pack_components(start), duration);
+  }
 
   mixture_ode::MixtureSystem system;
-  OdeIntegrator integrator;
+  SwitchingIntegrator integrator;
 };
 
 MixtureFlow::MixtureFlow(const Dynamics& dynamics, const std::vector<Gaussian>& start,
@@ -150,8 +154,7 @@ std::vector<Gaussian> MixtureFlow::advance_to(double time) {
   try {
     return path_->system.components(path_->integrator.advance_to(time));
   } catch (const ComputeError& error) {
-    throw ComputeError("the mixture's flow fails at t = {:g}: {}", path_->integrator.step_end(),
-                       error.what());
+    throw ComputeError("the mixture's flow fails before t = {:g}: {}", time, error.what());
   }
 }
 

@@ -9,24 +9,61 @@ namespace {
 /// sobol_replicates() shares its points among so many sets.
 constexpr Index sets_of_points = 8;
 
+/// How the components differ from one of them, in its standard coordinates.
+SymmetricEigen differences_from(const Gaussian& own, const std::vector<Gaussian>& laws,
+                                const Matrix& whitener) {
+  const Index size = whitener.rows();
+  Matrix scatter = Matrix::Zero(size, size);
+  for (const Gaussian& law : laws) {
+    const Vector shift = whitener * (law.mean() - own.mean());
+    const Matrix excess = whitener * (law.covariance() - own.covariance()) * whitener.transpose();
+    // Far components are cut down to size, so that their rounding makes no direction.
+    scatter += (shift * shift.transpose()) / (1 + shift.squaredNorm() / 100) +
+               (excess * excess) / (1 + excess.squaredNorm() / 100);
+  }
+  return symmetric_eigen(scatter);
+}
+
 /// In coordinates where the first component is standard, the directions along which the others
 /// differ from it by more than `negligible`, one a column. Elsewhere all share one factor of their
 /// densities, which pushes none of them.
 Matrix differing_directions(const std::vector<Gaussian>& laws, const Matrix& whitener,
                             double negligible) {
-  const Index size = whitener.rows();
-  Matrix scatter = Matrix::Zero(size, size);
-  for (const Gaussian& law : laws) {
-    const Vector shift = whitener * (law.mean() - laws[0].mean());
-    const Matrix excess =
-        whitener * (law.covariance() - laws[0].covariance()) * whitener.transpose();
-    // Far components are cut down to size, so that their rounding makes no direction.
-    scatter += (shift * shift.transpose()) / (1 + shift.squaredNorm() / 100) +
-               (excess * excess) / (1 + excess.squaredNorm() / 100);
-  }
-  const SymmetricEigen modes = symmetric_eigen(scatter);
+  const SymmetricEigen modes = differences_from(laws[0], laws, whitener);
   const double least = negligible * negligible + 1e-15 * modes.values.maxCoeff();
   return modes.vectors.rightCols((modes.values.array() > least).count());
+}
+
+/// Nothing if no lattice of a moderate size meets the tolerance. If `refinements` is negative, it
+/// is sought first.
+std::optional<FieldFit> fit_by_lattice(const VectorField& field, const Vector& mean,
+                                       const Matrix& factor, double tolerance,
+                                       PushLattices::value_type& refinements) {
+  constexpr int most_refinements = 14;  // in all; they give 160,000 nodes
+  const auto is_too_fine = [&] {
+    return refinements[0] + refinements[1] + refinements[2] > most_refinements;
+  };
+  const auto fit = [&] { return fit_by_rule(field, mean, factor, lattice_rule(refinements), {}); };
+  if (is_too_fine()) return std::nullopt;
+  if (refinements[0] >= 0) return fit();
+  refinements = {};
+  FieldFit coarse = fit();
+  for (std::size_t axis = 2, passed = 0; passed < refinements.size();) {
+    ++refinements[axis];
+    if (is_too_fine()) return std::nullopt;
+    FieldFit fine = fit();
+    const double change =
+        std::hypot((fine.mean - coarse.mean).norm(), (fine.slope - coarse.slope).norm());
+    if (change > tolerance * fine.slope.norm()) {
+      coarse = std::move(fine);
+      passed = 0;
+      continue;
+    }
+    --refinements[axis];
+    ++passed;
+    axis = (axis + 2) % refinements.size();
+  }
+  return coarse;
 }
 
 /// A quarter of a rule's opposite pairs, made to have the covariance I again.
@@ -41,7 +78,8 @@ QuadratureRule thinned(const QuadratureRule& rule) {
 
 /// Collective. The mean and the slope of the field under each component, as one column.
 Matrix integrate_pushes(const std::vector<Gaussian>& laws, double tolerance,
-                        const std::optional<QuadratureRule>& rule, const Communicator& ranks) {
+                        const std::optional<QuadratureRule>& rule, PushLattices& lattices,
+                        const Communicator& ranks) {
   const Index size = laws[0].dimension();
   const MixturePotential mixture(Vector::Ones(std::ssize(laws)), laws);
   const VectorField minus_score{
@@ -49,14 +87,22 @@ Matrix integrate_pushes(const std::vector<Gaussian>& laws, double tolerance,
       {},
       true};
   Matrix packed = Matrix::Zero(size * (size + 1), std::ssize(laws));
+  lattices.resize(laws.size(), {-1, -1, -1});
   const Range mine = ranks.share(packed.cols());
   ranks.agree([&] {
     for (Index k = mine.begin; k < mine.end; ++k) {
-      const Matrix factor = smooth_factor(laws[k]);
-      const FieldFit fit = rule ? fit_by_rule(minus_score, laws[k].mean(), factor, *rule, {})
-                                : fit_field(minus_score, laws[k].mean(), factor, {tolerance / 20});
-      const Matrix slope = unwhitened(fit.slope, factor) - laws[k].precision();
-      packed.col(k) << fit.mean, slope.reshaped();
+      Matrix factor = smooth_factor(laws[k]);
+      std::optional<FieldFit> fit;
+      if (rule) {
+        fit = fit_by_rule(minus_score, laws[k].mean(), factor, *rule, {});
+      } else if (size == most_adaptive_directions) {
+        factor *= differences_from(laws[k], laws, unwhitened(Matrix::Identity(size, size), factor))
+                      .vectors;
+        fit = fit_by_lattice(minus_score, laws[k].mean(), factor, tolerance / 4, lattices[k]);
+      }
+      if (!fit) fit = fit_field(minus_score, laws[k].mean(), factor, {tolerance / 20});
+      const Matrix slope = unwhitened(fit->slope, factor) - laws[k].precision();
+      packed.col(k) << fit->mean, slope.reshaped();
     }
   });
   ranks.sum_in_place(as_span(packed));
@@ -90,7 +136,8 @@ void cancel_net_push(const std::vector<Gaussian>& laws, std::vector<Moments>& ra
 }  // namespace
 
 MixturePushes mixture_pushes(const std::vector<Gaussian>& components, double tolerance,
-                             const MixtureSample& sample, const Communicator& ranks) {
+                             const MixtureSample& sample, PushLattices& lattices,
+                             const Communicator& ranks) {
   const Index size = components[0].dimension();
   MixturePushes pushes{{components.size(), {Vector::Zero(size), Matrix::Zero(size, size)}}};
   if (components.size() == 1) return pushes;
@@ -115,7 +162,7 @@ MixturePushes mixture_pushes(const std::vector<Gaussian>& components, double tol
     const auto& sets = sobol_replicates(size, sets_of_points * sample.points);
     rule = sample.replica == 0 ? sets[0] : thinned(sets.at(sample.replica));
   }
-  const Matrix packed = integrate_pushes(projected, tolerance, rule, ranks);
+  const Matrix packed = integrate_pushes(projected, tolerance, rule, lattices, ranks);
   for (std::size_t k = 0; k < components.size(); ++k) {
     const Index rank = projection.rows();
     const Vector field = packed.col(static_cast<Index>(k));

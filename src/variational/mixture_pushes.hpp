@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "gaussian/gaussian.hpp"
@@ -15,6 +16,10 @@ struct MixtureSample {
   Index points = 0;   ///< at least; 0 for the default
 };
 
+/// For each component, how often a lattice rule has been refined along each of three axes. Its
+/// share of the density turns sharply along few of them, so that beats adaptive quadrature.
+using PushLattices = std::vector<std::array<int, most_adaptive_directions>>;
+
 /// How the components of an equally weighted mixture p push each other: the rates of their moments
 /// under the field grad log (own density / p).
 struct MixturePushes {
@@ -23,9 +28,11 @@ struct MixturePushes {
 };
 
 /// Collective. They meet the tolerance if the components differ along at most three directions, and
-/// are otherwise sampled. Either way they leave the mixture's own moments exactly at rest.
+/// are otherwise sampled. Either way they leave the mixture's own moments exactly at rest. Empty
+/// `lattices` are set to ones that meet the tolerance, which also serve for nearby mixtures.
 MixturePushes mixture_pushes(const std::vector<Gaussian>& components, double tolerance,
-                             const MixtureSample& sample, const Communicator& ranks);
+                             const MixtureSample& sample, PushLattices& lattices,
+                             const Communicator& ranks);
 
 /// Of an equally weighted mixture.
 Moments mixture_moments(const std::vector<Gaussian>& components);

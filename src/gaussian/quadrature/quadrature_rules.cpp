@@ -168,6 +168,34 @@ const QuadratureRule& turned_gauss_hermite(int order, Index dimension) {
   });
 }
 
+const QuadratureRule& lattice_rule(const std::array<int, 3>& refinements) {
+  static std::map<std::array<int, 3>, QuadratureRule> rules;
+  QuadratureRule& rule = rules[refinements];
+  if (rule.weights.size() > 0) return rule;
+  constexpr double radius = 6.5;
+  std::array<std::vector<double>, 3> lines;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double spacing = 0.8 * std::pow(0.75, refinements[axis]);
+    const auto half = static_cast<int>(radius / spacing);
+    for (int k = -half; k <= half; ++k) lines[axis].push_back(k * spacing);
+  }
+  std::vector<double> nodes;
+  for (const double x : lines[0]) {
+    for (const double y : lines[1]) {
+      for (const double z : lines[2]) {
+        if (x * x + y * y + z * z <= radius * radius) nodes.insert(nodes.end(), {x, y, z});
+      }
+    }
+  }
+  rule.nodes = Matrix::Map(nodes.data(), 3, std::ssize(nodes) / 3).transpose();
+  rule.weights = (-rule.nodes.rowwise().squaredNorm() / 2).array().exp();
+  rule.weights /= rule.weights.sum();
+  for (int axis = 0; axis < 3; ++axis) {
+    rule.nodes.col(axis) /= std::sqrt(rule.weights.dot(rule.nodes.col(axis).cwiseAbs2()));
+  }
+  return rule;
+}
+
 QuadratureRule cubature_rule(Index dimension) {
   QuadratureRule rule{Matrix::Zero(2 * dimension, dimension),
                       Vector::Constant(2 * dimension, 0.5 / dimension)};

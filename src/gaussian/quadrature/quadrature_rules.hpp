@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "gaussian/gaussian.hpp"
@@ -24,6 +25,10 @@ const QuadratureRule& trimmed_gauss_hermite(int order, Index dimension);
 /// That rule in no special position. A kink in a plane of symmetry, such as that of max(x0, x1),
 /// would otherwise hold whole planes of nodes.
 const QuadratureRule& turned_gauss_hermite(int order, Index dimension);
+
+/// The trapezoidal rule in a ball of 6.5 standard deviations, with the covariance I. Each
+/// refinement shortens an axis's spacing by a quarter, from 0.8.
+const QuadratureRule& lattice_rule(const std::array<int, 3>& refinements);
 
 /// The 2d points +-sqrt(d) e_i, exact up to total degree 3.
 QuadratureRule cubature_rule(Index dimension);
