@@ -16,8 +16,9 @@ class RegressionRidges final : public RidgeSum {
   int most_degree() const override { return highest_row_order / 2; }
 
   WhitenedFit quadratic_fit(const FactoredGaussian& law) const override {
-    const Matrix pulls = model_.prior_precision() * law.factor;
-    return {cross_product(pulls, law.mean), cross_product(pulls, law.factor)};
+    const Matrix pulls = model_.prior().precisions().asDiagonal() * law.factor;
+    const Vector offset = law.mean - model_.prior().means();
+    return {cross_product(pulls, offset), cross_product(pulls, law.factor)};
   }
 
   void visit(const FactoredGaussian& law, int order, const Communicator& ranks,
@@ -33,6 +34,7 @@ class RegressionRidges final : public RidgeSum {
         block.coefficients.col(n) =
             series.curvature.col(n - 1).cwiseProduct(rows.spreads.cwiseAbs2()) / std::sqrt(n);
       }
+      block.coefficients.array().colwise() *= rows.weights.array();
       visitor(block);
     });
   }
