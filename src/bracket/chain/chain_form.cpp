@@ -1,0 +1,43 @@
+#include "bracket/chain/chain_form.hpp"
+
+#include "formula/derivative.hpp"
+#include "formula/proof/polynomial.hpp"
+
+namespace gaussgap::bracket {
+
+std::optional<ChainForm> chain_form(const Dynamics& dynamics) {
+  const Potential* potential = dynamics.potential();
+  if (potential == nullptr || potential->formula() == nullptr) return std::nullopt;
+  formula::Expressions written = potential->formula()->expressions();
+  formula::Graph& graph = written.graph;
+  ChainForm form{Matrix::Zero(written.variables, written.variables), {}, dynamics.beta()};
+  std::vector<std::vector<formula::Operand>> on_site(written.variables);
+  for (const formula::Operand& summand : graph.summands(written.roots.front())) {
+    const std::vector<int> support = graph.support({summand.node});
+    if (support.size() == 1) on_site[support[0]].push_back(summand);
+    if (support.size() <= 1) continue;
+    if (!graph[summand.node].degree_at_most(2)) return std::nullopt;
+    const std::optional<proof::Polynomial> expanded =
+        proof::Polynomial::expand(graph, summand.node);
+    if (!expanded) return std::nullopt;
+    for (const auto& [axes, coefficient] : expanded->terms()) {
+      const double weight = summand.weight * coefficient.value;
+      if (axes.empty()) continue;
+      if (axes.front() == axes.back()) {
+        const auto power = static_cast<double>(axes.size());
+        on_site[axes[0]].push_back({graph.power(graph.variable(axes[0]), power), weight});
+      } else {
+        form.springs(axes[0], axes[1]) = form.springs(axes[1], axes[0]) += weight;
+      }
+    }
+  }
+  for (int site = 0; site < written.variables; ++site) {
+    formula::Expressions own = formula::extract(graph, {graph.sum(on_site[site])}, {site});
+    own.roots = {formula::derivative(own.graph, own.roots.front())};
+    own.variables = 2;
+    form.slopes.emplace_back(std::move(own));
+  }
+  return form;
+}
+
+}  // namespace gaussgap::bracket
