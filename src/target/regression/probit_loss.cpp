@@ -221,10 +221,11 @@ class Loss final : public RowLoss {
 
   RowExpansions expand(const Vector& centres, const Vector& spreads, int order) const override {
     RowExpansions series = quadrature.expand(centres, spreads, order);
-    const Eigen::ArrayXd kept =
+    const Vector kept =
         series.curvature.cwiseAbs2() * Vector::LinSpaced(order, 1, order).cwiseInverse();
-    series.slope_rest = (spreads.array() > quadrature.widest[2])
-                            .select(series.slope_rest.array() / spreads.array().square() - kept.array(), 0);
+    series.slope_rest =
+        (spreads.array() > quadrature.widest[2])
+            .select(series.slope_rest.array() / spreads.array().square() - kept.array(), 0);
     return series;
   }
 
