@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <random>
 
 #include "fokker_planck/solver.hpp"
 #include "grid/rows.hpp"
@@ -67,6 +68,25 @@ inline std::shared_ptr<const Dynamics> drift(Index dimension, PointwiseDynamics:
 inline Grid cube(Index dimension, double half_width, Index cells,
                  Boundary boundary = Boundary::reflecting) {
   return {std::vector<Axis>(dimension, {-half_width, half_width, cells, boundary})};
+}
+
+/// Has a period of 2 along every axis, and no symmetry.
+inline std::string wavy_potential(Index dimension) {
+  std::string text = "0";
+  for (Index k = 0; k < dimension; ++k) {
+    text += fmt::format(" + sin(pi*x{0} + {0}.3) + 0.5*cos(pi*(x{0} - 2*x{1}))", k,
+                        (k + 1) % dimension);
+  }
+  return text;
+}
+
+inline Grid random_grid(std::mt19937& random, Index dimension, Index most_cells) {
+  Grid grid = cube(dimension, 1, 1);
+  for (Axis& axis : grid.axes) {
+    axis.cells = 1 + static_cast<Index>(random() % most_cells);
+    axis.boundary = random() % 2 == 0 ? Boundary::periodic : Boundary::reflecting;
+  }
+  return grid;
 }
 
 inline Gaussian round_gaussian(Index dimension, double mean, double variance) {

@@ -10,25 +10,6 @@
 namespace gaussgap::fokker_planck {
 namespace {
 
-/// Has a period of 2 along every axis, and no symmetry.
-std::string wavy_potential(Index dimension) {
-  std::string text = "0";
-  for (Index k = 0; k < dimension; ++k) {
-    text += fmt::format(" + sin(pi*x{0} + {0}.3) + 0.5*cos(pi*(x{0} - 2*x{1}))", k,
-                        (k + 1) % dimension);
-  }
-  return text;
-}
-
-Grid random_grid(std::mt19937& random, Index dimension, Index most_cells) {
-  Grid grid = cube(dimension, 1, 1);
-  for (Axis& axis : grid.axes) {
-    axis.cells = 1 + static_cast<Index>(random() % most_cells);
-    axis.boundary = random() % 2 == 0 ? Boundary::periodic : Boundary::reflecting;
-  }
-  return grid;
-}
-
 double error_after(double time, const std::shared_ptr<const Dynamics>& dynamics, const Grid& grid,
                    const Start& start, SolverOptions options = {}) {
   options.horizon = time;
@@ -91,25 +72,6 @@ TEST(PropagatorsParallel, SlepcsPropagatorsAgree) {
                           round_gaussian(2, 2, 1), {.propagator = propagator}),
               1e-9)
         << static_cast<int>(propagator);
-  }
-}
-
-TEST(PropagatorsParallel, TheResolventInvertsTheShiftedGenerator) {
-  std::mt19937 random(2);
-  for (Index trial = 0; trial < 40; ++trial) {
-    const Index dimension = 1 + trial % 4;
-    const Grid grid = random_grid(random, dimension, dimension > 2 ? 6 : 30);
-    const auto dynamics = langevin(wavy_potential(dimension), dimension);
-    const Generator generator(dynamics, grid, Box::of(grid), RateScheme::scharfetter_gummel,
-                              Communicator::world());
-    Field values = sample(round_gaussian(dimension, 0.2, 0.2), grid, Communicator::world());
-    const std::vector<double> right_side = whole(values);
-    Resolvent(links_of(generator, values), 2.5, Preconditioner::elimination, values, 1)
-        .apply(values, 0);
-    const std::vector<double> solution = whole(values);
-    std::vector<double> product = ReferenceChain(*dynamics, grid).derivative(solution);
-    for (std::size_t i = 0; i < product.size(); ++i) product[i] = solution[i] - product[i] / 2.5;
-    EXPECT_LT(l1(product, right_side), 1e-12) << trial;
   }
 }
 

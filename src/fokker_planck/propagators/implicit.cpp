@@ -8,6 +8,8 @@ namespace gaussgap::fokker_planck {
 namespace {
 
 constexpr int most_terms = 28;
+/// A shorter span, with a multigrid made for the latest masses, may succeed after a stall.
+constexpr int most_stalls = 5;
 /// The range of h shift. Laguerre's polynomials grow like exp(h shift / 2), and with them rounding.
 constexpr double least_product = 0.5;
 constexpr double most_product = 9;
@@ -55,7 +57,8 @@ GAUSSGAP_VECTORISED std::array<double, 3> add_term(std::span<const double> term,
 ImplicitSteps::ImplicitSteps(const Generator& generator, ErrorBudget budget, double memory_bytes)
     : generator_(&generator),
       budget_(budget),
-      cost_(resolvent_cost(generator, memory_bytes).value()) {}
+      surest_(resolvent_cost(generator, memory_bytes).value()),
+      cost_(generator.is_signed() ? surest_ : surest_.or_quicker(generator.grid())) {}
 
 // Modes faster than the time since the last try have died, so a span can be a fraction of it.
 double ImplicitSteps::proposal(double age) const {
@@ -66,8 +69,11 @@ double ImplicitSteps::proposal(double age) const {
 
 bool ImplicitSteps::factors_serve(double length) const {
   const double product = length * shift_;
-  // Costly factors are kept for longer.
-  const double patience = std::max(2.5, cost_.set_up / (last_terms_ * cost_.solve));
+  // Costly factors are kept for longer, until short spans have cost as much and would do so again.
+  const double spans_per_set_up = cost_.set_up / (last_terms_ * cost_.solve);
+  const double spans_left = (budget_.horizon - origin_age_) * shift_ / most_product;
+  const bool outgrown = std::min<double>(spans_with_shift_, spans_left) > spans_per_set_up;
+  const double patience = std::max(2.5, outgrown ? 0 : spans_per_set_up);
   return product >= least_product && product <= patience * most_product;
 }
 
@@ -89,7 +95,9 @@ bool ImplicitSteps::begin_span(const Field& mass, double age) {
   if (!factors_serve(span_)) {
     resolvent_.reset();
     shift_ = 4 / span_;
+    spans_with_shift_ = 0;
   }
+  ++spans_with_shift_;
   Field at_end = mass.blank();
   const int terms = sum_series(span_, at_end);
   if (terms == 0) return false;
@@ -104,15 +112,27 @@ bool ImplicitSteps::begin_span(const Field& mass, double age) {
   return true;
 }
 
+double ImplicitSteps::continue_span(Field& mass, double age, double duration) {
+  const double done = age - origin_age_;
+  const bool ends = done + duration >= span_ * (1 - 1e-9);
+  const double length = done + duration <= span_ * (1 + 1e-9) ? duration : span_ - done;
+  if (sum_series(done + length, mass) == 0) return 0;
+  if (ends) origin_.reset();
+  return length;
+}
+
 double ImplicitSteps::step(Field& mass, double age, double duration) {
-  if (origin_ || begin_span(mass, age)) {
-    const double done = age - origin_age_;
-    const bool ends = done + duration >= span_ * (1 - 1e-9);
-    const double length = done + duration <= span_ * (1 + 1e-9) ? duration : span_ - done;
-    if (sum_series(done + length, mass) > 0) {
-      if (ends) origin_.reset();
-      return length;
+  try {
+    const double length = origin_ || begin_span(mass, age) ? continue_span(mass, age, duration) : 0;
+    if (length > 0) return length;
+  } catch (const NoConvergence& stall) {
+    if (++stalls_ > most_stalls) {
+      throw ComputeError(
+          "at t = {:g} {}; elimination, which cannot stall, needs fewer cells and no -pc_type", age,
+          stall.what());
     }
+    cost_ = surest_;
+    resolvent_.reset();
   }
   wanted_span_ = span_ / 3;
   origin_age_ = age;
@@ -127,6 +147,9 @@ void ImplicitSteps::persist(State& state, const Field& like) {
   state.hint("span", span_);
   state.hint("wanted_span", wanted_span_);
   state.hint("last_terms", last_terms_);
+  state.hint("spans_with_shift", spans_with_shift_);
+  state.hint("stalls", stalls_);
+  if (stalls_ > 0) cost_ = surest_;
   bool within_span = origin_.has_value();
   state.hint("within_span", within_span);
   if (state.restoring()) {

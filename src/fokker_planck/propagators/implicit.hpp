@@ -30,6 +30,7 @@ class ImplicitSteps {
  private:
   double proposal(double age) const;
   bool factors_serve(double length) const;
+  double continue_span(Field& mass, double age, double duration);
   bool begin_span(const Field& mass, double age);
   const Field& term(int n, double tolerance);
   /// The number of terms that were needed, or 0 if they did not suffice.
@@ -37,10 +38,13 @@ class ImplicitSteps {
 
   const Generator* generator_;
   ErrorBudget budget_;
+  ResolventCost surest_;  ///< for when iterations stall
   ResolventCost cost_;
+  int stalls_ = 0;
   std::optional<Links> links_;
   std::optional<Resolvent> resolvent_;
   double shift_ = 0;
+  int spans_with_shift_ = 0;
 
   std::optional<Field> origin_;  ///< the masses at the start of the span, while it lasts
   std::vector<Field> terms_;

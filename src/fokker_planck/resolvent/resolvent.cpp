@@ -14,6 +14,8 @@ constexpr PetscInt gmres_restart = 20;
 constexpr PetscInt most_iterations = 200;
 /// A residual is rounded, so one solve of it cannot give many more digits.
 constexpr double reduction_per_solve = 1e-10;
+/// The KSP's norm understates the error, so it aims lower than the tolerance, and lower each time.
+constexpr double goal_share = 0.01;
 
 /// The value of one of PETSc's options, or nothing.
 std::string option_text(const char* name) {
@@ -60,6 +62,17 @@ std::optional<ResolventCost> ResolventCost::within(double memory_bytes, const Gr
   }
   const ResolventCost multigrid(grid, Preconditioner::multigrid);
   return multigrid.bytes < 0.8 * memory_bytes ? std::optional(multigrid) : std::nullopt;
+}
+
+ResolventCost ResolventCost::or_quicker(const Grid& grid) const {
+  constexpr double solves_per_shift = 30;
+  // Elimination cannot stall, which is worth some time.
+  constexpr double least_gain = 4;
+  const auto time = [](const ResolventCost& cost) {
+    return cost.set_up + solves_per_shift * cost.solve;
+  };
+  const ResolventCost multigrid(grid, Preconditioner::multigrid);
+  return least_gain * time(multigrid) < time(*this) ? multigrid : *this;
 }
 
 std::optional<ResolventCost> resolvent_cost(const Generator& generator, double memory_bytes) {
@@ -111,6 +124,7 @@ Resolvent::Resolvent(const Links& links, double shift, Preconditioner usual, con
   const std::optional<Preconditioner> asked = preconditioner_asked(usual);
   const Preconditioner kind = asked.value_or(usual);
   if (asked != Preconditioner::elimination) assembled_ = links.shifted_matrix(shift, scales_);
+  if (!asked) declare_slow_vector();
   make_preconditioner(kind, typical);
   make_solver(asked.has_value());
 }
@@ -121,9 +135,25 @@ OwnedVec Resolvent::new_vector() const {
   return vector;
 }
 
+// PETSc's algebraic multigrids would take it to be constant.
+void Resolvent::declare_slow_vector() {
+  std::vector<double> scaled_typical(scales_.begin(), scales_.begin() + links_->size());
+  const OwnedVec slow = new_vector();
+  check_petsc(VecCopy(gaussgap::view_of(scaled_typical, links_->ranks()), slow));
+  check_petsc(VecNormalize(slow, nullptr));
+  const std::array<Vec, 1> vectors{slow};
+  PetscHandle<MatNullSpace, MatNullSpaceDestroy> space;
+  check_petsc(
+      MatNullSpaceCreate(links_->ranks().get(), PETSC_FALSE, 1, vectors.data(), space.out()));
+  check_petsc(MatSetNearNullSpace(assembled_, space));
+}
+
 void Resolvent::make_preconditioner(Preconditioner kind, const Field& typical) {
   check_petsc(PCCreate(links_->ranks().get(), preconditioner_.out()));
   if (kind == Preconditioner::multigrid) {
+    if (!option_text("-pc_mg_levels").empty()) {
+      throw ComputeError("the multigrid chooses its own levels, so leave out -pc_mg_levels");
+    }
     check_petsc(PCSetOperators(preconditioner_, operator_, assembled_));
     multigrid_.emplace(*links_, shift_, typical, scales_, assembled_, preconditioner_);
     return;
@@ -144,9 +174,16 @@ void Resolvent::make_solver(bool own_preconditioner) {
                                  : KSPSetOperators(solver_, operator_, assembled_));
   check_petsc(KSPSetType(solver_, direct_ ? KSPPREONLY : KSPGMRES));
   check_petsc(KSPGMRESSetRestart(solver_, gmres_restart));
+  // Behind a high barrier, the Krylov vectors are nearly parallel.
+  check_petsc(KSPGMRESSetCGSRefinementType(solver_, KSP_GMRES_CGS_REFINE_ALWAYS));
   check_petsc(KSPSetTolerances(solver_, reduction_per_solve, 0, PETSC_DEFAULT, most_iterations));
   check_petsc(KSPSetFromOptions(solver_));
   check_petsc(KSPSetUp(solver_));
+  if (option_text("-pc_type") == PCGAMG) {
+    PC algebraic = nullptr;
+    check_petsc(KSPGetPC(solver_, &algebraic));
+    smooth_by_gauss_seidel(algebraic);
+  }
   KSPNormType norm{};
   check_petsc(KSPGetNormType(solver_, &norm));
   solver_sees_error_ =
@@ -194,11 +231,19 @@ void Resolvent::iterate(double tolerance) {
   solved_.emplace_back(std::move(new_part), std::move(image));
 }
 
+// One application of the preconditioner can miss an error between wells, where a small error at
+// the barrier cancels it, and a Krylov method makes just such errors. A second one shows it.
+double Resolvent::estimate_error(Vec residual) const {
+  const OwnedVec first = new_vector();
+  const OwnedVec rest = new_vector();
+  const OwnedVec second = new_vector();
+  check_petsc(PCApply(preconditioner_, residual, first));
+  check_petsc(MatResidual(operator_, residual, first, rest));
+  check_petsc(PCApply(preconditioner_, rest, second));
+  return norm_of(first) + norm_of(second);
+}
+
 void Resolvent::refine(double tolerance) {
-  if (solver_sees_error_) {
-    check_petsc(
-        KSPSetTolerances(solver_, PETSC_DEFAULT, tolerance / 2, PETSC_DEFAULT, PETSC_DEFAULT));
-  }
   const OwnedVec residual = new_vector();
   const OwnedVec correction = new_vector();
   const auto find_residual = [&] {
@@ -206,14 +251,20 @@ void Resolvent::refine(double tolerance) {
     check_petsc(VecAXPBY(residual, shift_, -1, given_));
   };
   find_residual();
-  for (double before = HUGE_VAL;;) {
+  double before = HUGE_VAL;
+  for (double reached = tolerance;;) {
+    if (solver_sees_error_) {
+      check_petsc(KSPSetTolerances(solver_, PETSC_DEFAULT, goal_share * reached, PETSC_DEFAULT,
+                                   PETSC_DEFAULT));
+    }
     check_petsc(KSPSolve(solver_, residual, correction));
+    check_petsc(KSPGetResidualNorm(solver_, &reached));
+    reached = std::min(reached, tolerance);
     check_petsc(VecAXPY(solution_, 1, correction));
     find_residual();
-    check_petsc(PCApply(preconditioner_, residual, correction));
-    const double error = norm_of(correction);
+    const double error = estimate_error(residual);
     if (error <= tolerance) return;
-    if (!(error < before / 2)) {
+    if (!(error < std::exchange(before, error) / 2)) {
       const char* reason = nullptr;
       check_petsc(KSPGetConvergedReasonString(solver_, &reason));
       throw NoConvergence(
@@ -221,7 +272,6 @@ void Resolvent::refine(double tolerance) {
           "where {:.1g} is needed (PETSc's KSP ended with {})",
           shift_, error, tolerance, reason);
     }
-    before = error;
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/errors.hpp"
 #include "fokker_planck/generator/rates.hpp"
 #include "fokker_planck/resolvent/elimination.hpp"
 #include "fokker_planck/resolvent/multigrid.hpp"
@@ -21,16 +20,12 @@ struct ResolventCost {
   ResolventCost(const Grid& grid, Preconditioner kind);
   /// Elimination if its factors are feasible, else multigrid if that fits, and else nothing.
   static std::optional<ResolventCost> within(double memory_bytes, const Grid& grid);
+  /// This, or multigrid if that would take a small part of the time.
+  ResolventCost or_quicker(const Grid& grid) const;
 };
 
 /// ResolventCost::within() for any generator, whose stencil may be wide.
 std::optional<ResolventCost> resolvent_cost(const Generator& generator, double memory_bytes);
-
-/// The iterations of a Resolvent do not reach their tolerance.
-class NoConvergence : public ComputeError {
- public:
-  using ComputeError::ComputeError;
-};
 
 /// The links of a generator at time 0, among the cells of `like`. Collective.
 Links links_of(const Generator& generator, const Field& like);
@@ -42,7 +37,7 @@ Links links_of(const Generator& generator, const Field& like);
 class Resolvent {
  public:
   /// Errors are measured in the 2-norm of mass / sqrt(typical + floor), so that the tails count.
-  /// The `typical` masses have the solutions' shape within each well. The links must outlive this.
+  /// Multigrid is fitted to the flow from the `typical` masses. The links must outlive this.
   Resolvent(const Links& links, double shift, Preconditioner usual, const Field& typical,
             double floor);
   Resolvent(const Resolvent&) = delete;
@@ -61,10 +56,12 @@ class Resolvent {
   void apply(Field& values, double tolerance);
 
  private:
+  void declare_slow_vector();
   void make_preconditioner(Preconditioner kind, const Field& typical);
   void make_solver(bool own_preconditioner);
   OwnedVec new_vector() const;
   void iterate(double tolerance);
+  double estimate_error(Vec residual) const;
   void refine(double tolerance);
 
   const Links* links_;
@@ -78,7 +75,7 @@ class Resolvent {
   std::optional<Multigrid> multigrid_;
   PetscHandle<PC, PCDestroy> preconditioner_;
   PetscHandle<KSP, KSPDestroy> solver_;
-  bool solver_sees_error_ = false;  ///< whether the KSP's norm is our estimate of the error
+  bool solver_sees_error_ = false;  ///< whether the KSP's norm is near the error
   OwnedVec given_;
   OwnedVec solution_;
   /// An orthonormal basis of the vectors given so far, each with its image under R.
