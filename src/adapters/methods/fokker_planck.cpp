@@ -4,6 +4,7 @@
 
 #include "adapters/methods/fokker_planck_box.hpp"
 #include "adapters/methods/fokker_planck_continuum.hpp"
+#include "adapters/methods/fokker_planck_operator.hpp"
 #include "adapters/methods/fokker_planck_target.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
 #include "base/number_text.hpp"
@@ -12,7 +13,7 @@
 #include "fokker_planck/generator/faces.hpp"
 #include "fokker_planck/generator/natural_walls.hpp"
 #include "fokker_planck/generator/rough_terms.hpp"
-#include "fokker_planck/resolvent/elimination.hpp"
+#include "fokker_planck/resolvent/resolvent.hpp"
 #include "grid/coarsen.hpp"
 #include "parallel/memory.hpp"
 
@@ -96,7 +97,8 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
                           static_cast<double>(problem_.schedule.records().count());
     const std::string cells = keys_.cells_given ? describe_grid(likely, keys_.box_given) : "cells";
     const char* rest = keys_.cells_given ? ", box" : keys_.box_given ? "" : " and box";
-    const double fields = field * (snapshot_fields + modes + (keys_.steady_state ? 2 : 1));
+    const double fields = field * (snapshot_fields + modes + (keys_.steady_state ? 2 : 1)) +
+                          (keys_.save_operator ? operator_bytes(likely) : 0);
     return {.memory_bytes = memory_needed(likely) + likely_factor_bytes(likely) +
                             (keys_.currents ? (6 * dimension + 2) * field : 0),
             .output_bytes = series + fields,
@@ -132,6 +134,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
                         std::string(solver_->generator().is_signed() ? "signed" : "oblique"));
     }
     write_potential(*problem_.dynamics, mass(), output_);
+    if (keys_.save_operator) write_operator(*solver_, output_);
     if (log_target() == nullptr) {
       output_.attribute("target_left_out", target_.why_missing());
       output_.note("What speaks of the target is left out of /fokker_planck: " +
@@ -300,15 +303,19 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     for (const int notches : ContinuumSeries::notches(keys_, problem_, cells)) {
       solvers += bytes_on(coarsened(cells, notch_ratio(notches)));
     }
-    return solvers + sizeof(double) * fields * cell_count(Domain::with_margins(cells));
+    return solvers + sizeof(double) * fields * cell_count(Domain::with_margins(cells)) +
+           (keys_.save_operator ? operator_bytes(cells) : 0);
   }
 
-  /// The factors of elimination, if a spectrum or implicit steps are likely to make them.
+  /// The memory of a resolvent, if a spectrum or implicit steps are likely to make one.
   double likely_factor_bytes(const Grid& cells) const {
     constexpr double solves_in_a_run = 100;
     const Dynamics& dynamics = *problem_.dynamics;
-    const EliminationCost cost(Domain::with_margins(cells));
-    if (!cost.feasible(SolverOptions{}.memory_bytes) || dynamics.depends_on_time()) return 0;
+    const Grid padded = Domain::with_margins(cells);
+    auto cost = ResolventCost::within(SolverOptions{}.memory_bytes, padded);
+    if (!cost || dynamics.depends_on_time()) return 0;
+    const bool analysed = keys_.eigenvalues > 0 || keys_.exit_time;
+    if (!analysed) cost = cost->or_quicker(padded);
     const Vector diffusion = typical_diffusion(dynamics, problem_.start->mean(), 0);
     double rate = 0;
     for (Index k = 0; k < cells.dimension(); ++k) {
@@ -316,8 +323,8 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     }
     const bool implicit = keys_.options.propagator == PropagatorKind::automatic &&
                           keys_.options.horizon * rate * cell_count(cells) >
-                              cost.factorisation + solves_in_a_run * cost.solve;
-    return implicit || keys_.eigenvalues > 0 || keys_.exit_time ? cost.bytes : 0;
+                              cost->set_up + solves_in_a_run * cost->solve;
+    return implicit || analysed ? cost->bytes : 0;
   }
 
   void require_memory() const {

@@ -27,6 +27,7 @@ Keys FokkerPlanckCase::declared() {
              Key::flag("exit_time", false,
                        "Finds the mean time from the start to an absorbing wall, over all time"),
              Key::flag("currents", false, "Saves the probability current with each snapshot"),
+             Key::flag("save_operator", false, "Saves the generator as a sparse matrix"),
              Key::flag("steady_state", false, "Saves the steady state, also out of equilibrium"),
              Key::integer("eigenvalues", 0, 200,
                           "How many of the slowest modes to find, counting the steady state")
@@ -47,6 +48,7 @@ FokkerPlanckCase::FokkerPlanckCase(const Table& table, const Problem& problem,
       exit_time(table.flag("exit_time")),
       steady_state(table.flag("steady_state")),
       currents(table.flag("currents")),
+      save_operator(table.flag("save_operator")),
       eigenvalues(table.integer("eigenvalues")) {
   if (problem.dynamics->depends_on_time() && options.propagator > PropagatorKind::uniformization) {
     throw table.error("propagator",

@@ -21,6 +21,7 @@ struct FokkerPlanckCase : GivenGrid {
   bool exit_time = false;
   bool steady_state = false;
   bool currents = false;
+  bool save_operator = false;
   Index eigenvalues = 0;
 };
 
