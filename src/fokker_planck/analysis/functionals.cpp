@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "grid/rows.hpp"
+#include "grid/support.hpp"
 #include "grid/transfer.hpp"
 #include "numerics/simd/vector_math.hpp"
 
@@ -121,9 +122,7 @@ struct RowLogarithms {
   void load(const double* mass, const double* log_target) {
     const Index length = std::ssize(own) - 2;
     const Range before = held;
-    held = {0, length};
-    while (held.size() > 0 && mass[held.begin] <= least_mass) ++held.begin;
-    while (held.size() > 0 && mass[held.end - 1] <= least_mass) --held.end;
+    held = support_of(mass, length, least_mass);
     const Index begin = held.begin;
     const Index end = held.end;
     double* logarithms = &own[1];

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "grid/support.hpp"
+
 namespace gaussgap::fokker_planck {
 namespace {
 
@@ -35,9 +37,7 @@ Outline::Outline(const Field& mass, double floor, double slack) : Outline(mass.g
   std::vector<double> ends(2 * intervals_.size(), -static_cast<double>(along_rows.cells));
   for_each_row(box, [&](const Cell& first) {
     const double* row = mass.values().data() + box.offset(first);
-    Range held{0, box.row_length()};
-    while (held.size() > 0 && row[held.begin] <= floor) ++held.begin;
-    while (held.size() > 0 && row[held.end - 1] <= floor) --held.end;
+    const Range held = support_of(row, box.row_length(), floor);
     if (held.size() == 0) return;
     double* pair = &ends[2 * bundle_of(first)];
     pair[0] = std::max(pair[0], -static_cast<double>(first[last] + held.begin));
