@@ -41,13 +41,19 @@ class CorrectedPath final : public NearPath {
 
   std::string description() const override {
     if (!bounds_.possible()) {
-      return "none, since the target has no `alpha` or `profile`, and the entropy bound needs a "
-             "`moment_profile`, noise in every direction and a Gaussian start";
+      return "none, since the target has no `alpha` or `profile`, and the entropy bound needs "
+             "noise in every direction and a Gaussian start";
     }
     const std::string form = path_.dimension() == 1            ? "an increasing map"
                              : path_.form == MapForm::gradient ? "the gradient of a convex function"
                                                                : "a triangular map";
-    if (!lost_) return fmt::format("{}, in {} steps", form, path_.steps.size());
+    if (!lost_) {
+      return fmt::format("{}, in {} steps{}", form, path_.steps.size(),
+                         bounds_.from_above()
+                             ? ""
+                             : ", which gives only the lower end, since the target "
+                               "has no `alpha`, `profile` or `moment_profile`");
+    }
     if (step_ == std::ssize(path_.steps)) {
       return fmt::format("{}, whose fit stalled at t = {:.3g}", form, path_.end());
     }

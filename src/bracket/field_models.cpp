@@ -24,6 +24,13 @@ std::vector<SplineTerm> spline_terms(const MapPath& path, const MapStep& step) {
       if (field == 0) term.coefficients.resize(splines.size(), fields.coefficients.cols());
       term.coefficients.col(field) = splines;
     }
+    // The first mode is constant only to rounding, but S_i must not depend on a later coordinate.
+    Index leading = 1;
+    for (int field = 0; path.form == MapForm::triangular && field + 1 < path.dimension(); ++field) {
+      leading *= spline_count(basis.breaks);
+      auto column = term.coefficients.col(field);
+      for (Index k = leading; k < column.size(); ++k) column[k] = column[k - leading];
+    }
     terms.push_back(std::move(term));
   }
   return terms;

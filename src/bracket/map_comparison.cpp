@@ -39,7 +39,7 @@ class MapComparer {
     const double skew = optimal ? match_frame(result.reference) : match_map(result.reference);
     const Matrix& factor = result.reference.factor;
     const Matrix own = law_.factor();
-    result.reference_error = 2 * skew + distance_to_covariance(own, law_.covariance()) +
+    result.reference_error = distance_to_covariance(own, law_.covariance()) +
                              enclose_distance(result.reference, {law_.mean(), own}).hi;
 
     // Each row: the cost's two ends; the Lipschitz constant and the reach; and along each principal
@@ -72,7 +72,8 @@ class MapComparer {
     const Vector sums = rows.rowwise().sum();
     constexpr double rounding = 1e-10;
     const double least = optimal ? std::sqrt(sums[0]) : by_moments(sums.tail(4 * size_));
-    result.distance = {(1 - rounding) * least, (1 + rounding) * std::sqrt(sums[1])};
+    result.distance = {std::fdim((1 - rounding) * least, 2 * skew),
+                       (1 + rounding) * std::sqrt(sums[1])};
     result.lipschitz = (1 + rounding) * rows.row(2).maxCoeff();
     result.reach = (1 + rounding) * rows.row(3).maxCoeff();
     return result;

@@ -52,8 +52,9 @@ double contracted(const Hypotheses& hypotheses, double distance, double elapsed,
 ErrorBounds::ErrorBounds(const Subproblem& problem)
     : problem_(problem),
       hypotheses_(*problem.dynamics, problem.path_start.mean()),
-      least_diffusion_(eigenvalue_range(*problem.dynamics->constant_diffusion()).lo) {
-  if (least_diffusion_ > 0 && problem.start_distance == 0) {
+      least_diffusion_(eigenvalue_range(*problem.dynamics->constant_diffusion()).lo),
+      by_entropy_(least_diffusion_ > 0 && problem.start_distance == 0) {
+  if (by_entropy_) {
     lemma_ = TailLemma::of(*problem.dynamics, StartSpread::of(problem.path_start), problem.horizon);
   }
 }
@@ -67,18 +68,20 @@ PathError ErrorBounds::at_start(const Matrix& frame, const Matrix& slope) const 
   const double gap = whitening.gap_to(covariance, Matrix::Zero(dimension, dimension)) +
                      rounding_of(dimension) *
                          whitening.largest_norm(frame.cwiseAbs().lazyProduct(slope.cwiseAbs()));
-  if (!(gap < 0.01)) return {};
+  const bool rising =
+      slope.isLowerTriangular(0) ? slope.diagonal().minCoeff() > 0 : eigenvalue_range(slope).lo > 0;
+  if (!(gap < 0.01) || !rising) return {};
   const double cutoff = cutoff_distance(dimension);
   return {or_infinite(problem_.start_distance +
                       (cutoff + 2 * dimension * gap) * (1 + gap) * stretch_bound(factor)),
-          lemma_ ? or_infinite(cutoff * cutoff / 2 + 3 * dimension * gap) : INFINITY};
+          by_entropy_ ? or_infinite(cutoff * cutoff / 2 + 3 * dimension * gap) : INFINITY};
 }
 
 PathError ErrorBounds::after(const PathError& before, double elapsed,
                              const StepDefect& defect) const {
   const double gathered = std::fmin(defect.integral, defect.peak * elapsed);
   return {contracted(hypotheses_, before.distance, elapsed, defect),
-          lemma_ ? or_infinite(before.entropy + gathered / (4 * least_diffusion_)) : INFINITY};
+          by_entropy_ ? or_infinite(before.entropy + gathered / (4 * least_diffusion_)) : INFINITY};
 }
 
 Interval ErrorBounds::bracket(double time, const PathError& error, const MapComparison& map) const {
@@ -88,18 +91,21 @@ Interval ErrorBounds::bracket(double time, const PathError& error, const MapComp
   double apart = error.distance;
   double exchanged = INFINITY;
   double exchanged_back = INFINITY;
-  if (lemma_ && error.entropy < INFINITY && high < INFINITY) {
-    const double offset = (mean - lemma_->center()).norm();
-    // Only the distance of the path's mean from the centre matters, and more gives a higher bound.
-    const Vector farthest = lemma_->center() + (offset + high) * Vector::Unit(mean.size(), 0);
-    apart = std::min(
-        apart, or_infinite(lemma_->distance(time, error.entropy, map.lipschitz * map.lipschitz,
-                                            farthest, std::pow(factor.norm() + high, 2))));
+  if (error.entropy < INFINITY && high < INFINITY) {
     // By Pinsker's inequality the two laws differ in no more than this mass.
     const double mass = std::min(1.0, std::sqrt(error.entropy / 2));
     const double normal_part = stretch * normal_part_radius(mean.size(), mass);
-    exchanged = or_infinite(mass * std::pow(lemma_->radius(time, mass) + offset + normal_part, 2));
     exchanged_back = or_infinite(mass * std::pow(map.reach + normal_part, 2));
+    if (lemma_) {
+      const double offset = (mean - lemma_->center()).norm();
+      exchanged =
+          or_infinite(mass * std::pow(lemma_->radius(time, mass) + offset + normal_part, 2));
+      // Only the distance of the path's mean from the centre matters, and more raises the bound.
+      const Vector farthest = lemma_->center() + (offset + high) * Vector::Unit(mean.size(), 0);
+      apart = std::min(
+          apart, or_infinite(lemma_->distance(time, error.entropy, map.lipschitz * map.lipschitz,
+                                              farthest, std::pow(factor.norm() + high, 2))));
+    }
   }
   const double upper = std::min(high + apart, std::sqrt(high * high + exchanged));
   const double lower = std::max(low / rounded_up - apart,

@@ -37,9 +37,11 @@ class ErrorBounds {
  public:
   explicit ErrorBounds(const Subproblem& problem);
 
-  /// Whether the target's constants allow any bound.
-  bool possible() const { return hypotheses_.profile() || lemma_.has_value(); }
-  /// Of a path whose first map is its origin plus frame slope z.
+  /// Whether the problem allows any bound, and whether its constants allow an upper one.
+  bool possible() const { return hypotheses_.profile() || by_entropy_; }
+  bool from_above() const { return hypotheses_.profile() || lemma_.has_value(); }
+  /// Of a path whose first map is its origin plus frame slope z. The slope must be symmetric or
+  /// lower triangular.
   PathError at_start(const Matrix& frame, const Matrix& slope) const;
   /// After part or all of a step with this defect.
   PathError after(const PathError& before, double elapsed, const StepDefect& defect) const;
@@ -50,6 +52,7 @@ class ErrorBounds {
   const Subproblem& problem_;
   Hypotheses hypotheses_;
   double least_diffusion_;
+  bool by_entropy_;
   std::optional<TailLemma> lemma_;
 };
 

@@ -204,7 +204,9 @@ class PathFitter {
                             0,
                             steepest,
                             offsets.rowwise().norm().maxCoeff()};
-    const double upper = bounds_.bracket(step.span.end, error_, map).hi;
+    const Interval ends = bounds_.bracket(step.span.end, error_, map);
+    // With no upper end, the fit is judged by the mirror image of the lower one.
+    const double upper = bounds_.from_above() ? ends.hi : 2 * distance - ends.lo;
     // No fit can bring the bracket closer than the cut-off does.
     const double floor =
         10 * cutoff_distance(layout_.dimension) * factor.norm() / problem_.tolerance;
