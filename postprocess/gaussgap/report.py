@@ -21,6 +21,7 @@ _MOST_CAUSES = 20
 _MOST_RANGES = 200
 _MEMBER_COLUMNS = (
     *("status", "w2.continuum", "w2.continuum_error", "w2.grid", "bound.upper"),
+    *("bracket.lower", "bracket.upper"),
     *("coupling.upper", "posterior.estimate", "posterior.upper", "time", "seconds"),
 )
 

@@ -40,25 +40,35 @@ def _limit(run: Run, path: str) -> str:
     upper = run.final(path.replace("/", "."))
     if not math.isfinite(upper):
         return "and no proved bound applies"
-    if condition := _condition(run, path):
-        return f"and at most {text.bound(upper)} {condition}"
-    return f"and provably at most {text.bound(upper)}"
+    limit = _between(run) if path == "bracket/upper" else f"at most {text.bound(upper)}"
+    condition = _condition(run, path)
+    return f"and {limit} {condition}" if condition else f"and provably {limit}"
+
+
+def _between(run: Run) -> str:
+    lower, upper = run.final("bracket.lower"), run.final("bracket.upper")
+    return f"between {text.lower_bound(lower)} and {text.bound(upper)}"
 
 
 def _of_flows(run: Run) -> str:
     opening = f"at t = {run.final('time'):g} the Gaussian flow is"
     upper, continuum, grid = map(run.final, ("bound.upper", "w2.continuum", "w2.grid"))
+    bracketed = math.isfinite(run.final("bracket.upper"))
+    best = "bracket/upper" if bracketed else "bound/upper"
     if math.isinf(continuum):
         return f"{opening} infinitely far from the exact flow in W2"
     if math.isfinite(continuum):
         distance = text.with_error(continuum, run.final("w2.continuum_error"))
-        return f"{opening} {distance} from the exact flow in W2, {_limit(run, 'bound/upper')}"
+        return f"{opening} {distance} from the exact flow in W2, {_limit(run, best)}"
     if math.isfinite(grid):
         return (
             f"{opening} {text.number(grid, 4)} from the exact flow in W2 on the grid, "
             "a value to which the bounds do not apply"
         )
     flow = "the exact flow without walls" if has_walls(run) else "the exact flow"
+    if bracketed:
+        ground = _condition(run, best) or "by a proved bracket"
+        return f"{opening} {_between(run)} from {flow} in W2, {ground}"
     if math.isfinite(upper):
         ground = _condition(run) or "by a proved bound"
         return f"{opening} within {text.bound(upper)} of {flow} in W2, {ground}"
@@ -134,6 +144,7 @@ def _of_sweep(sweep: Sweep) -> str:
         return f"{sentence}; the final W2 on the grid {_span_of_values(sweep, 'w2.grid')}."
     for column, subject in (
         ("bound.upper", "the bound on it" if clauses else "the final bound on W2"),
+        ("bracket.upper", "the bracket's upper end"),
         ("posterior.upper", "the bound on the optimal Gaussian's W2 to the target"),
     ):
         values = known(column)

@@ -183,7 +183,7 @@ def _is_dull(result: Run | Sweep, name: str) -> bool:
     if isinstance(result, Sweep):
         return name == "series" and not series.has_usual_series(result)
     bounded = "bound/upper" in result and np.isfinite(result["bound/upper"].values[1:]).any()
-    measured = _with_any("w2/grid", "coupling/upper", "bound/statistical")(result)
+    measured = _with_any("w2/grid", "bracket/upper", "coupling/upper", "bound/statistical")(result)
     flows = sum(f"{flow}/mean" in result for flow in ("gaussian_flow", "fokker_planck"))
     return {
         "distance": not bounded and not measured,

@@ -45,6 +45,11 @@ def draw_truth(sheet: Sheet, axes: Axes, truth: Truth) -> list[Array]:
     return [drawn, edge]
 
 
+def _labelled(name: str, run: Run, path: str) -> str:
+    grounds = " and ".join(assumptions(run, path))
+    return f"{name} from {grounds}" if grounds else f"proved {name}"
+
+
 def draw_upper(
     sheet: Sheet, axes: Axes, run: Run, width: float = 2.6, alpha: float = 1
 ) -> list[Array]:
@@ -52,11 +57,11 @@ def draw_upper(
     if "bound/upper" not in run:
         return []
     time, upper = run["time"].values, run["bound/upper"].values
-    grounds = " and ".join(assumptions(run))
-    label = f"bound from {grounds}" if grounds else "proved bound"
+    label = _labelled("bound", run, "bound/upper")
     lost = np.isinf(upper) & sheet.shown(time)
     if not np.isfinite(upper[1:] if len(upper) > 1 else upper).any():
-        sheet.notes.append("No proved bound applies.")
+        if "bracket/upper" not in run or not np.isfinite(run["bracket/upper"].values[1:]).any():
+            sheet.notes.append("No proved bound applies.")
         return []
     if has_walls(run):
         sheet.notes.append("The bound speaks of the flows without walls.")
@@ -65,6 +70,19 @@ def draw_upper(
     if lost.any():
         sheet.notes.append(f"The bound is first infinite at t = {time[lost][0]:g}.")
     return [sheet.curve(axes, time, upper, label, color=VERMILLION, linewidth=width, alpha=alpha)]
+
+
+def _draw_bracket(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
+    if not has_finite(run, "bracket/upper"):
+        return []
+    time, lower, upper = (run[path].values for path in ("time", "bracket/lower", "bracket/upper"))
+    label = _labelled("bracket", run, "bracket/upper")
+    sheet.band(axes, time, lower, upper, label, color=PURPLE, alpha=0.3)
+    # A close bracket is thinner than a line, so its edges are drawn too.
+    edges = [
+        sheet.curve(axes, time, end, "", color=PURPLE, linewidth=0.8) for end in (lower, upper)
+    ]
+    return edges[1:]
 
 
 def _draw_coupling(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
@@ -95,7 +113,7 @@ def distance(sheet: Sheet, run: Run) -> None:
         return
     upper = draw_upper(sheet, axes, run)
     measured = [] if truth is None else draw_truth(sheet, axes, truth)
-    measured += _draw_coupling(sheet, axes, run)
+    measured += _draw_bracket(sheet, axes, run) + _draw_coupling(sheet, axes, run)
     if "bound/statistical" in run:
         measured.append(_draw_single_bound(sheet, axes, run, "statistical"))
     ceiling = HEADROOM * peak(measured) or math.inf
@@ -112,7 +130,7 @@ def distance(sheet: Sheet, run: Run) -> None:
 def _say_why_empty(sheet: Sheet, axes: Axes, run: Run) -> None:
     axes.set_xlim(0, sheet.options.until or float(run["time"][-1]) or 1)
     axes.set_yticks([])
-    advice = "Add [fokker_planck] and [w2], or [coupling], to measure the distance."
+    advice = "Add [fokker_planck] and [w2], [bracket] or [coupling] to measure the distance."
     axes.text(0.5, 0.5, advice, ha="center", transform=axes.transAxes)
 
 
@@ -124,7 +142,8 @@ def _draw_single_bound(sheet: Sheet, axes: Axes, run: Run, name: str) -> Array:
 
 def bounds(sheet: Sheet, run: Run) -> None:
     top, bottom = sheet.stack(2.7, 1.3)
-    best = draw_upper(sheet, top, run, width=3.5, alpha=0.55) + _draw_coupling(sheet, top, run)
+    best = draw_upper(sheet, top, run, width=3.5, alpha=0.55)
+    best += _draw_bracket(sheet, top, run) + _draw_coupling(sheet, top, run)
     singles = [
         _draw_single_bound(sheet, top, run, name)
         for name in _SINGLE_BOUNDS

@@ -15,6 +15,8 @@ _LABELS = {
     "w2.continuum": "final $W_2$",
     "w2.grid": "final $W_2$ on the grid",
     "bound.upper": "final bound on $W_2$",
+    "bracket.lower": "final lower end of the bracket",
+    "bracket.upper": "final upper end of the bracket",
     "coupling.upper": "final coupling bound",
     "posterior.estimate": "estimated $W_2$ to the target",
     "posterior.upper": "bound on $W_2$ to the target",
@@ -23,8 +25,8 @@ _LABELS = {
 # A value and the bound that may be set against it.
 PAIRS = (("w2.continuum", "bound.upper"), ("posterior.estimate", "posterior.upper"))
 _ALONE = (
-    *("w2.continuum", "w2.grid", "bound.upper", "coupling.upper", "posterior.estimate"),
-    *("gaussian_flow.residual", "fokker_planck.kl_to_target", "seconds"),
+    *("w2.continuum", "w2.grid", "bracket.upper", "bound.upper", "coupling.upper"),
+    *("posterior.estimate", "gaussian_flow.residual", "fokker_planck.kl_to_target", "seconds"),
 )
 _OF_A_METHOD = ("w2_to_flow", "w2_to_target", "upper")
 _OF_A_GRID = ("w2.continuum", "w2.grid")

@@ -12,7 +12,7 @@ from .members import Key, Members, facet_panels, quotient
 from .sheet import TIME, Axes, Sheet, drawable
 from .sweeps import INFINITE, colour_scale
 
-_USUAL = ("w2/continuum", "w2/grid", "bound/upper", "gaussian_flow/residual")
+_USUAL = ("w2/continuum", "w2/grid", "bracket/upper", "bound/upper", "gaussian_flow/residual")
 # More than a figure has pixels for.
 _MOST_ROWS = 1000
 
