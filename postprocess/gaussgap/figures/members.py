@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from .. import text
 from ..arrays import Array
@@ -35,7 +35,7 @@ _MOST_FACETS = 16
 
 
 def label_of(column: str) -> str:
-    return _LABELS.get(column, text.for_figure(column.replace("/", " / "), 60))
+    return _LABELS.get(column, text.for_figure(column, 60).replace("/", "\n/ "))
 
 
 def quotient(numerators: Array, divisors: Array) -> Array:
@@ -220,6 +220,14 @@ def facet_panels(
             if sheet.options.facet is not None:
                 axes.set_title(facet.key(sheet.options.facet).setting(0))
     return [list(block[:count]) for block in grid]
+
+
+def thin_ticks(axes: Axes, most: int = 4) -> None:
+    """For a narrow panel whose horizontal ticks were set one by one."""
+    if isinstance(axes.xaxis.get_major_locator(), FixedLocator):
+        places, labels = axes.get_xticks(), [label.get_text() for label in axes.get_xticklabels()]
+        step = math.ceil(len(places) / most)
+        axes.set_xticks(places[::step], labels[::step])
 
 
 def is_scattered(keys: list[Key]) -> bool:

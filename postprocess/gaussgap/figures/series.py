@@ -1,5 +1,7 @@
 """A series of every member of a sweep, as a map over time and one swept key."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
@@ -50,16 +52,16 @@ def _series_or_ratio(sweep: Sweep, name: str) -> tuple[Array, Array]:
     return shared, quotient(numerators[:, here], divisors[:, there])
 
 
-def _draw_map(
-    sheet: Sheet, axes: Axes, times: Array, values: Array, key: Key, norm: object
-) -> Axes:
+def _draw_map(sheet: Sheet, axes: Axes, times: Array, values: Array, key: Key, norm: Any) -> Axes:
     levels = len(key.levels)
     rows = min(levels, _MOST_ROWS)
     cells = np.full((rows, len(times)), np.nan)
     np.fmax.at(cells, key.ranks * rows // levels, values)
     middles = (times[1:] + times[:-1]) / 2
     edges = np.concatenate([times[:1], middles, times[-1:]]), np.linspace(0, levels, rows + 1) - 0.5
-    mesh = axes.pcolormesh(*edges, drawable(cells), norm=norm, rasterized=True)
+    mesh = axes.pcolormesh(
+        *edges, np.clip(drawable(cells), norm.vmin, None), norm=norm, rasterized=True
+    )
     if np.isinf(cells).any():
         grey = ListedColormap([INFINITE])
         axes.pcolormesh(*edges, np.where(np.isinf(cells), 1, np.nan), cmap=grey, rasterized=True)

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from ..arrays import Array
 from ..errors import ResultError
 from ..result import Sweep
-from .members import PAIRS, Key, Members, facet_panels, is_scattered, label_of
+from .members import PAIRS, Key, Members, facet_panels, is_scattered, label_of, thin_ticks
 from .sheet import (
     BLACK,
     BLUE,
@@ -130,6 +130,8 @@ def lines(sheet: Sheet, sweep: Sweep) -> None:
                 axes.tick_params(which="both", labelleft=False)
             if len(facets) == 1:
                 axes.label_outer()
+            else:
+                thin_ticks(axes)
         _scale_values(sheet, row[0], members, together)
     sheet.notes += members.remarks(columns)
 
@@ -259,6 +261,8 @@ def heatmap(sheet: Sheet, sweep: Sweep) -> None:
         norm = colour_scale(sheet, drawable(np.concatenate([each.ravel() for each in values])))
         for axes, part, own in zip(block, parts, values, strict=True):
             colours = draw(sheet, axes, *part, own, norm)
+            if len(facets) > 1:
+                thin_ticks(axes)
             if not axes.get_subplotspec().is_first_col():
                 axes.set_ylabel("")
         if len(facets) > 1:
