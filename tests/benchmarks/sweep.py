@@ -40,7 +40,9 @@ seed = 1
 beta = { from = 1, to = 2 }
 "start.mean[0]" = { from = 0, to = 2 }
 """
-WITHOUT_MEMBERS = ("--set", "sweep.keep_members=false")
+# It records the same series in a fraction of the time, and the model asks only for the overheads.
+CHEAP_TARGET = 'target={ kind = "gaussian", mean = [0, 0], covariance = 1 }'
+MANY = ("--set", CHEAP_TARGET, "--set", "sweep.keep_members=false")
 RANKS_A_NODE = 128
 MOST_IO_RANKS = 256
 
@@ -61,6 +63,16 @@ def two_ranks(folder: str, name: str, case: str) -> list[object]:
     return [name, one, two, one / two]
 
 
+def contents(file: h5py.File, name: bytes) -> object:
+    """By h5py's low level, which is several times quicker on so many small datasets."""
+    item = h5py.h5o.open(file.id, name)
+    if not isinstance(item, h5py.h5d.DatasetID):
+        return list(item)
+    values = np.empty(item.shape, item.dtype)
+    item.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+    return values.tolist() if values.dtype.hasobject else (values.shape, values.tobytes())
+
+
 def growth(folder: str, count: int) -> list[object]:
     path, old = write_case(folder, SOBOL % count)
     harness.gaussgap("run", path, "-o", old)
@@ -71,15 +83,12 @@ def growth(folder: str, count: int) -> list[object]:
         harness.gaussgap("run", path, "-o", fresh).cpu_seconds,
     ]
     with h5py.File(grown) as first, h5py.File(fresh) as second:
-
-        def difference(name: str, item: h5py.HLObject) -> str | None:
-            if isinstance(item, h5py.Group) or name in ("summary/seconds", "summary/reused"):
-                return None
-            same = np.array_equal(item[()], first[name][()], equal_nan=item.dtype.kind == "f")
-            return None if same else name
-
+        names: list[bytes] = []
+        h5py.h5o.visit(second.id, names.append)
+        expected = set(names) - {b"summary/seconds", b"summary/reused"}
+        differing = sum(contents(first, name) != contents(second, name) for name in expected)
         computed = int((first["summary/reused"][()] == 0).sum())
-        return [2 * count, computed, second.visititems(difference) or "none", *seconds]
+        return [2 * count, computed, differing, *seconds]
 
 
 def seconds_each(count: int, action: Callable[[int], object]) -> float:
@@ -104,8 +113,9 @@ def many_members(folder: str, count: int) -> tuple[list[object], dict[str, float
     """A row of the table, and the model's terms in seconds."""
     path, result = write_case(folder, SOBOL % 2)
     launch = harness.gaussgap("run", path, "-o", result, ranks=2).seconds
+    fixed = harness.gaussgap("run", path, "-o", result, "--force", *MANY).seconds
     path, result = write_case(folder, SOBOL % count)
-    run = harness.gaussgap("run", path, "-o", result, *WITHOUT_MEMBERS, "--", "-log_view")
+    run = harness.gaussgap("run", path, "-o", result, *MANY, "--", "-log_view")
     logged = re.findall(r"^Sweep(\w+) +\d+ +\S+ +(\S+)", run.output, re.MULTILINE)
     events = {name: float(seconds) / count for name, seconds in logged}
     start = time.perf_counter()
@@ -118,7 +128,7 @@ def many_members(folder: str, count: int) -> tuple[list[object], dict[str, float
         "v": events["Validate"],
         "j": events["Members"] - computing,
         "a": events["Scan"] + events["Layout"] + events["Rows"],
-        "z": run.seconds / count - sum(events.values()),
+        "z": (run.seconds - fixed) / count - sum(events.values()),
         "c": float(harness.measure([harness.BUILD / "bench_dispatcher"], ranks=2).output),
     }
     row = [count, run.seconds, run.peak_megabytes, result.stat().st_size / count / 1e3, reading]
@@ -155,7 +165,7 @@ def main() -> None:
             )
         if counts.grown:
             harness.print_table(
-                ["Members", "Computed", "Differences", "Growing, CPU s", "Afresh, CPU s"],
+                ["Members", "Computed", "Datasets that differ", "Growing, CPU s", "Afresh, CPU s"],
                 [growth(folder, counts.grown)],
             )
         if counts.many:
