@@ -59,7 +59,7 @@ void print_ranges(const Summary& summary) {
 }
 
 Exit report_sweep(const std::filesystem::path& result, const Summary& summary,
-                  const std::optional<Shard>& shard, bool met_most_failures) {
+                  const std::optional<Shard>& shard, const Execution& execution) {
   std::map<std::string, Index> counts;
   Index reused = 0;
   for (Index member = 0; member < summary.size(); ++member) {
@@ -75,13 +75,13 @@ Exit report_sweep(const std::filesystem::path& result, const Summary& summary,
              counts["complete"], counts["failed"], counts["pending"]);
   if (reused > 0) fmt::print("  {} of them were reused.\n", reused);
   if (!shard) print_ranges(summary);
-  if (counts["pending"] > 0 && met_most_failures) {
+  if (counts["pending"] > 0 && execution.met_most_failures) {
     // Not Exit::stopped, on which a job script would queue the same waste again.
     fmt::print(stderr,
                "Stopped by --max-failures. The same `run` command goes on with the rest.\n");
     return Exit::failed;
   }
-  if (counts["pending"] > 0) {
+  if (counts["pending"] > 0 || (execution.stopped && counts["failed"] > 0)) {
     fmt::print(stderr, "Stopped early. The same `run` command resumes the sweep.\n");
     return Exit::stopped;
   }
@@ -100,12 +100,12 @@ Exit report_sweep(const std::filesystem::path& result, const Summary& summary,
 }  // namespace
 
 Exit print_closing_report(const std::filesystem::path& result, const std::optional<Shard>& shard,
-                          const Communicator& ranks, bool met_most_failures) {
+                          const Communicator& ranks, const Execution& execution) {
   Exit status = Exit::done;
   ranks.on_root([&] {
     const Summary summary = closing_summary(result, shard.has_value());
     status = summary.swept_keys().empty() ? report_single_run(result, summary)
-                                          : report_sweep(result, summary, shard, met_most_failures);
+                                          : report_sweep(result, summary, shard, execution);
   });
   return static_cast<Exit>(ranks.broadcast(static_cast<int>(status)));
 }

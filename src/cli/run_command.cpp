@@ -63,8 +63,7 @@ Exit run_case(const RunArguments& run, const Communicator& ranks) {
   }
   ranks.agree([&] { require_apart(result, run.given.path); });
   const Execution execution = execute(study, result, options, ranks);
-  const Exit status =
-      print_closing_report(result, options.resume.shard, ranks, execution.met_most_failures);
+  const Exit status = print_closing_report(result, options.resume.shard, ranks, execution);
   warn_of_unused_options(ranks);
   return execution.bad_input && !study.is_sweep() ? Exit::bad_input : status;
 }

@@ -6,6 +6,7 @@
 
 #include "output/file.hpp"
 #include "sweep/groups.hpp"
+#include "sweep/retry.hpp"
 #include "sweep/reuse.hpp"
 #include "sweep/survey.hpp"
 #include "sweep/work_directory.hpp"
@@ -53,12 +54,21 @@ class Job {
     std::optional<WorkLock> lock;
     std::optional<Identity> admitted;
     if (!ranks_.any(final)) {
-      if (reuses()) reuse.emplace(options_.earlier_results, study, found.hashes, io_ranks_);
+      if (reuses()) {
+        reuse.emplace(options_.earlier_results, study, found, stored ? &overridden.found : nullptr,
+                      io_ranks_);
+      }
       lock.emplace(directory_, options_.resume.shard.value_or(Shard{}), ranks_);
       ranks_.on_root([&] { admitted = admit(result_, study, found.identity, options_.resume); });
     }
     if (ranks_.any(admitted.has_value())) {
-      return complete(study, admitted.value_or(Identity{}), reuse, *lock);
+      ranks_.on_root([&] {
+        if (!options_.resume.retry_failed) return;
+        retry_.emplace(directory_, options_.resume.shard.value_or(Shard{}), repair_.overrides);
+      });
+      Execution execution = complete(study, admitted.value_or(Identity{}), reuse, *lock);
+      if (retry_ && !execution.stopped) retry_->end();
+      return execution;
     }
     if (ranks_.is_root()) {
       fmt::print(stderr, "{} already holds the result of this case.\n", result_.string());
@@ -115,12 +125,19 @@ class Job {
     io_ranks_.run([&](const Communicator& ranks) {
       const FinishedMembers finished(directory_, work.stamp, study.size(), ranks);
       if (reports) finished.report_losses();
+      Index failed_again = 0;
       for (Index member = 0; member < study.size() && ranks.is_root(); ++member) {
         if (!options_.resume.shard.value_or(Shard{}).holds(member)) continue;
         const JournalEntry& entry = finished.entries()[member];
-        const bool retried = entry.failed && options_.resume.retry_failed;
+        const bool retries = entry.failed && options_.resume.retry_failed;
+        const bool retried = retries && !retry_->has_tried(finished, member);
+        if (retries && !retried) ++failed_again;
         if (entry.pending() || retried) pending.push_back(member);
         if (retried && repair_.study != nullptr) work.repair.members.push_back(member);
+      }
+      if (reports && failed_again > 0) {
+        fmt::print(stderr, "Going on with a retry, in which {} members have failed again.\n",
+                   failed_again);
       }
     });
     ranks_.on_root([&] { work.checkpointed = members_with_checkpoints(directory_); });
@@ -135,8 +152,8 @@ class Job {
       fmt::print(stderr, "Resuming: {} of {} members are left.\n", pending.size(), study.size());
     }
     if (!repair.members.empty()) {
-      fmt::print(stderr, "The {} that failed, and no others, get {}.\n", repair.members.size(),
-                 repair.overrides);
+      fmt::print(stderr, "Trying {} failed members again; they alone get {}.\n",
+                 repair.members.size(), repair.overrides);
     }
   }
 
@@ -179,7 +196,8 @@ class Job {
   IoRanks io_ranks_;
   std::int64_t defaults_version_ = 0;
   TargetCache targets_;
-  Repair repair_;  ///< without its members
+  std::optional<Retry> retry_;  ///< on the first rank
+  Repair repair_;               ///< without its members
 };
 
 }  // namespace

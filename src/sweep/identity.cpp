@@ -1,6 +1,5 @@
 #include "sweep/identity.hpp"
 
-#include <fcntl.h>
 #include <petscsys.h>
 
 #include <algorithm>
@@ -9,9 +8,9 @@
 
 #include "base/errors.hpp"
 #include "input/checksum.hpp"
-#include "output/file.hpp"
 #include "output/tape.hpp"
 #include "parallel/petsc.hpp"
+#include "sweep/input_files.hpp"
 
 namespace gaussgap {
 namespace {
@@ -63,21 +62,6 @@ Leaves leaves_of(const Identity& identity, Value filled_case) {
 }
 
 }  // namespace
-
-std::string file_digest(const std::filesystem::path& path) {
-  static std::map<std::filesystem::path, std::string> known;
-  if (const auto found = known.find(path); found != known.end()) return found->second;
-  const File file(path, O_RDONLY);
-  const Index size = file.size();
-  std::vector<std::byte> buffer(1 << 20);
-  std::uint32_t sum = 0;
-  for (Index offset = 0; offset < size; offset += std::ssize(buffer)) {
-    const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - offset));
-    if (!file.read_at(offset, part)) throw InputError("{} changed as it was read", path.string());
-    sum = crc_of(part, sum);
-  }
-  return known[path] = fmt::format("{} bytes with CRC-32 {:08x}", size, sum);
-}
 
 std::string petsc_options_in_force() {
   char* owned = nullptr;

@@ -30,8 +30,6 @@ struct Identity {
   static std::optional<Identity> read(hid_t file);
 };
 
-/// Its size and checksum, as they were when this process first asked.
-std::string file_digest(const std::filesystem::path& path);
 /// From the command line, the environment and options files alike.
 std::string petsc_options_in_force();
 /// Without those that only report.

@@ -1,59 +1,85 @@
 #include "sweep/member_hash.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <charconv>
 
 #include "sweep/identity.hpp"
+#include "sweep/input_files.hpp"
 
 namespace gaussgap {
 namespace {
 
 constexpr std::size_t hex_digits_a_word = 12;
 
-/// A text that names one of the case's files, as FILE or FILE:/dataset, with the file's digest in
-/// place of all but its suffix, which may tell the format.
-std::string with_contents_for_path(const std::string& text, const Document& filled) {
-  if (!text.starts_with('/')) return text;
-  for (const std::size_t end : {text.size(), text.rfind(':')}) {
-    const std::filesystem::path named = text.substr(0, end);
-    std::error_code no_file;
-    const std::filesystem::path file =
-        filled.files.contains(named) ? named : std::filesystem::canonical(named, no_file);
-    if (!filled.files.contains(file)) continue;
-    return file_digest(file) + named.extension().string() + text.substr(named.native().size());
-  }
-  return text;
-}
-
-/// The same for values that differ only in the order of their keys, or as 2 does from 2.0.
-void append_canonical(const Value& value, const Document& filled, std::string& text) {
-  if (value.is<Value::Entries>()) {
-    std::vector<const Value::Entry*> entries;
-    for (const Value::Entry& entry : value.as<Value::Entries>()) entries.push_back(&entry);
-    std::ranges::sort(entries, {}, &Value::Entry::key);
-    text += '{';
-    for (const Value::Entry* entry : entries) {
-      if (&value == &filled.root && entry->key == "title") continue;
-      text += fmt::format("{}:{}", entry->key.size(), entry->key);
-      append_canonical(entry->value, filled, text);
+/// A case as text that is the same for cases that differ only in their titles, the places of their
+/// files, the order of their keys, or as 2 does from 2.0.
+class CanonicalCase {
+ public:
+  explicit CanonicalCase(const Document& filled)
+      : filled_(filled), unnamed_(filled.files.begin(), filled.files.end()) {
+    append(filled.root);
+    // Such as those that a program includes, which it does by name.
+    std::ranges::stable_sort(unnamed_, {}, &std::filesystem::path::filename);
+    for (const std::filesystem::path& file : unnamed_) {
+      append_text(file.filename());
+      append_text(long_file_digest(file));
     }
-    text += '}';
-  } else if (value.is<Value::List>()) {
-    text += '[';
-    for (const Value& item : value.as<Value::List>()) append_canonical(item, filled, text);
-    text += ']';
-  } else if (value.is<std::string>()) {
-    const std::string contents = with_contents_for_path(value.as<std::string>(), filled);
-    text += fmt::format("'{}:{}", contents.size(), contents);
-  } else {
-    Value number{value.data};
-    integers_to_reals(number);
-    text += inline_toml(number) + ',';
   }
-}
+
+  const std::string& text() const { return text_; }
+
+ private:
+  /// A text that names one of the case's files, as FILE or FILE:/dataset, with the file's digest in
+  /// place of all but its suffix, which may tell the format.
+  std::string with_contents_for_path(const std::string& text) {
+    if (!text.starts_with('/')) return text;
+    for (const std::size_t end : {text.size(), text.rfind(':')}) {
+      const std::filesystem::path named = text.substr(0, end);
+      std::error_code no_file;
+      const std::filesystem::path file =
+          filled_.files.contains(named) ? named : std::filesystem::canonical(named, no_file);
+      if (!filled_.files.contains(file)) continue;
+      std::erase(unnamed_, file);
+      return long_file_digest(file) + named.extension().string() +
+             text.substr(named.native().size());
+    }
+    return text;
+  }
+
+  void append_text(const std::string& text) { text_ += fmt::format("'{}:{}", text.size(), text); }
+
+  void append(const Value& value) {
+    if (value.is<Value::Entries>()) {
+      std::vector<const Value::Entry*> entries;
+      for (const Value::Entry& entry : value.as<Value::Entries>()) entries.push_back(&entry);
+      std::ranges::sort(entries, {}, &Value::Entry::key);
+      text_ += '{';
+      for (const Value::Entry* entry : entries) {
+        if (&value == &filled_.root && entry->key == "title") continue;
+        append_text(entry->key);
+        append(entry->value);
+      }
+      text_ += '}';
+    } else if (value.is<Value::List>()) {
+      text_ += '[';
+      for (const Value& item : value.as<Value::List>()) append(item);
+      text_ += ']';
+    } else if (value.is<std::string>()) {
+      append_text(with_contents_for_path(value.as<std::string>()));
+    } else {
+      Value number{value.data};
+      integers_to_reals(number);
+      text_ += inline_toml(number) + ',';
+    }
+  }
+
+  const Document& filled_;
+  std::vector<std::filesystem::path> unnamed_;  ///< the files that no key has named so far
+  std::string text_;
+};
 
 }  // namespace
 
@@ -72,13 +98,8 @@ MemberHash MemberHash::from_text(const std::string& text) {
 
 MemberHash hash_of(const Document& filled) {
   static const std::string options = deciding_options(petsc_options_in_force());
-  // These include the files that no key names, such as those that a program includes.
-  Names digests;
-  for (const std::filesystem::path& file : filled.files) digests.push_back(file_digest(file));
-  std::ranges::sort(digests);
-  std::string text = fmt::format("{}\n{}\n{}\n{}\n", numbers_version, filled.resumed_format,
-                                 options, fmt::join(digests, ","));
-  append_canonical(filled.root, filled, text);
+  const std::string text = fmt::format("{}\n{}\n{}\n{}", numbers_version, filled.resumed_format,
+                                       options, CanonicalCase(filled).text());
 
   const boost::uuids::uuid sha1 =
       boost::uuids::name_generator_sha1(boost::uuids::uuid{})(text.data(), text.size());

@@ -9,8 +9,8 @@
 namespace gaussgap {
 
 /// Raise it whenever a release corrects or changes what a case gives. Members that were computed
-/// under another value are never reused.
-inline constexpr std::int64_t numbers_version = 1;
+/// under another value are never reused. tests/long/reuse_across_versions.py tells whether to.
+inline constexpr std::int64_t numbers_version = 2;
 
 /// Stands for all that decides a member's numbers. Doubles hold both words exactly.
 struct MemberHash {

@@ -6,6 +6,7 @@
 #include "input/checksum.hpp"
 #include "output/record_file.hpp"
 #include "parallel/rendezvous.hpp"
+#include "sweep/input_files.hpp"
 #include "sweep/member_record.hpp"
 #include "sweep/progress.hpp"
 #include "target/library_potential.hpp"
@@ -100,6 +101,8 @@ MemberRunner::Attempt MemberRunner::attempt(Checkpoints& checkpoints, const OnSt
     if (!experiment_->has_methods()) return Attempt::nothing_left;
     experiment_->begin();
   }
+  // The member may have read them again, and would bear the hash of their earlier contents.
+  ranks_.on_root([&] { require_unchanged(experiment_->document().files); });
 
   double saving_seconds = 0;
   double last_saved = seconds_running();

@@ -16,32 +16,48 @@ void give_new_case(Record& record, const Study& study, Index member, TargetCache
   record.attributes[""]["case"] = toml_document(experiment.document().root);
 }
 
+void explain_no_match(const std::filesystem::path& result, const Study& study,
+                      const Identity& identity) {
+  const Identity earlier = read_result_header(result).identity;
+  const std::string why =
+      earlier.defaults_version == 1
+          ? "it was begun by an earlier gaussgap, whose numbers have since been corrected.\n"
+          : "none of its complete members has the case of one here and this version's numbers.\n" +
+                differences(earlier, identity, study.whole().root);
+  fmt::print(stderr, "Nothing of {} is reused: {}", result.string(), why);
+}
+
 }  // namespace
 
-Reuse::Reuse(std::vector<std::filesystem::path> results, const Study& study,
-             const std::vector<MemberHash>& hashes, const IoRanks& ranks)
+Reuse::Reuse(std::vector<std::filesystem::path> results, const Study& study, const Survey& found,
+             const Survey* repaired, const IoRanks& ranks)
     : results_(std::move(results)), study_(study), ranks_(ranks) {
   ranks.all().on_root([&] {
-    std::multimap<MemberHash, Index> wanted;
-    for (Index member = 0; member < std::ssize(hashes); ++member) {
-      wanted.emplace(hashes[member], member);
+    struct Wanted {
+      Index member;
+      bool repairs;
+      bool met = false;
+    };
+    std::multimap<MemberHash, Wanted> wanted;
+    for (Index member = 0; member < study.size(); ++member) {
+      wanted.emplace(found.hashes[member], Wanted{member, false});
+      if (repaired != nullptr) wanted.emplace(repaired->hashes[member], Wanted{member, true});
     }
     for (Index result = 0; result < std::ssize(results_); ++result) {
       const std::vector<MemberHash> held =
           EarlierResult(results_[result], study.keeps_members()).hashes();
-      if (held.empty()) {
-        fmt::print(stderr,
-                   "Nothing of {} is reused: it was computed by an earlier gaussgap, whose numbers "
-                   "have since been corrected.\n",
-                   results_[result].string());
-      }
+      bool matches = false;
       for (Index from = 0; from < std::ssize(held); ++from) {
         const auto [first, last] = wanted.equal_range(held[from]);
-        for (auto match = first; match != last; ++match) {
-          copies_.push_back({result, from, match->second, held[from]});
+        matches = matches || first != last;
+        // Those of one hash are met together.
+        for (auto match = first; match != last && !std::exchange(match->second.met, true);
+             ++match) {
+          copies_.push_back(
+              {result, from, match->second.member, held[from], match->second.repairs});
         }
-        wanted.erase(first, last);
       }
+      if (!matches) explain_no_match(results_[result], study, found.identity);
     }
   });
 }
@@ -70,8 +86,9 @@ bool Reuse::copy_some(std::span<const Copy> copies, Journal& journal, const Work
       continue;
     }
     member.record.attributes[""][reused_name] = path.string();
+    if (copy.repairs) member.record.attributes[""][overrides_name] = work.repair.overrides;
     if (study_.keeps_members()) {
-      give_new_case(member.record, study_, copy.to, targets);
+      give_new_case(member.record, copy.repairs ? *work.repair.study : study_, copy.to, targets);
     } else {
       keep_only_stacked(member.record);
     }
@@ -88,8 +105,10 @@ bool Reuse::copy(const std::vector<Index>& pending, const Workplace& work,
   bool finished = true;
   ranks_.run([&](const Communicator& ranks) {
     std::vector<Copy> copies = copies_;
-    std::erase_if(copies,
-                  [&](const Copy& copy) { return !std::ranges::binary_search(pending, copy.to); });
+    std::erase_if(copies, [&](const Copy& copy) {
+      return !std::ranges::binary_search(pending, copy.to) ||
+             copy.repairs != std::ranges::binary_search(work.repair.members, copy.to);
+    });
     if (ranks.is_root()) {
       fmt::print(stderr, "Reusing {} of {} members.\n", copies.size(), pending.size());
     }

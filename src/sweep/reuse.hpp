@@ -6,16 +6,17 @@
 #include "sweep/io_ranks.hpp"
 #include "sweep/member_hash.hpp"
 #include "sweep/member_runner.hpp"
+#include "sweep/survey.hpp"
 
 namespace gaussgap {
 
 /// Copies members from earlier results, where their hashes say that nothing has changed.
 class Reuse {
  public:
-  /// Collective. The first rank knows the study's `hashes`. Throws InputError if one of the results
-  /// cannot serve.
-  Reuse(std::vector<std::filesystem::path> results, const Study& study,
-        const std::vector<MemberHash>& hashes, const IoRanks& ranks);
+  /// Collective. `found` is the study's survey, with hashes, and `repaired` that under the
+  /// overrides of a repair, or null. Throws InputError if one of the results cannot serve.
+  Reuse(std::vector<std::filesystem::path> results, const Study& study, const Survey& found,
+        const Survey* repaired, const IoRanks& ranks);
 
   /// Collective. Stores in the work directory those of the first rank's `pending` members that can
   /// be copied. Returns false if it had to stop early.
@@ -27,6 +28,7 @@ class Reuse {
     Index from = 0;
     Index to = 0;
     MemberHash hash;
+    bool repairs = false;
   };
 
   /// Local to a rank.

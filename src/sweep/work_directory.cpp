@@ -100,8 +100,8 @@ void discard_drafts(const fs::path& directory) {
 void discard_work(const fs::path& directory) {
   // The identity goes last, so that a kill leaves no work without it.
   // Format 1 kept its locks in `lock` and `shard-*`.
-  for (const char* prefix : {"members-", "checkpoint-", "fields-", "result-", "damaged-", "lock",
-                             "shard-", "case_", "case"}) {
+  for (const char* prefix : {"members-", "checkpoint-", "fields-", "result-", "damaged-", "retry-",
+                             "lock", "shard-", "case_", "case"}) {
     for (const fs::path& path : named_like(directory, prefix)) fs::remove_all(path);
   }
 }

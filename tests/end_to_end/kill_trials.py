@@ -7,6 +7,7 @@ import random
 import signal
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -28,6 +29,10 @@ CASES = [
     (COMMON + "sweep = { beta = [1, 2] }", "0.001", 1e-14),
     (COMMON + GRID, "0", 1e-7),
 ]
+# A sweep of eight that takes five from an earlier result, or whose step is too long for three.
+EARLIER = COMMON + "sweep = { beta = [7, 2, 3, 5, 6] }"
+UNSTABLE = COMMON + 'sweep."start.mean[0]" = [1, 30, 2, 31, 3, 32, 4, 5]'
+MENDING = ("--retry-failed", "--set", "ula.step=0.001")
 # With their weights. A kill's delay starts when such a file appears, so short stages are hit too.
 EVENTS = {"holder-*": 3, "checkpoint-*/draft-*": 5, "members-*": 2, "result-*": 1}
 
@@ -54,10 +59,30 @@ class KillTrials:
         gaussgap.environment["OMPI_MCA_btl_vader_backing_directory"] = str(gaussgap.folder)
 
     def run(self, count):
-        for case in itertools.cycle(CASES):
-            self._kill_until_finished(*case, count)
+        trials = [partial(self._kill_until_finished, *case) for case in CASES]
+        for trial in itertools.cycle([*trials, self._kill_while_reusing, self._kill_while_mending]):
+            self._result.unlink(missing_ok=True)
+            trial(count)
             if self.kills.total() >= count:
                 return
+
+    def _kill_while_reusing(self, most):
+        with self._gaussgap.run(EARLIER) as earlier:
+            path = Path(earlier.filename)
+        before = path.read_bytes()
+        self._kill_until_finished(*CASES[0], most, options=("--reuse", path))
+        assert path.read_bytes() == before
+
+    def _kill_while_mending(self, most):
+        self._gaussgap("run", self._gaussgap.case(UNSTABLE), "-o", "out.h5", status=1)
+        self._kill_until_finished(UNSTABLE, "0.003", 1e-14, most, options=MENDING)
+
+    def _uninterrupted(self, path, options):
+        output = self._gaussgap.folder / f"reference{len(self._references)}.h5"
+        if options == MENDING:
+            self._gaussgap("run", path, "-o", output, status=1)
+        self._gaussgap("run", path, "-o", output, *options)
+        return h5py.File(output)
 
     def _names(self, pattern):
         with contextlib.suppress(FileNotFoundError):
@@ -102,11 +127,10 @@ class KillTrials:
             return "writing the result"
         return "writing a checkpoint" if self._names("checkpoint-*/draft-*") else "computing"
 
-    def _kill_until_finished(self, case, checkpoint_every, tolerance, most):
+    def _kill_until_finished(self, case, checkpoint_every, tolerance, most, options=()):
         gaussgap = self._gaussgap
         path = gaussgap.case(case)
-        command = ("run", path, "-o", "out.h5", "--checkpoint-every", checkpoint_every)
-        self._result.unlink(missing_ok=True)
+        command = ("run", path, "-o", "out.h5", "--checkpoint-every", checkpoint_every, *options)
         finished, latest = {}, 0
         while True:
             log, status = self._launch(command, kill=self.kills.total() < most)
@@ -126,11 +150,12 @@ class KillTrials:
             ):
                 assert max(numbers, default=0) >= latest
                 latest = max(numbers, default=0)
-        if case not in self._references:
-            self._references[case] = gaussgap.run(path)
+        key = (case, options[:1])
+        if key not in self._references:
+            self._references[key] = self._uninterrupted(path, options)
         with h5py.File(self._result) as result:
             assert result.attrs["status"] == "complete"
-            assert_same_datasets(result, self._references[case], tolerance, tolerance / 100)
-            for path, dataset in datasets_of(self._references[case]).items():
+            assert_same_datasets(result, self._references[key], tolerance, tolerance / 100)
+            for path, dataset in datasets_of(self._references[key]).items():
                 assert not path.endswith("ula/particles") or (dataset[()] == result[path]).all()
         assert not self._names("*")

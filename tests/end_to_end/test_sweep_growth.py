@@ -5,6 +5,7 @@ import random
 import shutil
 import signal
 import tomllib
+import zlib
 
 import h5py
 import numpy as np
@@ -13,6 +14,7 @@ from conftest import ROOT, assert_same_datasets, datasets_of
 from kill_trials import ranks_of
 from test_damage import flip
 from test_resuming import PARTICLES, await_true, finished_seconds, journal_bytes
+from test_stan import install_mock
 
 LINEAR = """
 target = { kind = "gaussian", mean = [0], covariance = "1/k", parameters = { k = 1 } }
@@ -93,7 +95,56 @@ def test_a_file_counts_by_its_contents_and_not_its_place(gaussgap):
     assert reused(gaussgap.run(case % "b.csv", *source)) == [1, 1]
     assert reused(gaussgap.run(case % "b.csv", *source, "--", "-ksp_rtol", "1e-3")) == [0, 0]
     (gaussgap.folder / "a.csv").write_text(table.replace("3", "4"))
-    assert reused(gaussgap.run(case % "a.csv", *source)) == [0, 0]
+    log = gaussgap("run", gaussgap.case(case % "a.csv"), *source).stderr
+    assert "Reusing 0 of 2" in log and "the contents of" in log
+
+
+def test_a_stan_member_is_known_by_its_release_of_stan_and_not_its_place(gaussgap):
+    root = install_mock(gaussgap.folder / "cmdstan")
+    gaussgap.environment |= {"CMDSTAN": str(root), "GAUSSGAP_CACHE": str(root / "cache")}
+    for name in ("before", "moved"):
+        (gaussgap.folder / name).mkdir()
+        (gaussgap.folder / name / "model.stan").write_text("#include part.stan\n")
+        (gaussgap.folder / name / "part.stan").write_text("width 0.3\n")
+    case = """
+    target = { kind = "stan", program = "%s/model.stan", data = '{"y": 2}' }
+    posterior.check = false
+    sweep.beta = [1]
+    """
+    source = ("--reuse", gaussgap.run(case % "before").filename)
+    assert reused(gaussgap.run(case % "moved", *source)) == [1]
+    translator = root / "bin/stanc"
+    translator.write_text(translator.read_text().replace("Stands", "stands"))
+    assert reused(gaussgap.run(case % "before", *source)) == [0]
+
+
+def test_files_that_share_their_size_and_crc32_are_told_apart(gaussgap):
+    seen = {}
+    for points in np.random.default_rng(0).integers(10**8, 10**9, (10**6, 2)):
+        text = b"0.%d\n0.%d\n" % tuple(points)
+        if (twin := seen.setdefault(zlib.crc32(text), text)) != text:
+            break
+    assert twin != text
+    (gaussgap.folder / "a.csv").write_bytes(text)
+    (gaussgap.folder / "b.csv").write_bytes(twin)
+    case = LINEAR.replace("0.5 }", '0.5, exact.samples = "%s" }')
+    source = ("--reuse", gaussgap.run(case % "a.csv").filename)
+    swept = case % "a.csv" + 'sweep."start.exact.samples" = ["a.csv", "b.csv"]'
+    assert reused(gaussgap.run(swept, *source)) == [1, 0]
+
+
+def test_a_file_that_is_edited_under_a_running_sweep_stops_it(gaussgap):
+    points = gaussgap.folder / "points.csv"
+    points.write_text("1\n2\n")
+    case = LINEAR.replace("0.5 }", '0.5, exact.samples = "points.csv" }')
+    path = gaussgap.case(case + "sweep.beta = { from = 1, to = 2, count = 2000 }")
+    process = gaussgap.spawn("run", path, "-o", "out.h5")
+    await_true(lambda: journal_bytes(gaussgap))
+    (gaussgap.folder / "other.csv").write_text("1\n3\n")
+    (gaussgap.folder / "other.csv").replace(points)
+    assert "points.csv has changed since this job began" in process.communicate()[1]
+    points.write_text("1\n2\n")
+    assert "Resuming" in gaussgap("run", path, "-o", "out.h5", "--wall-time", "0", status=3).stderr
 
 
 def test_nothing_that_an_earlier_version_computed_or_began_is_reused(gaussgap):
@@ -173,8 +224,8 @@ def test_overrides_mend_the_failed_members_alone(gaussgap):
     assert "`cells`" in gaussgap(*mend, "--set", "fokker_planck.cels=9", status=2).stderr
     assert "is swept" in gaussgap(*mend, "--set", "beta=1", status=2).stderr
     # The checkpoint of another repair is not taken up.
-    gaussgap(*mend, *WIDER, "--set", "fokker_planck.cells=64", "--wall-time", "0", status=1)
-    gaussgap(*mend, *WIDER, "--wall-time", "0", status=1)
+    gaussgap(*mend, *WIDER, "--set", "fokker_planck.cells=64", "--wall-time", "0", status=3)
+    gaussgap(*mend, *WIDER, "--wall-time", "0", status=3)
     assert "damaged" not in gaussgap(*mend, *WIDER, ranks=2).stderr
     assert "already holds" in gaussgap(*mend, *WIDER).stderr
 
@@ -188,6 +239,29 @@ def test_overrides_mend_the_failed_members_alone(gaussgap):
     # Each is known by its own case.
     grown = gaussgap.run(SMALL_BOX, *command[4:], *WIDER, "--reuse", "out.h5")
     assert reused(grown) == [0, 1] * 2
+    # A grown sweep that is mended in the same way copies them too.
+    again = (*command[:3], "again.h5", *command[4:], "--reuse", "out.h5")
+    gaussgap(*again, status=1)
+    gaussgap(*again, "--retry-failed", *WIDER)
+    grown = h5py.File(gaussgap.folder / "again.h5")
+    assert reused(grown) == [1] * 4
+    assert_as_if_fresh(grown, result)
+
+
+def test_a_retry_in_short_jobs_comes_to_an_end(gaussgap):
+    """Every member fails at once, so each job gets through one."""
+    command = ("run", gaussgap.case(LINEAR + SOBOL), "-o", "out.h5", "--member-time", "0")
+    gaussgap(*command, status=1)
+    for status in (3, 3, 3, 1, 3):
+        gaussgap(*command, "--retry-failed", "--wall-time", "0", status=status)
+
+
+def test_a_stopped_retry_still_mends_what_fails_without_its_overrides_later(gaussgap):
+    command = ("run", gaussgap.case(SMALL_BOX), "-o", "out.h5")
+    gaussgap(*command, "--max-failures", "1", status=1)
+    gaussgap(*command, "--retry-failed", *WIDER, "--wall-time", "0", status=3)
+    assert "2 failed" in gaussgap(*command, status=1).stdout
+    gaussgap(*command, "--retry-failed", *WIDER)
 
 
 def test_failures_are_told_at_once_and_can_stop_a_sweep(gaussgap):

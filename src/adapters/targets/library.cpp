@@ -1,5 +1,6 @@
 // The target kinds `library` and `stan`.
 #include "cmdstan/compilation.hpp"
+#include "cmdstan/installation.hpp"
 #include "experiment/formula_keys.hpp"
 #include "experiment/method.hpp"
 #include "target/library_potential.hpp"
@@ -49,7 +50,8 @@ std::shared_ptr<const Dynamics> make_stan_target(const Table& target, const Tabl
   const std::string data = read_library_data(target);
   std::filesystem::path library;
   try {
-    // What it includes is part of the case too.
+    // What it includes is part of the case too, and so is the release of Stan.
+    target.file("program", cmdstan::find_installation().translator);
     for (const auto& source : cmdstan::sources_of(program)) target.file("program", source);
     library = cmdstan::compiled_model(program);
   } catch (const InputError& error) {
