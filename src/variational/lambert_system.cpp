@@ -6,6 +6,7 @@
 
 #include "expectations/estimated/vector_field.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/algebra/blas.hpp"
 
 namespace gaussgap {
 namespace {
@@ -33,15 +34,16 @@ void pack_triangle(const Matrix& matrix, Packed& packed) {
 /// costs d^3 where the full Jacobian's would cost d^6.
 class FrozenSlope final : public Linearisation {
  public:
-  explicit FrozenSlope(const Matrix& slope) : modes_(symmetric_eigen(symmetric_part(slope))) {}
+  explicit FrozenSlope(const Matrix& slope)
+      : modes_(symmetric_eigen(symmetric_part(slope))), to_modes_(modes_.vectors.transpose()) {}
 
   void solve(Index shift, std::span<std::complex<double>> vector) const override {
     const Index size = modes_.values.size();
     const Eigen::Map<Eigen::VectorXcd> packed(vector.data(), static_cast<Index>(vector.size()));
     const bool is_complex = shifts_[shift].imag() != 0;
-    Moments real = rotated(unpack_moments(packed.real(), size), modes_.vectors.transpose());
+    Moments real = rotated(unpack_moments(packed.real(), size), to_modes_);
     Moments imaginary = unpack_moments(packed.imag(), size);
-    if (is_complex) imaginary = rotated(imaginary, modes_.vectors.transpose());
+    if (is_complex) imaginary = rotated(imaginary, to_modes_);
     const auto divide = [&](double& real_part, double& imaginary_part, double rate) {
       const std::complex<double> divisor = shifts_[shift] + rate;
       const std::complex<double> quotient =
@@ -64,10 +66,14 @@ class FrozenSlope final : public Linearisation {
 
  private:
   static Moments rotated(const Moments& moments, const Matrix& rotation) {
-    return {rotation * moments.mean, rotation * moments.covariance * rotation.transpose()};
+    Moments turned{rotation * moments.mean, Matrix(rotation.rows(), rotation.rows())};
+    add_product(matrix_product(rotation, moments.covariance), rotation, Transposed::right, 0,
+                turned.covariance);
+    return turned;
   }
 
   SymmetricEigen modes_;
+  Matrix to_modes_;
 };
 
 }  // namespace
@@ -118,7 +124,7 @@ Moments LambertSystem::velocity(const Gaussian& law, double time, const Expectat
     diffusion_error_ = mean.error / std::sqrt(law.principal().values[0]);
   }
   Matrix& change = velocity.covariance;
-  change.noalias() -= field.slope * law.covariance();
+  change -= matrix_product(field.slope, law.covariance());
   for (Index j = 0; j < change.cols(); ++j) {
     for (Index i = j; i < change.rows(); ++i)
       change(i, j) = change(j, i) = change(i, j) + change(j, i);
@@ -173,8 +179,9 @@ void LambertSystem::begin_step(const Vector& state) {
 void LambertSystem::in_tolerances(const Vector& /*state*/, VectorOut change) const {
   const Index size = square_.rows();
   unpack_triangle(change, square_);
-  product_.noalias() = whitener_ * square_;
-  square_.noalias() = product_ * whitener_.transpose();
+  product_.resize(size, size);
+  add_product(whitener_, square_, Transposed::neither, 0, product_);
+  add_product(product_, whitener_, Transposed::right, 0, square_);
   pack_triangle(square_, change);
   product_.col(0).noalias() = whitener_ * change.head(size);
   change.head(size) = product_.col(0);
