@@ -25,8 +25,8 @@ def test_it_resumes_to_the_values_that_its_own_version_gave(gaussgap, name):
             if column.startswith("bound.") or column in ("kalman.upper", "posterior.upper"):
                 assert np.all(found >= np.multiply(expected, 0.999)), column
                 assert np.all(found <= np.multiply(expected, 1.1)), column
-            elif "to_target" in column or column.endswith("_error") or "estimate" in column:
-                # What speaks of the target, and the error bars, have since been corrected.
+            elif column.endswith("_error") or "estimate" in column:
+                # The error bars and estimates have since been corrected.
                 assert np.all(np.isfinite(found)), column
             else:
                 np.testing.assert_allclose(found, expected, 1e-6, 1e-9, err_msg=column)
