@@ -16,8 +16,8 @@ install(DIRECTORY postprocess/gaussgap DESTINATION ${GAUSSGAP_PYTHON_DIR}
 
 # The numerical core, as gaussgap::core.
 add_library(gaussgap_core INTERFACE)
-foreach(folder core base parallel numerics gaussian formula target expectations variational
-        particles grid transport bounds fokker_planck jko comparison)
+foreach(folder core base parallel numerics gaussian formula target expectations variational hermite
+        particles sampling grid transport bounds bracket fokker_planck jko comparison)
   set_target_properties(gaussgap_${folder} PROPERTIES EXPORT_NAME ${folder})
   install(TARGETS gaussgap_${folder} EXPORT gaussgap_targets)
   if(NOT folder STREQUAL core)

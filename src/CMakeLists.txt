@@ -39,13 +39,9 @@ target_link_libraries(gaussgap_file_formats INTERFACE tomlplusplus::tomlplusplus
 target_compile_definitions(gaussgap_file_formats INTERFACE GAUSSGAP_VERSION="${PROJECT_VERSION}")
 gaussgap_folder(input STATIC formula file_formats)
 gaussgap_folder(output STATIC grid input)
-<<<<<<< HEAD
-gaussgap_folder(experiment STATIC comparison jko bounds output)
+gaussgap_folder(experiment STATIC comparison jko bracket output)
 gaussgap_folder(cmdstan STATIC parallel)
 target_compile_definitions(gaussgap_cmdstan PRIVATE GAUSSGAP_COMPILER="${CMAKE_CXX_COMPILER}")
-=======
-gaussgap_folder(experiment STATIC comparison jko bracket output)
->>>>>>> 298007d (Bracket the distance between the flows by a corrected path)
 # An object library, so that the linker keeps the adapters that only their registration names.
 gaussgap_folder(adapters OBJECT experiment hermite sampling cmdstan)
 gaussgap_folder(sweep STATIC experiment)

@@ -11,13 +11,8 @@ set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OM
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
 
 # One program a folder of src/. Suites named *Parallel also run on two and three ranks.
-<<<<<<< HEAD
-foreach(folder base parallel numerics gaussian formula target expectations variational particles sampling
-        grid transport bounds fokker_planck jko comparison input output)
-=======
 foreach(folder base parallel numerics gaussian formula target expectations variational particles
-        grid transport bounds bracket fokker_planck jko comparison input output)
->>>>>>> 298007d (Bracket the distance between the flows by a corrected path)
+        sampling grid transport bounds bracket fokker_planck jko comparison input output)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE gaussgap_test_main gaussgap_${folder})
