@@ -52,19 +52,29 @@ void BoundedFlow::note_quadrature(const Expectations& field, const Gaussian& law
   shortfall_ = std::max(shortfall_, shortfall_of(field, law));
 }
 
+bool BoundedFlow::needs_forcing() const {
+  const BoundState& now = at_step_begin_;
+  if (flow_.is_exact()) return false;
+  // Under a profile, a bound that has overflowed can restart from the moment bound.
+  return std::isfinite(now.entropy) ||
+         (hypotheses_.profile() && std::isfinite(std::min(now.statistical, now.second_moment)));
+}
+
 void BoundedFlow::bound_last_step() {
   panels_.clear();
   const double begin = flow_.options().clock_offset + flow_.step_begin();
-  // An exact flow has no forcing, and of the other bounds only the entropy's needs integrals.
-  const bool forced =
-      !flow_.is_exact() && (hypotheses_.profile() || std::isfinite(at_step_begin_.entropy));
+  const bool forced = needs_forcing();
+  std::optional<Hypotheses> stronger = hypotheses_.during(
+      begin, begin + step_length(), flow_.options().clock_offset + flow_.duration());
+  of_step_ = stronger ? std::make_shared<const Hypotheses>(std::move(*stronger)) : nullptr;
+  const Hypotheses& hypotheses = of_step_ ? *of_step_ : hypotheses_;
   const GaussianPath path = forced ? last_step_path(flow_) : GaussianPath{};
-  curves_.emplace(at_step_begin_, begin, step_length(), path, hypotheses_);
+  curves_.emplace(at_step_begin_, begin, step_length(), path, hypotheses);
   if (forced) {
     sample_panels();
     const StepCurves unextended = *curves_;
     can_enclose_ = can_enclose_ && hypotheses_.encloser() != nullptr &&
-                   cover_by_enclosures(flow_, path, panels_, hypotheses_, *curves_);
+                   cover_by_enclosures(flow_, path, panels_, hypotheses, *curves_);
     if (can_enclose_) return;
     curves_ = unextended;
   } else if (!flow_.is_exact()) {
@@ -75,7 +85,7 @@ void BoundedFlow::bound_last_step() {
   if (!forced || !hypotheses_.profile()) {
     return curves_->extend(step_length(), {.misfit = flow_.is_exact() ? 0 : INFINITY});
   }
-  cover_by_estimates(flow_, panels_, hypotheses_, *curves_);
+  cover_by_estimates(flow_, panels_, hypotheses, *curves_);
   // Sampled expectations serve only the statistical bound.
   enclosed_ = enclosed_ && std::ranges::all_of(panels_, &ForcingPanel::statistical);
 }

@@ -45,12 +45,16 @@ class BoundedFlow {
 
  private:
   double step_length() const;
+  /// Whether any bound that rests on the forcing may still be finite.
+  bool needs_forcing() const;
   void bound_last_step();
   void sample_panels();
   void note_quadrature(const Expectations& field, const Gaussian& law);
 
   LambertFlow flow_;
   const Hypotheses& hypotheses_;
+  /// Stronger ones for the last step, if it has any. The curves point to them.
+  std::shared_ptr<const Hypotheses> of_step_;
   CurvatureFreeBounds curvature_free_;
   BoundState at_step_begin_;
   std::vector<ForcingPanel> panels_;  ///< of the last step; empty until something needs them

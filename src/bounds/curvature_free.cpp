@@ -2,27 +2,9 @@
 
 #include <cmath>
 
+#include "bounds/start_entropy.hpp"
+
 namespace gaussgap {
-namespace {
-
-/// At least KL(first | second).
-double gaussian_entropy(const Gaussian& first, const Gaussian& second) {
-  const Matrix whitener =
-      solve(second.factor(), Matrix::Identity(first.dimension(), first.dimension()));
-  const Matrix image = whitener * first.factor();
-  const Eigen::ArrayXd ratios = symmetric_eigenvalues(image * Matrix(image.transpose()));
-  const double shift = (whitener * (first.mean() - second.mean())).squaredNorm();
-  // Whitening loses digits as the two laws grow thin.
-  const auto thinness = [](const Gaussian& law) {
-    return law.principal().values.maxCoeff() / law.principal().values[0];
-  };
-  const double rounding =
-      1e-14 * static_cast<double>(first.dimension()) * (thinness(first) + thinness(second));
-  const double entropy = (shift + (ratios - 1 - ratios.log()).sum()) / 2;
-  return entropy >= -rounding ? (1 + rounding) * entropy + 2 * rounding : INFINITY;
-}
-
-}  // namespace
 
 CurvatureFreeBounds::CurvatureFreeBounds(const LambertFlow& flow, const Hypotheses& hypotheses,
                                          const ExactStart& exact)

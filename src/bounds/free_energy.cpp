@@ -2,10 +2,8 @@
 
 #include <cmath>
 
-#include "expectations/enclosed/field_encloser.hpp"
+#include "bounds/start_entropy.hpp"
 #include "formula/proof/weighted_pull.hpp"
-#include "gaussian/quadrature/quadrature_rules.hpp"
-#include "target/formula_drift.hpp"
 
 namespace gaussgap {
 namespace {
@@ -42,36 +40,29 @@ double FreeEnergyBound::travel(double time, double drop) const {
   return distance;
 }
 
-double FreeEnergyBound::enclosed_mean(double slack) const {
-  const auto values = field_dynamics(*dynamics_->potential()->formula(), start_.dimension(), 0);
-  const std::unique_ptr<FieldEncloser> encloser = field_encloser(*values, Communicator::self());
-  if (!encloser) return INFINITY;
-  const GaussianPath still{{start_.mean()}, {start_.covariance()}};
-  const std::unique_ptr<EnclosedField> field = encloser->along(still, slack);
-  return std::isfinite(field->fit().error) ? field->fit().mean[0](0) + field->fit().error
-                                           : INFINITY;
+double FreeEnergyBound::shorten(double known, double time) const {
+  const Formula& potential = *dynamics_->potential()->formula();
+  const double beta = dynamics_->beta();
+  if (!entropy_) entropy_ = entropy_to_target(start_, potential, beta);
+  known = std::fmin(known, std::sqrt(time * *entropy_ / beta));
+  if (!(travel(time, 0) < known)) return known;
+  if (!least_value_) {
+    least_value_ = proof::prove_least_value(potential);
+    rough_drop_ = std::max(rough_mean(potential, start_) - *least_value_, 0.0);
+  }
+  if (!(travel(time, rough_drop_) < known)) return known;
+  if (!drop_) {
+    const Interval mean = enclosed_mean(potential, start_, energy_loss * (rough_drop_ + 1 / beta));
+    drop_ = (mean - Interval::point(*least_value_)).hi;
+  }
+  return std::fmin(known, travel(time, *drop_));
 }
 
 double FreeEnergyBound::improve(double known, double time, const Gaussian& law) const {
-  if (!(travel(time, 0) < known)) return known;
   const double apart = bures_distance(law.moments(), start_.moments());
-  const auto bound = [&](double mean) {
-    return energy_rounding * (apart + travel(time, std::max(mean - *least_value_, 0.0)));
-  };
-  if (!(apart + travel(time, 0) < known)) return known;
-  if (!least_value_) {
-    const Potential& potential = *dynamics_->potential();
-    least_value_ = proof::prove_least_value(*potential.formula());
-    const Matrix points =
-        place_nodes(cubature_rule(start_.dimension()).nodes, start_.mean(), start_.factor());
-    estimated_mean_ = (*potential.formula())(points).mean();
-  }
-  if (!(bound(*estimated_mean_) < known)) return known;
-  if (!proved_mean_) {
-    proved_mean_ =
-        enclosed_mean(energy_loss * (*estimated_mean_ - *least_value_ + 1 / dynamics_->beta()));
-  }
-  return std::fmin(known, bound(*proved_mean_));
+  // The exact flow has free energy enough to travel about as far as the Gaussian has.
+  if (!(2 * apart < known)) return known;
+  return std::fmin(known, energy_rounding * (apart + shorten(known - apart, time)));
 }
 
 }  // namespace gaussgap

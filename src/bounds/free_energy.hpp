@@ -23,14 +23,15 @@ class FreeEnergyBound {
 
   /// The W2 that the flow can travel in this time, if the mean of V can fall by `drop`.
   double travel(double time, double drop) const;
-  /// At least the start's mean of V; may be infinite.
-  double enclosed_mean(double slack) const;
+  /// The lesser of `known` and a bound on the W2 that the flow has travelled.
+  double shorten(double known, double time) const;
 
   const Dynamics* dynamics_;
   Gaussian start_;
   double narrowness_;  ///< the root of the trace of the start's precision
   // Found on first use.
-  mutable std::optional<double> least_value_, estimated_mean_, proved_mean_;
+  mutable std::optional<double> entropy_, least_value_, drop_;
+  mutable double rough_drop_ = 0;
 };
 
 }  // namespace gaussgap

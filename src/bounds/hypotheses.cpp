@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "formula/proof/prove.hpp"
+#include "formula/proof/time_range.hpp"
 #include "target/moment_profile.hpp"
 
 namespace gaussgap {
@@ -52,6 +54,44 @@ Hypotheses::Hypotheses(const Dynamics& dynamics)
       ranks_(Communicator::self()),
       center_(Vector::Zero(dynamics.dimension())) {}
 
+/// The sizes of the parts of a drift that depend on time alone.
+static Vector clock_sizes(const Formula& drift, Interval times, int parts) {
+  const formula::Expressions& written = drift.expressions();
+  const std::vector<double> unused(written.roots.size());
+  const std::vector<Interval> ranges = proof::ranges_in_time(
+      written.graph, proof::clocks_of(written.graph, written.roots, written.variables - 1), times,
+      parts, unused);
+  Vector sizes(std::ssize(ranges));
+  std::ranges::transform(ranges, sizes.begin(), &Interval::magnitude);
+  return sizes;
+}
+
+std::optional<Hypotheses> Hypotheses::during(double from, double to, double end) const {
+  // A proof takes milliseconds, so it is repeated only where some clock is this much weaker.
+  constexpr double least_lull = 8;
+  const bool steady = !dynamics_->depends_on_time() || dynamics_->drift_potential() != nullptr;
+  if (steady || !(profile() || moment())) return std::nullopt;
+  const Formula* drift = dynamics_->drift_formula();
+  if (drift == nullptr) return std::nullopt;
+  const Interval times{from, outward(to, to).hi};
+  if (sizes_until_ != end) clock_sizes_ = clock_sizes(*drift, {0, end}, proof::time_range_parts);
+  sizes_until_ = end;
+  if ((least_lull * clock_sizes(*drift, times, 1).array() >= clock_sizes_.array()).all())
+    return std::nullopt;
+
+  // The copy shares the enclosers.
+  encloser();
+  noise_encloser();
+  Hypotheses stronger = *this;
+  const Constants own = proof::prove_drift_during(*drift, times, center_);
+  if (alpha_) stronger.alpha_ = std::max(alpha_, own.alpha);
+  if (profile() && own.profile) stronger.profile_ = proof::greater_profile(profile_, own.profile);
+  if (moment() && own.moment_profile) {
+    stronger.moment_profile_ = proof::greater_profile(moment_profile_, own.moment_profile);
+  }
+  return stronger;
+}
+
 bool Hypotheses::any() const {
   const Potential* potential = dynamics_->drift_potential();
   return profile() || moment() ||
@@ -65,7 +105,7 @@ double Hypotheses::beta(double from, double to) const {
 }
 
 double Hypotheses::contraction(double distance) const {
-  return best_profile(dynamics_->constants(), distance * distance) / distance;
+  return best_profile(alpha_, profile_, distance * distance) / distance;
 }
 
 Line Hypotheses::contraction_line(double square) const {

@@ -21,6 +21,10 @@ class Hypotheses {
   /// Assumes nothing, so that no bound applies and none costs anything.
   explicit Hypotheses(const Dynamics& dynamics);
 
+  /// The same bounds with constants that hold only between two of the dynamics' times, if those are
+  /// likely to be much stronger than for the whole run up to `end`, as outside a pulse.
+  std::optional<Hypotheses> during(double from, double to, double end) const;
+
   /// False if no bound can be finite.
   bool any() const;
   /// Which bounds apply.
@@ -69,6 +73,9 @@ class Hypotheses {
   std::function<double(double)> moment_profile_;
   Vector center_;
   bool is_gradient_ = false;
+  /// Of the drift's parts that depend on time alone, from 0 to the time last asked for.
+  mutable Vector clock_sizes_;
+  mutable double sizes_until_ = NAN;
 };
 
 }  // namespace gaussgap

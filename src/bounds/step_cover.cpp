@@ -10,8 +10,8 @@ namespace {
 /// the worst forcing of a slab for all of it.
 constexpr double integral_loss = 0.015;
 constexpr double most_slab_loss = 0.025;
-/// How many times more the entropy bound may lose where it stands alone, far above the truth.
-constexpr double entropy_leniency = 8;
+/// How many times more a bound may lose if it is going to be far above the truth anyway.
+constexpr double coarse_leniency = 8;
 constexpr double estimated_slab_loss = 0.004;
 /// The series for a covariance's root converge quickly below this.
 constexpr double most_path_stretch = 0.35;
@@ -20,6 +20,13 @@ constexpr int most_path_halvings = 40;
 constexpr int most_fruitless_halvings = 3;
 constexpr int most_paths = 2000;
 constexpr double shortest_slab = 1.0 / 2048;
+
+/// Whether the entropy bound stands alone, or nothing checks an enormous exponential growth.
+bool is_coarse(const Hypotheses& hypotheses, double duration) {
+  constexpr double hopeless_exponent = 20;
+  return !hypotheses.profile() || (!hypotheses.has_tame_moment() &&
+                                   -hypotheses.alpha().value_or(0) * duration > hopeless_exponent);
+}
 
 /// Judges how closely the forcing must be known, from its estimate and the bounds so far.
 class Accuracy {
@@ -97,7 +104,7 @@ class EnclosedCover {
         hypotheses_(hypotheses),
         curves_(curves),
         accuracy_(flow, panels, hypotheses, curves),
-        leniency_(hypotheses.profile() ? 1 : entropy_leniency),
+        leniency_(is_coarse(hypotheses, flow.duration()) ? coarse_leniency : 1),
         rounding_(path_rounding(flow, step)) {}
 
   bool cover() { return cover(attempt(-1, 1), 0, 0); }

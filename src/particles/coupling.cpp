@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "numerics/algebra/products.hpp"
+#include "particles/noiseless_path.hpp"
 #include "particles/paired_sample.hpp"
 
 namespace gaussgap {
@@ -261,6 +262,24 @@ double Coupling::cost_of_event(double probability) {
                                    (law.mean() - (*tail_)->center()).norm() + std::sqrt(square));
 }
 
+double Coupling::chance_of_escape(const Vector& place) {
+  if (!ConfiningBalls::apply_to(*dynamics_)) return 1;
+  if (!balls_) {
+    balls_.emplace(*dynamics_, start_spread_,
+                   follow_drift(*dynamics_, 0, start_spread_.mean, options_.end), options_.end);
+  }
+  // A ball stops this far short of the nearest place, which keeps the searches few.
+  constexpr double share = 0.95;
+  double nearest = (place - balls_->center()).norm();
+  const auto is_nearer = [&](const Vector& point) {
+    return (point - balls_->center()).norm() < share * nearest;
+  };
+  while (const auto other = unsampled_.find(fine_.exact, time_, is_nearer)) {
+    nearest = (other->point - balls_->center()).norm();
+  }
+  return balls_->chance_of_exit(time_, share * nearest);
+}
+
 CouplingBounds Coupling::bounds() {
   const PairedSample fine = summarise_pairs(fine_.exact, fine_.gaussian, options_.confidence);
   const PairedSample coarse = summarise_pairs(coarse_.exact, coarse_.gaussian, options_.confidence);
@@ -268,13 +287,14 @@ CouplingBounds Coupling::bounds() {
   const double lower_bias = std::abs(fine.gelbrich - coarse.gelbrich);
   CouplingBounds bounds{fine.upper + upper_bias, std::max(0.0, fine.lower - lower_bias),
                         fine.distance, std::max(upper_bias, lower_bias)};
-  if (std::optional<std::string> place = unsampled_.find(fine_.exact, time_)) {
+  if (auto place = unsampled_.find(fine_.exact, time_, [](const Vector&) { return true; })) {
     // Half of the risk goes to the gaps like those seen, and half to the chance of a larger one.
     const double risk = (1 - options_.confidence) / 2;
     const double seen = summarise_pairs(fine_.exact, fine_.gaussian, 1 - risk).upper + upper_bias;
     const double chance = -std::expm1(std::log(risk) / static_cast<double>(options_.particles));
-    bounds.upper = std::hypot(seen, cost_of_event(chance));
-    bounds.unsampled = std::move(*place);
+    bounds.upper =
+        std::hypot(seen, cost_of_event(std::min(chance, chance_of_escape(place->point))));
+    bounds.unsampled = std::move(place->name);
   }
   return bounds;
 }

@@ -7,6 +7,7 @@
 #include "particles/noise.hpp"
 #include "particles/unsampled_regions.hpp"
 #include "target/additive_noise.hpp"
+#include "target/confining_balls.hpp"
 #include "target/tail_lemma.hpp"
 #include "target/time_features.hpp"
 #include "variational/lambert_flow.hpp"
@@ -68,6 +69,8 @@ class Coupling {
   void step_block(Index row, Index count, const StepPlan& plan, Stiffness& stiffness);
   /// At least the root of the integral of |X - Y|^2 over any event of this probability.
   double cost_of_event(double probability);
+  /// At least the chance that a path has reached this place, or any other that is unsampled.
+  double chance_of_escape(const Vector& place);
   void require_progress() const;
 
   const Dynamics* dynamics_;
@@ -79,6 +82,7 @@ class Coupling {
   UnsampledRegions unsampled_;
   StartSpread start_spread_;
   std::optional<std::optional<TailLemma>> tail_;  ///< made when first needed
+  std::optional<ConfiningBalls> balls_;           ///< likewise
   Pairs fine_;
   Pairs coarse_;
   Pairs next_fine_;

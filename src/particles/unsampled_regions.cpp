@@ -179,7 +179,8 @@ UnsampledRegions::UnsampledRegions(const Dynamics& dynamics, const Vector& start
   }
 }
 
-std::optional<std::string> UnsampledRegions::find(const Cloud& cloud, double time) const {
+std::optional<UnsampledRegions::Place> UnsampledRegions::find(
+    const Cloud& cloud, double time, const std::function<bool(const Vector&)>& counts) const {
   if (surveys_.empty() || time == 0) return std::nullopt;
   const Moments moments = cloud.moments();
   const Vector deviations = moments.covariance.diagonal().cwiseSqrt();
@@ -190,8 +191,9 @@ std::optional<std::string> UnsampledRegions::find(const Cloud& cloud, double tim
   for (const Survey& survey : surveys_) {
     if (survey.from >= time) break;
     for (const Well& well : survey.wells) {
-      if (survey.wells.size() > 1 && !is_sampled(*dynamics_, survey.time, well, cloud, true)) {
-        return "the well at " + format_point(well.place, 8, 4);
+      if (survey.wells.size() > 1 && counts(well.place) &&
+          !is_sampled(*dynamics_, survey.time, well, cloud, true)) {
+        return Place{"the well at " + format_point(well.place, 8, 4), well.place};
       }
       wells.push_back(&well);
     }
@@ -202,6 +204,7 @@ std::optional<std::string> UnsampledRegions::find(const Cloud& cloud, double tim
   }
   int followed = 0;
   for (const auto& [distance, probe] : probes) {
+    if (!counts(probe.point)) continue;
     if (++followed > most_followed_probes) break;
     const std::optional<Vector> end = escape_of(*dynamics_, probe, moments.mean, 10 * end_);
     const auto ends_in_sample = [&](const Well* well) {
@@ -209,7 +212,7 @@ std::optional<std::string> UnsampledRegions::find(const Cloud& cloud, double tim
              is_sampled(*dynamics_, time, *well, cloud, wells.size() > 1);
     };
     if (end && std::ranges::none_of(wells, ends_in_sample)) {
-      return "the region of escape at " + format_point(probe.point, 8, 3);
+      return Place{"the region of escape at " + format_point(probe.point, 8, 3), probe.point};
     }
   }
   return std::nullopt;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,8 +20,14 @@ class UnsampledRegions {
   UnsampledRegions(const Dynamics& dynamics, const Vector& start, const TimeFeatures& features,
                    double end);
 
-  /// Collective. Names one such place for the particles at `time`, if there is any.
-  std::optional<std::string> find(const Cloud& cloud, double time) const;
+  struct Place {
+    std::string name;
+    Vector point;
+  };
+  /// Collective. One such place for the particles at `time`, among the points that `counts`
+  /// accepts.
+  std::optional<Place> find(const Cloud& cloud, double time,
+                            const std::function<bool(const Vector&)>& counts) const;
 
  private:
   struct Survey {

@@ -19,7 +19,7 @@ std::optional<MomentProfile> MomentProfile::of(const Dynamics& dynamics, const V
   const double pull = drift_at(dynamics, center).norm();
   if (!std::isfinite(pull)) return std::nullopt;
   const auto chi = [known = &constants, pull](double square) {
-    return best_profile(*known, square) - pull * std::sqrt(square);
+    return best_profile(known->alpha, known->profile, square) - pull * std::sqrt(square);
   };
   return MomentProfile{chi, center};
 }
@@ -29,9 +29,10 @@ bool repels(const std::function<double(double)>& chi) {
   return chi(1e200) < -1e150;
 }
 
-double best_profile(const Constants& constants, double square) {
-  const double linear = constants.alpha ? *constants.alpha * square : -INFINITY;
-  return constants.profile ? std::fmax(constants.profile(square), linear) : linear;
+double best_profile(const std::optional<double>& alpha,
+                    const std::function<double(double)>& profile, double square) {
+  const double linear = alpha ? *alpha * square : -INFINITY;
+  return profile ? std::fmax(profile(square), linear) : linear;
 }
 
 }  // namespace gaussgap

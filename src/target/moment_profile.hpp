@@ -21,6 +21,7 @@ struct MomentProfile {
 bool repels(const std::function<double(double)>& chi);
 
 /// The greater of the profile and alpha z, of those that are known.
-double best_profile(const Constants& constants, double square);
+double best_profile(const std::optional<double>& alpha,
+                    const std::function<double(double)>& profile, double square);
 
 }  // namespace gaussgap

@@ -7,6 +7,7 @@
 #include "formula/proof/geometry.hpp"
 #include "formula/proof/weighted_pull.hpp"
 #include "target/additive_noise.hpp"
+#include "target/cosh_growth.hpp"
 #include "target/moment_profile.hpp"
 
 namespace gaussgap {
@@ -20,8 +21,6 @@ constexpr double finest_reach = 1e9;
 constexpr double profile_rounding = 1e-12;
 /// Each theta is 1.5 times the one before, from a tenth of the inverse of the free spread.
 constexpr int thetas = 32;
-/// Covers the few operations in double precision that make a growth rate or a logarithm.
-constexpr double growth_rounding = 16 * proof::epsilon;
 
 Interval exactly(double x) { return Interval::point(x); }
 Interval root_of(Interval x) { return proof::power_of_nonnegative(x, 0.5); }
@@ -41,12 +40,6 @@ Interval trace_of(const Matrix& matrix) {
   for (Index i = 0; i < matrix.rows(); ++i) trace = trace + exactly(matrix(i, i));
   return trace;
 }
-
-/// The distances y between two spheres, and a lower bound on the pull there.
-struct Shell {
-  Interval distances;
-  double pull;
-};
 
 /// The squared radii of the spheres, from the centre outwards: 5 % apart up to `finest_until`.
 std::vector<double> shell_squares(double innermost, double finest_until) {
@@ -89,27 +82,10 @@ std::vector<Shell> shells_of(const proof::WeightedPull& pull, const std::vector<
   return shells;
 }
 
-/// The most that psi - lambda is on a shell, where `noise` is l and `sideways` is tr GD - l. As y
-/// grows, tanh(theta y) / y falls, and it lies between theta / sqrt(1 + theta^2 y^2) and the lesser
-/// of theta and 1 / y.
-double growth_on(const Shell& shell, double theta, double noise, double sideways) {
-  const double push = sideways - shell.pull;
-  const double outer = shell.distances.hi;
-  const double pushed = push > 0 ? push * std::min(theta, 1 / shell.distances.lo)
-                                 : push / std::sqrt(1 / (theta * theta) + outer * outer);
-  return theta * (theta * noise + pushed + growth_rounding * (theta * noise + std::abs(pushed)));
-}
-
 /// At least log(exp(x) - 1), for x > 0.
 double log_expm1(double x) {
   return (1 + growth_rounding) * x + (1 - growth_rounding) * std::log(-std::expm1(-x)) +
          growth_rounding;
-}
-
-/// At least log cosh(x), for x >= 0.
-double log_cosh(double x) {
-  return (1 + growth_rounding) * (x < 1 ? std::log1p(2 * std::pow(std::sinh(x / 2), 2))
-                                        : x + std::log1p(std::expm1(-2 * x) / 2));
 }
 
 /// The constants that go with one theta.
@@ -230,7 +206,7 @@ std::optional<TailLemma> TailLemma::of(const Dynamics& dynamics, const StartSpre
   for (int k = 0; k < thetas; ++k) {
     const double theta = 0.1 / spread * std::pow(1.5, k);
     const double log_start =
-        log_expm1(log_cosh(theta * offset) + theta * theta * variance / 2 + 1e-200);
+        log_expm1(log_cosh_above(theta * offset) + theta * theta * variance / 2 + 1e-200);
     LemmaAtTheta(shells, theta, noise, sideways)
         .add_choices(finest_reach * (spread + offset), log_start, choices);
   }

@@ -23,11 +23,11 @@ Ball ball_around(const std::vector<Interval>& box) {
 
 class DriftRules {
  public:
-  DriftRules(const Formula& drift, double horizon)
+  DriftRules(const Formula& drift, Interval times)
       : graph_(drift.expressions().graph),
         roots_(drift.expressions().roots),
         dimension_(static_cast<int>(drift.outputs())),
-        horizon_(horizon),
+        times_(times),
         lines_(graph_.reachable(roots_).size()),
         calculus_(graph_, &lines_) {}
 
@@ -119,13 +119,13 @@ class DriftRules {
     return true;
   }
 
-  /// Over all of space and the times up to the horizon.
+  /// Over all of space and the times.
   Interval range(NodeId id) {
     if (const auto known = ranges_.find(id); known != ranges_.end()) return known->second;
     const Node& node = graph_[id];
     const std::vector<int> support = graph_.support({id});
     if (support.empty() || support.back() < dimension_) return calculus_(id).value;
-    if (node.op == Op::variable) return {0, horizon_};
+    if (node.op == Op::variable) return times_;
     if (node.op != Op::sum) {
       return ranges_[id] = enclose(graph_, node, range(node.first()), range(node.second()));
     }
@@ -148,7 +148,7 @@ class DriftRules {
                 enclosure = std::make_shared<Enclosure>(graph_, sums_of(terms))](const Vector& x) {
       std::vector<Interval> box;
       for (const double coordinate : as_span(x)) box.push_back(Interval::point(coordinate));
-      box.push_back({0, horizon_});
+      box.push_back(times_);
       enclosure->evaluate(box);
       box.pop_back();
       for (std::size_t i = 0; i < box.size(); ++i) box[i] = (*enclosure)[i];
@@ -203,7 +203,7 @@ class DriftRules {
   Graph graph_;
   std::vector<NodeId> roots_;
   int dimension_;  ///< which is also the index of the time
-  double horizon_;
+  Interval times_;
   Lines lines_;
   Calculus calculus_;
   std::unordered_map<NodeId, Interval> ranges_;
@@ -212,7 +212,12 @@ class DriftRules {
 }  // namespace
 
 Constants prove_drift(const Formula& drift, double horizon, const std::optional<Vector>& center) {
-  DriftRules rules(drift, horizon);
+  return prove_drift_during(drift, {0, horizon}, center);
+}
+
+Constants prove_drift_during(const Formula& drift, Interval times,
+                             const std::optional<Vector>& center) {
+  DriftRules rules(drift, times);
   Constants constants = unless_overflowing([&] { return assemble(rules.decompose(), center); });
   constants.smoothness.reset();
   constants.least_hessian = constants.greatest_hessian = {};

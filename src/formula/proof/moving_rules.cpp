@@ -1,7 +1,5 @@
 // The constants of a potential V(x, t). Each part of its formula in t alone, a "clock", either
 // multiplies a term or counts as one more coordinate, along which nothing is displaced.
-#include <unordered_map>
-
 #include "formula/derivative.hpp"
 #include "formula/proof/assemble.hpp"
 #include "formula/proof/potential_rules.hpp"
@@ -76,18 +74,11 @@ class MovingRules {
  private:
   /// Clock k becomes the variable dimension + k.
   NodeId with_clocks_replaced(NodeId root) {
-    std::unordered_map<NodeId, bool> has_coordinate;
-    for (const NodeId id : graph_.reachable({root})) {
-      const Node& node = graph_[id];
-      has_coordinate[id] = (node.op == Op::variable && node.number < dimension_) ||
-                           std::ranges::any_of(node.operands, [&](const Operand& operand) {
-                             return has_coordinate[operand.node];
-                           });
-    }
+    clocks_ = clocks_of(graph_, {root}, dimension_);
     return graph_.import(graph_, root, [&](NodeId id) -> std::optional<NodeId> {
-      if (has_coordinate[id] || graph_[id].op == Op::constant) return std::nullopt;
-      clocks_.push_back(id);
-      return graph_.variable(dimension_ + static_cast<int>(clocks_.size()) - 1);
+      const auto clock = std::ranges::lower_bound(clocks_, id);
+      if (clock == clocks_.end() || *clock != id) return std::nullopt;
+      return graph_.variable(dimension_ + static_cast<int>(clock - clocks_.begin()));
     });
   }
 

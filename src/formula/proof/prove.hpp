@@ -4,6 +4,7 @@
 
 #include "formula/formula.hpp"
 #include "formula/proof/constants.hpp"
+#include "numerics/interval/interval.hpp"
 
 // Constants that hold on all of R^d for the formula with its numbers as they were rounded; terms
 // that cancel to within rounding count as cancelling. docs/constants.md has the rules. The moment
@@ -15,6 +16,10 @@ Constants prove_potential(const Formula& potential, const std::optional<Vector>&
 /// The drift's last variable is the time, from 0 to `horizon`.
 Constants prove_drift(const Formula& drift, double horizon,
                       const std::optional<Vector>& center = {});
+
+/// The same for these times alone.
+Constants prove_drift_during(const Formula& drift, Interval times,
+                             const std::optional<Vector>& center);
 
 /// The same for a potential that depends on time too, with minus its gradient as the `drift`.
 Constants prove_moving_potential(const Formula& potential, const Formula& drift, double horizon,

@@ -1,5 +1,8 @@
 #include "formula/proof/time_range.hpp"
 
+#include <set>
+#include <unordered_set>
+
 namespace gaussgap::proof {
 
 std::vector<Interval> ranges_in_time(const Graph& graph, const std::vector<NodeId>& roots,
@@ -19,6 +22,27 @@ std::vector<Interval> ranges_in_time(const Graph& graph, const std::vector<NodeI
     }
   }
   return ranges;
+}
+
+std::vector<NodeId> clocks_of(const Graph& graph, const std::vector<NodeId>& roots, int dimension) {
+  std::unordered_set<NodeId> in_space;
+  std::set<NodeId> clocks;
+  const auto consider = [&](NodeId id) {
+    if (!in_space.contains(id) && graph[id].op != Op::constant) clocks.insert(id);
+  };
+  for (const NodeId id : graph.reachable(roots)) {
+    const Node& node = graph[id];
+    const auto is_in_space = [&](const Operand& operand) {
+      return in_space.contains(operand.node);
+    };
+    if (node.op == Op::variable ? node.number >= dimension
+                                : std::ranges::none_of(node.operands, is_in_space))
+      continue;
+    in_space.insert(id);
+    for (const Operand& operand : node.operands) consider(operand.node);
+  }
+  for (const NodeId root : roots) consider(root);
+  return {clocks.begin(), clocks.end()};
 }
 
 std::optional<double> time_not_positive(const Graph& graph, NodeId root, Interval times) {

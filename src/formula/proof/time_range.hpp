@@ -17,6 +17,10 @@ std::vector<Interval> ranges_in_time(const Graph& graph, const std::vector<NodeI
                                      Interval times, int parts = time_range_parts,
                                      std::span<const double> point = {});
 
+/// The largest parts of some expressions that depend on the time alone, which is the variable
+/// `dimension`. They rise.
+std::vector<NodeId> clocks_of(const Graph& graph, const std::vector<NodeId>& roots, int dimension);
+
 /// A time at which an expression of the time alone is not both positive and finite, or is too near
 /// to that for intervals to tell.
 std::optional<double> time_not_positive(const Graph& graph, NodeId root, Interval times);
