@@ -98,6 +98,22 @@ def random_problem(seed, dimension):
     )
 
 
+def random_valley(seed):
+    """A parabolic valley in the plane, or a funnel, whose curvature has no lower bound."""
+    random = np.random.default_rng([seed, 4])
+    bend, steepness = 10 ** random.uniform(-1.5, -0.5), random.uniform(0.5, 2)
+    valley = f"(x1 - {bend}*(x0 - {random.uniform(-1, 1)})^2)"
+    shapes = [
+        f"x0^2/2 + {steepness}*{valley}^2",
+        f"(x0^2 - 1)^2/4 + {steepness}*{valley}^2",
+        f"3*sqrt(1 + x0^2 + x1^2 + {steepness}*{valley}^2)",
+        f"x0^2/2 + {steepness}*x1^2*exp({2 * bend}*x0)",
+    ]
+    start = random_gaussian(random, 2)
+    end = float(random.choice([0.2, 1.0, 4.0]))
+    return Problem(shapes[seed % 4], start, start, end, beta=2 ** random.uniform(0, 2))
+
+
 def generator(energy, spacing, beta):
     """Exponentially fitted rates between neighbouring cells."""
     index = np.arange(energy.size).reshape(energy.shape)

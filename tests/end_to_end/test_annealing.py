@@ -3,37 +3,10 @@
 import numpy as np
 import pytest
 from conftest import assert_same_datasets
-from line_truth import evaluate, fitted_rate, normal_scores
+from line_truth import evaluate
+from moving_truth import case, distances_to_flow, random_schedule, true_masses
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
-from scipy.linalg import solve_banded
-
-
-def case(potential, beta="1", more="", dimension=1, end=2):
-    return f"""
-        beta = {beta}
-        start = {{ mean = 1.0, covariance = 0.5 }}
-        time = {{ end = {end}, record_every = {end / 4} }}
-        [target]
-        kind = "formula"
-        dimension = {dimension}
-        potential = "{potential}"
-        {more}
-    """
-
-
-def true_masses(potential, beta, cells=800, steps=400):
-    """The centres of the cells, and their masses at the recorded times, by Crank and Nicolson."""
-    x, spacing = np.linspace(-7, 7, cells, retstep=True)
-    mass = np.exp(-((x - 1) ** 2))
-    masses = [mass / mass.sum()]
-    for time in (np.arange(steps) + 0.5) * 2 / steps:
-        coldness = evaluate(beta, t=time)
-        rise = coldness * np.diff(evaluate(potential, x0=x, t=time))
-        up, down = (fitted_rate(way * rise) / (coldness * spacing**2 * steps) for way in (1, -1))
-        bands = np.array([np.r_[0, -down], 1 + np.r_[up, 0] + np.r_[0, down], np.r_[-up, 0]])
-        masses.append(2 * solve_banded((1, 1), bands, masses[-1]) - masses[-1])
-    return x, np.maximum(masses[:: steps // 4], 1e-300)
 
 
 @pytest.mark.parametrize(
@@ -53,9 +26,7 @@ def test_every_flow_and_bound_follows_the_target(gaussgap, potential, beta, loos
     for method, tolerance in {"fokker_planck": 3e-3, "ula": 0.06}.items():
         assert_allclose(result[f"{method}/mean"][:, 0], mean, atol=tolerance)
         assert_allclose(result[f"{method}/covariance"][:, 0, 0], variance, atol=tolerance)
-    deviation = np.sqrt(result["gaussian_flow/covariance"][:, 0])
-    gaps = x - result["gaussian_flow/mean"][:] - deviation * normal_scores(masses)
-    truth = np.sqrt(np.sum(masses * gaps**2, axis=1))[1:]
+    truth = distances_to_flow(x, masses, result)
     assert_allclose(result["w2/continuum"][1:], truth, rtol=0.02)
     upper = result["bound/upper"]
     assert np.all((truth < upper[1:]) & (upper[1:] < looseness * truth))
@@ -101,6 +72,24 @@ def test_any_kind_under_a_beta_that_hardly_moves_is_as_under_a_fixed_one(gaussga
         assert_allclose(annealed[path], fixed[path], atol=1e-6)
     assert_allclose(annealed["bound/upper"], fixed["bound/upper"], rtol=0.06)
     assert annealed["bound/upper"].attrs["integrals"] == "enclosed"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_bound_holds_on_a_random_schedule(gaussgap, seed):
+    potential, beta = random_schedule(seed)
+    result = gaussgap.run(case(potential, f'"{beta}"'))
+    upper = result["bound/upper"][1:]
+    assert np.all(
+        np.isfinite(upper) & (upper > distances_to_flow(*true_masses(potential, beta), result))
+    )
+
+
+def test_a_pulse_weakens_the_constants_only_while_it_lasts(gaussgap):
+    result = gaussgap.run(case("x0^2/2 + 3e3*exp(-1e8*(t - 0.7)^2)*cos(x0)"))
+    # The pulse's integral is 0.53, and the least curvature over the whole run is -2999.
+    upper = result["bound/upper"][:]
+    assert upper[1] < 1e-9 and 0.03 < upper[2] < 0.2
+    assert upper[4] == pytest.approx(upper[2] / np.e, rel=1e-3)
 
 
 def test_a_parameter_called_t_keeps_its_meaning(gaussgap):

@@ -193,7 +193,9 @@ def test_the_funnel_is_bounded_by_its_free_energy(gaussgap):
     assert (upper.attrs["constants"], upper.attrs["integrals"]) == ("proved", "enclosed")
 
 
-@pytest.mark.parametrize(("bend", "end", "most"), [(0.01, 1, 0.6), (0.25, 0.1, 1.2), (0.25, 4, 5.5)])
+@pytest.mark.parametrize(
+    ("bend", "end", "most"), [(0.01, 1, 0.6), (0.25, 0.1, 1.2), (0.25, 4, 5.5)]
+)
 @pytest.mark.parametrize("exact_variance", [1, 0.98])
 def test_a_banana_has_a_finite_bound_above_the_truth(gaussgap, bend, end, most, exact_variance):
     start = plane(1)
@@ -218,6 +220,14 @@ def test_students_law_spreads_no_faster_than_free_diffusion(gaussgap):
     assert_allclose(
         result["bound/moment"], np.sqrt(1 + 2 * result["time"][:] + variance), rtol=1e-5
     )
+
+
+def test_a_narrow_well_under_a_law_at_rest_is_bounded_closely(gaussgap):
+    potential = "(x0^2 + x1^2)/2 - 3*exp(-(x0^2 + x1^2)/0.02^2)"
+    upper = gaussgap.run(common_start(potential, plane(0), 0.001).case())["bound/upper"]
+    # The distance is from radial finite volumes on 8000 cells.
+    assert 6.6476e-4 < upper[-1] < 2 * 6.6476e-4
+    assert upper.attrs["integrals"] == "enclosed"
 
 
 def test_the_entropy_bound_resumes(gaussgap):

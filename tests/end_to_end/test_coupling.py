@@ -96,6 +96,14 @@ def test_nothing_is_added_where_the_sample_goes_everywhere(gaussgap, target, mea
     assert coupling["upper"][-1] < 1.2 * coupling["distance"][-1]
 
 
+@pytest.mark.parametrize("mean", [[1.0], [1.0, 0.0], [1.0, 0.0, 0.0]])
+def test_a_well_behind_a_barrier_too_high_to_cross_adds_next_to_nothing(gaussgap, mean):
+    potential = " + ".join(["(x0^2-1)^2", *(f"4*x{i}^2" for i in range(1, len(mean)))])
+    coupling = gaussgap.run("beta = 100" + case(potential, mean, 0.001))["coupling"]
+    assert "the well at (-1" in coupling["upper"].attrs["reason"]
+    assert coupling["upper"][-1] < 1.3 * coupling["distance"][-1]
+
+
 @pytest.mark.parametrize(
     "pulse", ["5e3*(sign(t-0.55)-sign(t-0.5501))", "1e4/sqrt(pi)*exp(-((t-0.55)/1e-4)^2)"]
 )

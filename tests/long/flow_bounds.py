@@ -1,10 +1,13 @@
-"""Sets every bound against SciPy's solution of the exact flow, on random sums of ridges.
+"""Sets the bound against SciPy's solution of the exact flow, on random sums of ridges, curved
+valleys, and targets that depend on time.
 
-Usage: flow_bounds.py [PROBLEMS_IN_1D [PROBLEMS_IN_2D]]. Exits with 1 if a bound is below the truth.
+Usage: flow_bounds.py [RIDGES_IN_1D [RIDGES_IN_2D [VALLEYS [MOVING]]]]. Exits with 1 if a bound is
+below the truth.
 """
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("benchmarks", "end_to_end")]
@@ -14,37 +17,59 @@ import harness  # noqa: E402
 # isort: split
 import numpy as np  # noqa: E402
 from conftest import Gaussgap  # noqa: E402
-from flow_truth import random_problem, true_distances  # noqa: E402
+from flow_truth import Problem, random_problem, random_valley, true_distances  # noqa: E402
+from moving_truth import case, distances_to_flow, random_schedule, true_masses  # noqa: E402
 
 
-def study(gaussgap: Gaussgap, dimension: int, count: int, cells: int) -> tuple[object, ...]:
-    rows = []
-    for seed in range(1000, 1000 + count):
-        problem = random_problem(seed, dimension)
-        rule = "cubature" if seed % 4 == 0 else "adaptive"
-        with gaussgap.run(problem.case(), "--set", f'gaussian_flow.quadrature="{rule}"') as result:
-            # No other bound is below this one.
-            upper = result["bound/upper"][1:]
-            truth = true_distances(problem, result, cells)
-        if np.any(upper < truth[:, 0] - truth[:, 2]):
-            print(f"Violated: seed {seed}, {rule}\n{problem.case()}", file=sys.stderr)
-        rows.append(np.column_stack([upper, truth]))
+def steady(gaussgap: Gaussgap, seed: int, problem: Problem, cells: int) -> np.ndarray:
+    """One row a time: the bound, W2 from below and from above, and the error of the solve."""
+    rule = "cubature" if seed % 4 == 0 else "adaptive"
+    with gaussgap.run(problem.case(), "--set", f'gaussian_flow.quadrature="{rule}"') as result:
+        # No other bound is below this one.
+        return np.column_stack([result["bound/upper"][1:], true_distances(problem, result, cells)])
+
+
+def moving(gaussgap: Gaussgap, seed: int) -> np.ndarray:
+    potential, beta = random_schedule(seed)
+    with gaussgap.run(case(potential, f'"{beta}"')) as result:
+        fine, coarse = (
+            distances_to_flow(*true_masses(potential, beta, cells, cells // 2), result)
+            for cells in (1600, 800)
+        )
+        return np.column_stack([result["bound/upper"][1:], fine, fine, np.abs(fine - coarse)])
+
+
+def study(name: str, count: int, solve: Callable[[int], np.ndarray]) -> tuple[object, ...]:
+    rows = [solve(seed) for seed in range(1000, 1000 + count)]
+    for seed, row in enumerate(rows, 1000):
+        if np.any(row[:, 0] < row[:, 1] - row[:, 3]):
+            print(f"Violated: {name}, seed {seed}", file=sys.stderr)
     upper, below, above, error = np.concatenate(rows).T
     ratios = (upper / above)[error < 0.01 * above]
     return (
         int(np.sum(upper < below - error)),
         int(np.sum(upper >= above + error)),
         len(upper),
-        f"{dimension}-D, {count} problems",
-        *(f"{ratio:.4g}" for ratio in np.quantile(ratios, [0, 0.5, 1])),
+        f"{name}, {count} problems",
+        *(f"{ratio:.4g}" for ratio in np.quantile(ratios if len(ratios) else np.nan, [0, 0.5, 1])),
     )
 
 
 def main() -> None:
-    counts = [int(text) for text in sys.argv[1:]] + [200, 40][len(sys.argv) - 1 :]
+    counts = [int(text) for text in sys.argv[1:]] + [200, 40, 40, 200][len(sys.argv) - 1 :]
     with tempfile.TemporaryDirectory() as folder:
         gaussgap = Gaussgap(Path(folder), folder)
-        rows = [study(gaussgap, 1, counts[0], 4000), study(gaussgap, 2, counts[1], 160)]
+        sets = {
+            "1-D": lambda seed: steady(gaussgap, seed, random_problem(seed, 1), 4000),
+            "2-D": lambda seed: steady(gaussgap, seed, random_problem(seed, 2), 160),
+            "Valleys": lambda seed: steady(gaussgap, seed, random_valley(seed), 160),
+            "Moving": lambda seed: moving(gaussgap, seed),
+        }
+        rows = [
+            study(name, count, solve)
+            for (name, solve), count in zip(sets.items(), counts, strict=True)
+            if count
+        ]
     header = ["Violated", "Confirmed", "Of", "Set", "Least ratio", "Median", "Largest"]
     harness.print_table(header, rows)
     sys.exit(1 if any(row[0] for row in rows) else 0)
