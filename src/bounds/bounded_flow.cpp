@@ -77,7 +77,7 @@ void BoundedFlow::bound_last_step() {
                    cover_by_enclosures(flow_, path, panels_, hypotheses, *curves_);
     if (can_enclose_) return;
     curves_ = unextended;
-  } else if (!flow_.is_exact()) {
+  } else if (!flow_.is_exact() && !flow_.options().cubature) {
     const Gaussian law = flow_.at(flow_.step_end());
     note_quadrature(flow_.expectations(law, flow_.step_end(), false), law);
   }

@@ -10,7 +10,7 @@ namespace gaussgap {
 double gaussian_entropy(const Gaussian& first, const Gaussian& second);
 
 /// At least KL(law | exp(-beta V) / Z). Infinite unless V is a formula in one or two dimensions,
-/// and is a definite quadratic plus terms that are bounded below.
+/// and is a definite quadratic plus terms whose exponential has a finite enclosed mean.
 double entropy_to_target(const Gaussian& law, const Formula& potential, double beta);
 
 /// Holds the mean of a formula, and aims to be within `slack` of it. It may be the whole line.

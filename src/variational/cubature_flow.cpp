@@ -39,8 +39,8 @@ constexpr double most_thinness = 1e8;
   }
 }
 
-/// Cholesky's factor, unless a variance is nearly all explained by those before it.
-GAUSSGAP_VECTORISED bool factorise_columns(const double* covariance, Index size, double* factor) {
+GAUSSGAP_VECTORISED bool factorise_in_vectors(const double* covariance, Index size,
+                                              double* factor) {
   for (Index j = 0; j < size; ++j) {
     double* const column = factor + j * size;
     const Index first = j / 8 * 8;  // whole vectors are quicker than the least work
@@ -64,6 +64,10 @@ GAUSSGAP_VECTORISED void whiten_rows(const double* factor, Index size, double* r
 }
 
 }  // namespace
+
+bool factorise_columns(const double* covariance, Index size, double* factor) {
+  return factorise_in_vectors(covariance, size, factor);
+}
 
 bool CubatureFlow::fits(const Dynamics& dynamics) {
   return !dynamics.regularity().kinks && dynamics.constant_diffusion();
@@ -144,10 +148,17 @@ double CubatureFlow::next_stop(double time, double until) {
 
 double CubatureFlow::trusted_share(double time, double size,
                                    const std::function<Vector(double)>& path) const {
-  return stride_check_.trusted_share(time, size, [&](double share) {
+  const double trusted = stride_check_.trusted_share(time, size, [&](double share) {
     const Vector state = path(share);
     return Moments{state.head(size_), Matrix::Map(&state[size_], size_, size_)};
   });
+  if (trusted == 1 && observer_) observer_(time, size, path);
+  return trusted;
+}
+
+std::unique_ptr<Linearisation> CubatureFlow::linearise(double /*time*/, const Vector& /*state*/) {
+  if (observer_) throw ComputeError("it is stiff");
+  return nullptr;
 }
 
 void CubatureFlow::begin_step(const Vector& state) {

@@ -7,6 +7,10 @@
 
 namespace gaussgap {
 
+/// Cholesky's factor, unless a variance is nearly all explained by those before it. Both matrices
+/// are stored by columns, and the entries above the factor's diagonal are 0 or left alone.
+bool factorise_columns(const double* covariance, Index size, double* factor);
+
 /// The Gaussian flow under cubature over many short intervals, each of which costs little more than
 /// its evaluations of the drift. Local to a rank once made; the dynamics must outlive it.
 class CubatureFlow final : private OdeSystem {
@@ -16,6 +20,12 @@ class CubatureFlow final : private OdeSystem {
   /// Collective. `longest_driven_step` is as in LambertOptions.
   CubatureFlow(const Dynamics& dynamics, double tolerance, double longest_driven_step,
                const Communicator& ranks);
+
+  /// Is shown each step, with the mean and then the covariance at any share of it.
+  using Observer =
+      std::function<void(double time, double size, const std::function<Vector(double)>& path)>;
+  /// The flow then fails where it would need implicit steps.
+  void observe_steps(Observer observer) { observer_ = std::move(observer); }
 
   void begin(const Moments& start, double start_time, double end_time);
   /// Times must not fall. Returns false, and leaves its arguments alone, if the flow fails or its
@@ -29,6 +39,7 @@ class CubatureFlow final : private OdeSystem {
                        const std::function<Vector(double)>& path) const override;
   void begin_step(const Vector& state) override;
   void in_tolerances(const Vector& state, VectorOut change) const override;
+  std::unique_ptr<Linearisation> linearise(double time, const Vector& state) override;
 
   void factorise(const Vector& state);
 
@@ -41,6 +52,7 @@ class CubatureFlow final : private OdeSystem {
   TimeFeatures::Stretch stretch_{INFINITY, -INFINITY, INFINITY};
   StrideCheck stride_check_;
   SwitchingIntegrator integrator_;
+  Observer observer_;
   Vector state_;  ///< the mean, and then the covariance
   Matrix factor_, step_factor_, points_, drifts_;
   double allowed_ = 0;  ///< in this step

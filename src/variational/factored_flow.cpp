@@ -72,11 +72,11 @@ class FactoredFlow::Path final : public OdeSystem {
     // A width too small to be felt gives the slope in the directions that have none.
     const Vector least = 1e-9 * law.mean.cwiseAbs() + 1e-15 * law.factor.rowwise().norm();
     law.factor.diagonal() = law.factor.diagonal().cwiseMax(least).cwiseMax(1e-100);
-    const UnscentedFit drift =
-        unscented_fit(law, size_, [&](const PointsIn& points, const MatrixOut& values) {
-          dynamics_.drift(points, time, values);
-          if (!values.allFinite()) throw NonFiniteField(dynamics_.potential() != nullptr, law.mean);
-        });
+    UnscentedFit drift;
+    drift.fit(law, size_, [&](const PointsIn& points, const MatrixOut& values) {
+      dynamics_.drift(points, time, values);
+      if (!values.allFinite()) throw NonFiniteField(dynamics_.potential() != nullptr, law.mean);
+    });
     slope_ = unwhitened(drift.slope, law.factor);
     Matrix change = slope_ * state.reshaped(size_, 2 * size_ + 1);
     change.col(0) = drift.mean;

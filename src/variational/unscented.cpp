@@ -28,42 +28,61 @@ double jump_of_angle(const std::function<double(double)>& angle_at, double first
 
 }  // namespace
 
-UnscentedFit unscented_fit(const FactoredGaussian& law, Index outputs, const Integrand& function,
-                           const std::vector<Index>& angles) {
-  const Index size = law.mean.size();
-  const double radius = std::sqrt(static_cast<double>(size));
-  Matrix points = law.mean.transpose().replicate(2 * size + 1, 1);
-  points.topRows(size) += radius * law.factor.transpose();
-  points.middleRows(size, size) -= radius * law.factor.transpose();
-  Matrix values(2 * size, outputs);
-  function(points.topRows(2 * size), values);
-
-  // The centre has no weight in the rule, so g need not be defined there.
-  Matrix centre = values.colwise().mean();
+void UnscentedFit::evaluate(const Integrand& function) {
   try {
-    function(points.bottomRows(1), centre);
+    function(points_, values_);
   } catch (const ComputeError&) {
-    centre = values.colwise().mean();
+    // The centre has no weight in the rule, so g need not be defined there.
+    const Index count = points_.rows() - 1;
+    function(points_.topRows(count), values_.topRows(count));
+    values_.row(count) = values_.topRows(count).colwise().mean();
   }
+}
+
+void UnscentedFit::fit(const FactoredGaussian& law, Index outputs, const Integrand& function,
+                       const std::vector<Index>& angles) {
+  const Index size = law.mean.size();
+  const Index centre = 2 * size;
+  const double radius = std::sqrt(static_cast<double>(size));
+  points_.resize(centre + 1, size);
+  values_.resize(centre + 1, outputs);
+  for (Index i = 0; i < size; ++i) {
+    for (Index p = 0; p < size; ++p) {
+      points_(p, i) = law.mean[i] + radius * law.factor(i, p);
+      points_(size + p, i) = law.mean[i] - radius * law.factor(i, p);
+    }
+    points_(centre, i) = law.mean[i];
+  }
+  evaluate(function);
   for (const Index angle : angles) {
-    for (Index p = 0; p < 2 * size; ++p) {
+    for (Index p = 0; p < centre; ++p) {
       const auto angle_at = [&](double share) {
         Matrix value(1, outputs);
-        function(Matrix((1 - share) * points.bottomRows(1) + share * points.row(p)), value);
+        function(Matrix((1 - share) * points_.row(centre) + share * points_.row(p)), value);
         return value(0, angle);
       };
-      values(p, angle) -= jump_of_angle(angle_at, centre(0, angle), values(p, angle));
+      values_(p, angle) -= jump_of_angle(angle_at, values_(centre, angle), values_(p, angle));
     }
   }
 
-  const Eigen::ArrayXXd ahead = values.topRows(size).transpose();
-  const Eigen::ArrayXXd behind = values.bottomRows(size).transpose();
-  Matrix bends = ((ahead + behind) / 2).matrix().colwise() - centre.row(0).transpose();
   constexpr double rounding = 2 * std::numeric_limits<double>::epsilon();
-  bends = (bends.array().abs() > rounding * (ahead.abs() + behind.abs())).select(bends, 0);
-  const Vector mean_bend = bends.rowwise().mean();
-  return {centre.transpose() + mean_bend, (ahead - behind) / (2 * radius),
-          (bends.colwise() - mean_bend) / radius};
+  mean.resize(outputs);
+  slope.resize(outputs, size);
+  remainder.resize(outputs, size);
+  for (Index k = 0; k < outputs; ++k) {
+    double mean_bend = 0;
+    for (Index p = 0; p < size; ++p) {
+      const double ahead = values_(p, k);
+      const double behind = values_(size + p, k);
+      const double bend = (ahead + behind) / 2 - values_(centre, k);
+      slope(k, p) = (ahead - behind) / (2 * radius);
+      remainder(k, p) = std::abs(bend) > rounding * (std::abs(ahead) + std::abs(behind)) ? bend : 0;
+      mean_bend += remainder(k, p);
+    }
+    mean_bend /= static_cast<double>(size);
+    mean[k] = values_(centre, k) + mean_bend;
+    for (Index p = 0; p < size; ++p) remainder(k, p) = (remainder(k, p) - mean_bend) / radius;
+  }
 }
 
 }  // namespace gaussgap

@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "adapters/methods/bound_summary.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
 #include "adapters/methods/kalman_observations.hpp"
 #include "base/number_text.hpp"
+#include "bounds/short_step_bound.hpp"
 #include "experiment/formula_keys.hpp"
+#include "numerics/algebra/blas.hpp"
 #include "numerics/algebra/triangular_factor.hpp"
 #include "variational/affine_flow.hpp"
 #include "variational/cubature_flow.hpp"
@@ -18,9 +21,15 @@ namespace {
 /// The filter's law. Its covariance may be singular, or may have lost widths that its factor keeps.
 struct FilterEstimate {
   explicit FilterEstimate(const Gaussian& law) : moments(law.moments()) { factorise(); }
-  explicit FilterEstimate(const FactoredGaussian& law)
-      : moments(law.moments()), factor(law.factor) {}
+  explicit FilterEstimate(const FactoredGaussian& law) { assign(law); }
 
+  void assign(const FactoredGaussian& law) {
+    moments.mean = law.mean;
+    factor = law.factor;
+    moments.covariance.resizeLike(factor);
+    add_product(factor, factor, Transposed::right, 0, moments.covariance);
+    mirror_lower(moments.covariance);
+  }
   FactoredGaussian factored() const { return {moments.mean, factor}; }
   void factorise() {
     factor = cholesky(moments.covariance).value_or(Matrix());
@@ -57,6 +66,42 @@ struct FilterEstimate {
   Matrix factor;  ///< lower triangular
 };
 
+/// A dataset with one row an update. Its names are put together once, since they would cost more
+/// than the update.
+class UpdateSeries {
+ public:
+  UpdateSeries(const std::string& name, std::vector<Index> shape, const AxisNames& axes)
+      : path_("/kalman/" + name), shape_(std::move(shape)), axes_{"update_time"} {
+    axes_.insert(axes_.end(), axes.begin(), axes.end());
+  }
+
+  void append(const Group& output, std::span<const double> row) const {
+    output.append(path_, row, shape_, axes_);
+  }
+
+ private:
+  std::string path_;
+  std::vector<Index> shape_;
+  AxisNames axes_;
+};
+
+/// The mean and the covariance at one stage of each update.
+class MomentSeries {
+ public:
+  MomentSeries(const std::string& stage, Index size)
+      : mean_(stage + "_mean", {size}, {coordinate_axis}),
+        covariance_(stage + "_covariance", {size, size},
+                    {coordinate_axis, second_coordinate_axis}) {}
+
+  void append(const Group& output, const Moments& moments) const {
+    mean_.append(output, as_span(moments.mean));
+    covariance_.append(output, as_span(moments.covariance));
+  }
+
+ private:
+  UpdateSeries mean_, covariance_;
+};
+
 /// [kalman]: a Gaussian flow under cubature, begun afresh, with its bound, after each update.
 class KalmanMethod final : public Method {
  public:
@@ -65,11 +110,14 @@ class KalmanMethod final : public Method {
         output_(top.group("kalman")),
         tolerance_(table.real("tolerance")),
         updated_(*problem.start),
-        current_(updated_) {
+        current_(updated_),
+        predicted_series_("predicted", problem.dynamics->dimension()),
+        updated_series_("updated", problem.dynamics->dimension()) {
     if (std::ranges::any_of(table.keys(), [](const auto& key) {
           return key != "tolerance" && key != "parameters";
         })) {
       observations_.emplace(table, problem);
+      innovation_series_ = {"innovation", {observations_->values_a_row()}, {"observation"}};
     }
   }
 
@@ -78,7 +126,7 @@ class KalmanMethod final : public Method {
     const double moments = sizeof(double) * (dimension * (dimension + 1) + 2);
     const Index count = observations_ ? observations_->count() : 0;
     const double innovation = observations_ ? 8.0 * double(observations_->values_a_row()) : 0;
-    return {100 * moments * problem_.ranks.size(),
+    return {250 * moments * problem_.ranks.size(),
             moments * double(problem_.schedule.records().count()) +
                 (2.5 * moments + innovation) * double(count),
             fmt::format("{} observations", count)};
@@ -87,10 +135,7 @@ class KalmanMethod final : public Method {
   void start() override {
     const Dynamics& dynamics = *problem_.dynamics;
     affine_ = AffineFlow::fits(dynamics);
-    const bool has_bound = problem_.bounds_enabled && hypotheses().any();
-    if (!has_bound && !affine_ && CubatureFlow::fits(dynamics)) {
-      unbounded_.emplace(dynamics, tolerance_, longest_driven_step(), problem_.ranks);
-    }
+    if (!affine_ && CubatureFlow::fits(dynamics)) choose_explicit_steps(dynamics);
     advance(0);
   }
 
@@ -174,14 +219,31 @@ class KalmanMethod final : public Method {
     return hypotheses_.emplace(*problem_.dynamics, problem_.start->mean(), problem_.ranks);
   }
 
-  /// The quick way, where there is no bound. Returns whether it has held since the last update.
-  bool predict_unbounded(double time) {
-    if (!unbounded_ || bounded_ || bound_lost_after_ == next_) return false;
-    if (std::exchange(unbounded_since_, next_) != next_) {
-      unbounded_->begin(updated_.moments, updated_time_, prediction_end());
+  void choose_explicit_steps(const Dynamics& dynamics) {
+    // So few predictions can afford all the bounds.
+    constexpr Index most_fully_bounded = 16;
+    if (problem_.bounds_enabled && hypotheses().any()) {
+      if (!observations_ || observations_->count() <= most_fully_bounded) return;
+      short_bound_ = ShortStepBound::of(dynamics, hypotheses());
+      if (!short_bound_) return;
     }
-    upper_ = INFINITY;
-    return unbounded_->advance_to(time, current_.moments, current_.factor);
+    explicit_.emplace(dynamics, tolerance_, longest_driven_step(), problem_.ranks);
+    if (short_bound_) {
+      explicit_->observe_steps(std::bind_front(&ShortStepBound::extend, &*short_bound_));
+    }
+  }
+
+  /// The quick way. Returns whether it has held since the last update.
+  bool predict_explicitly(double time) {
+    if (!explicit_ || bounded_ || bound_lost_after_ == next_) return false;
+    if (std::exchange(explicit_since_, next_) != next_) {
+      explicit_->begin(updated_.moments, updated_time_, prediction_end());
+      if (short_bound_) short_bound_->begin(updated_.moments, updated_time_);
+    }
+    if (!explicit_->advance_to(time, current_.moments, current_.factor)) return false;
+    upper_ = short_bound_ ? short_bound_->at(std::min(time, prediction_end()), current_.moments)
+                          : INFINITY;
+    return !short_bound_ || std::isfinite(upper_);
   }
 
   void begin_bounded() {
@@ -250,27 +312,24 @@ class KalmanMethod final : public Method {
     if (time <= updated_time_ || same_time(time, updated_time_)) return;
     if (affine_) {
       current_ = predict_factored(time);  // exact, so the bound stays 0
-    } else if (!predict_unbounded(time)) {
+    } else if (!predict_explicitly(time)) {
       predict_nonlinear(time);
     }
     worst_upper_ = std::max(worst_upper_, upper_);
   }
 
   void update() {
-    const KalmanUpdate result = observations_->update(current_.factored(), next_);
-    updated_ = FilterEstimate(result.posterior);
-    const std::string clock = "update_time";
-    output_.append(clock, next_time(), clock);
-    output_.append("predicted_mean", current_.moments.mean, clock);
-    output_.append("predicted_covariance", current_.moments.covariance, clock);
-    if (problem_.bounds_enabled) output_.append("predicted_upper", upper_, clock);
-    output_.append("updated_mean", updated_.moments.mean, clock);
-    output_.append("updated_covariance", updated_.moments.covariance, clock);
-    output_.append("innovation", as_span(result.innovation), {result.innovation.size()},
-                   {clock, "observation"});
-    log_likelihood_ += result.log_likelihood;
-    current_ = updated_;
+    conditioned_.mean = current_.moments.mean;
+    conditioned_.factor = current_.factor;
+    log_likelihood_ += observations_->update(conditioned_, next_);
+    updated_.assign(conditioned_);
     updated_time_ = next_time();
+    time_series_.append(output_, {&updated_time_, 1});
+    predicted_series_.append(output_, current_.moments);
+    if (problem_.bounds_enabled) upper_series_.append(output_, {&upper_, 1});
+    updated_series_.append(output_, updated_.moments);
+    innovation_series_.append(output_, as_span(observations_->innovation()));
+    current_ = updated_;
     upper_ = 0;
     bounded_.reset();
     factored_.reset();
@@ -283,8 +342,9 @@ class KalmanMethod final : public Method {
   std::optional<KalmanObservations> observations_;
   std::optional<Hypotheses> hypotheses_;  ///< found when first needed
   bool affine_ = false;
-  std::optional<CubatureFlow> unbounded_;
-  Index unbounded_since_ = -1;  ///< how many updates came before it last began
+  std::optional<CubatureFlow> explicit_;
+  std::optional<ShortStepBound> short_bound_;  ///< follows the explicit steps, if there is a bound
+  Index explicit_since_ = -1;                  ///< how many updates came before it last began
 
   Index next_ = 0;  ///< the first observation not yet used
   double updated_time_ = 0;
@@ -300,6 +360,12 @@ class KalmanMethod final : public Method {
   bool sampled_ = false;
   bool enclosed_ = true;
   double shortfall_ = 0;
+
+  FactoredGaussian conditioned_;  ///< a workspace
+  MomentSeries predicted_series_, updated_series_;
+  UpdateSeries time_series_{"update_time", {}, {}};
+  UpdateSeries upper_series_{"predicted_upper", {}, {}};
+  UpdateSeries innovation_series_{"innovation", {}, {}};
 };
 
 const Registration kalman_registration(MethodKind{

@@ -76,15 +76,25 @@ std::vector<Index> value_columns(const Table& table, const CsvTable& data, Index
 
 }  // namespace
 
-KalmanObservations::KalmanObservations(const Table& table, const Problem& problem)
-    : formulas_(read_observation(table, problem)),
-      noise_(table.covariance("noise", formulas_.outputs(), true)) {
-  if (table.has("angles")) angles_ = table.integers("angles");
-  for (const Index angle : angles_) {
+Sensor KalmanObservations::read_sensor(const Table& table) {
+  const auto observation = [this](const PointsIn& points, const MatrixOut& values) {
+    timed_points_.resize(points.rows(), points.cols() + 1);
+    timed_points_.leftCols(points.cols()) = points;
+    timed_points_.col(points.cols()).setConstant(time(row_));
+    formulas_.evaluate(timed_points_, values);
+  };
+  Sensor sensor{observation, table.covariance("noise", formulas_.outputs(), true), {}};
+  if (table.has("angles")) sensor.angles = table.integers("angles");
+  for (const Index angle : sensor.angles) {
     if (angle < formulas_.outputs()) continue;
     throw table.error("angles", fmt::format("must hold whole numbers from 0 to {}, not {}",
                                             formulas_.outputs() - 1, angle));
   }
+  return sensor;
+}
+
+KalmanObservations::KalmanObservations(const Table& table, const Problem& problem)
+    : formulas_(read_observation(table, problem)), update_(read_sensor(table)) {
   try {
     if (table.has("data")) read_data(table);
   } catch (const EmptyCsv&) {
@@ -111,14 +121,11 @@ void KalmanObservations::read_data(const Table& table) {
   values_ = values(order, Eigen::all);
 }
 
-KalmanUpdate KalmanObservations::update(const FactoredGaussian& prior, Index row) const {
-  const auto observation = [&](const PointsIn& points, const MatrixOut& values) {
-    Matrix timed(points.rows(), points.cols() + 1);
-    timed << points, Vector::Constant(points.rows(), time(row));
-    formulas_.evaluate(timed, values);
-  };
+double KalmanObservations::update(FactoredGaussian& law, Index row) {
+  row_ = row;
+  observed_ = values_.row(row);
   try {
-    return kalman_update(prior, {observation, noise_, angles_}, values_.row(row));
+    return update_.condition(law, observed_);
   } catch (const ComputeError& error) {
     throw ComputeError("the filter's update fails at t = {:g}: {}", time(row), error.what());
   }

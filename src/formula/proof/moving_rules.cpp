@@ -50,11 +50,8 @@ class MovingRules {
     std::vector<Piece> varying;
     for (const auto& [term, factors] : terms_) {
       if (graph_[term].degree_at_most(1)) continue;
-      Interval range = range_of(graph_.sum(factors));
+      const Interval range = factor_range(graph_.sum(factors));
       if (!range.finite()) return {};
-      // A factor such as 1 + sin(t) cancels to 0 only within rounding.
-      if (std::abs(range.lo) < 64 * epsilon * range.hi) range.lo = 0;
-      if (std::abs(range.hi) < -64 * epsilon * range.lo) range.hi = 0;
       const double least = std::clamp(0.0, range.lo, range.hi);
       steady.push_back({term, least});
       for (const double rest : {range.lo - least, range.hi - least}) {
@@ -96,6 +93,30 @@ class MovingRules {
     });
     const std::vector<double> unused(dimension_);
     return ranges_in_time(graph_, {in_time}, {0, horizon_}, time_range_parts, unused).front();
+  }
+
+  /// The same, but an end is 0 if the ends of the summands cancel there to within their own
+  /// rounding, as those of 1 + sin(t) do.
+  Interval factor_range(NodeId id) {
+    constexpr double rounding = 64 * epsilon;
+    const Interval range = range_of(id);
+    const double overhang = std::min(-range.lo, range.hi);
+    if (!range.finite() || !(overhang > 0 && overhang < rounding * range.magnitude())) return range;
+    const Node& node = graph_[id];
+    if (node.op == Op::product) {
+      return meet(range, factor_range(node.first()) * factor_range(node.second()));
+    }
+    if (node.op != Op::sum) return range;
+    const double sign = range.hi > overhang ? 1 : -1;
+    double least = sign * node.number;
+    double gross = std::abs(least);
+    for (const Operand& term : node.operands) {
+      const double end = (sign * term.weight * factor_range(term.node)).lo;
+      least += end;
+      gross += std::abs(end);
+    }
+    if (!std::isfinite(gross) || least < -rounding * gross) return range;
+    return sign > 0 ? Interval{0, range.hi} : Interval{range.lo, 0};
   }
 
   /// Multiplies the product's factors into `clocks` or `rest`.

@@ -44,6 +44,7 @@ TEST(MovingPotential, HasTheLeastCurvatureOfAnyTime) {
       {"((x0 - t)^2 + (x1 + t^2)^2 - 1)^2", 2, -4},
       {"(x0^2 - t)^2", 1, -16},
       {"(1 + sin(2*t))*x0^4 + x0^2 + cos(t)*x0", 1, 2},
+      {"(1 + cos(t))*exp(-t)*x0^4 + x0^2", 1, 2},
       {"t*(x0^4/4 - x0^2)", 1, -8},
       {"x0^2/2 - t*exp(-x0^2/2)", 1, 1 - 8 * std::exp(-1.5)},
       {"-log(exp(-(x0 - t)^2/2) + exp(-(x0 + t)^2/2))", 1, -15}};
@@ -54,6 +55,11 @@ TEST(MovingPotential, HasTheLeastCurvatureOfAnyTime) {
     EXPECT_TRUE(dynamics.constants().moment_profile);
     expect_constants_hold_in_time(dynamics, random);
   }
+}
+
+TEST(MovingPotential, KeepsANegativeFactorThatIsTinyBesideItsPeak) {
+  EXPECT_LE(moving_potential("(exp(12*t) - 3)*x0^2/2", 1).constants().alpha.value_or(-2), -2);
+  EXPECT_FALSE(moving_potential("(exp(12*t) - 3)*x0^4", 1).constants().alpha);
 }
 
 TEST(MovingPotential, KeepsItsConstantsOnRandomFormulas) {
