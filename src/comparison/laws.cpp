@@ -75,9 +75,10 @@ Placement place_gaussians(const Law& law, const Grid& grid) {
       for (const double room : {mean - grid.axes[k].lower, grid.axes[k].upper - mean}) {
         outside += weight * std::erfc(room / (deviation * std::numbers::sqrt2)) / 2;
       }
-      if (grid.axes[k].boundary != Boundary::open || radius == 0) continue;
-      reach.include(k, mean - radius * deviation);
-      reach.include(k, mean + radius * deviation);
+      if (radius == 0) continue;
+      const Axis& axis = grid.axes[k];
+      if (axis.open(0)) reach.include(k, std::min(mean - radius * deviation, axis.upper));
+      if (axis.open(1)) reach.include(k, std::max(mean + radius * deviation, axis.lower));
     }
   }
   return {widen(grid, reach), std::min(outside, 1.0)};

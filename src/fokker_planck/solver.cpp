@@ -122,6 +122,13 @@ class Solver::Implementation {
   double effort() const { return earlier_effort_ + propagator_->effort(); }
   double log_survival() const { return log_drained_ + log_undrained_; }
 
+  Moments whole_moments() const {
+    if (!generator.is_signed()) return moments(padded);
+    Field survivors = *raw_;
+    domain.empty_sinks(survivors);
+    return moments(survivors);
+  }
+
   void persist(State& state) {
     state.keep("mass", stepped());
     state.keep("time", time);
@@ -294,6 +301,7 @@ const Field& Solver::padded_mass() const { return implementation_->padded; }
 const std::vector<std::vector<double>>& Solver::visited() const { return implementation_->visited; }
 
 double Solver::log_survival() const { return implementation_->log_survival(); }
+Moments Solver::whole_moments() const { return implementation_->whole_moments(); }
 double Solver::tail_error() const { return implementation_->tail_error; }
 
 const Field& Solver::mass() const {

@@ -83,6 +83,9 @@ class Solver {
   const Field& mass() const;
   /// The logarithm of the share of the start that no wall has absorbed.
   double log_survival() const;
+  /// Those of the survivors on the grid and its margins. The negative ripples of a signed stencil
+  /// count too, since leaving them out would bias the moments.
+  Moments whole_moments() const;
   void persist(State& state);
 
   // What follows is local, and speaks of the grid with its margins.

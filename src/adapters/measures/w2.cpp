@@ -176,8 +176,10 @@ class W2Adapter final : public W2Method {
 
   void finish() override {
     if (grid_ || estimate_) {
-      output_.headline(
-          fmt::format("W2 between the flows at t = {:g}: {}", time_, described(estimate_, grid_)));
+      const char* const whose =
+          flow_->grid().absorbs() ? ", from the survivors to the Gaussian within the box" : "";
+      output_.headline(fmt::format("W2 between the flows at t = {:g}: {}{}", time_,
+                                   described(estimate_, grid_), whose));
     }
     if (flow_to_target_) {
       output_.note("W2 from the Fokker-Planck flow to the target: " +

@@ -86,6 +86,7 @@ Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queu
     const double rounding = 1e-12 * (distance + std::sqrt(gaussian.covariance().trace()));
     return [=](const Communicator& /*team*/) { return std::vector{distance, rounding}; };
   }
+  ladder_.catch_up();
   if (ladder_.waiting()) {
     return [](const Communicator& /*team*/) { return std::vector<double>{NAN, NAN}; };
   }

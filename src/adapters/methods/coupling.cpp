@@ -62,10 +62,12 @@ class CouplingMethod final : public Method {
       output_.attribute(name, "confidence", options_.confidence);
     }
     output_.attribute("steps", static_cast<double>(coupling_->steps()));
+    const bool walled = problem_.grid && !problem_.grid->grid.open();
     output_.headline(fmt::format(
-        "By coupling, {} <= W2 <= {} between the flows at the end (statistical, each side "
+        "By coupling, {} <= W2 <= {} between the flows{} at the end (statistical, each side "
         "at {:g} % confidence).",
-        format_lower(last_.lower, 4), format_upper(last_.upper, 4), 100 * options_.confidence));
+        format_lower(last_.lower, 4), format_upper(last_.upper, 4),
+        walled ? " without the walls" : "", 100 * options_.confidence));
     if (allowances_ > 0) explain_allowance();
     if (last_.step_bias > 0.1 * last_.upper && last_.upper > 1e-8) {
       output_.note(

@@ -155,7 +155,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
       require_inside("the Gaussian flow's", mass_outside(gaussian_flow_->gaussian(), grid()), time,
                      problem_.ranks);
     }
-    continuum_->advance(time);
+    ladder().advance(time);
     blaming_keys([&] { solver_->advance(time); });
   }
 
@@ -178,9 +178,8 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
 
   void finish() override {
     if (!grid().absorbs()) return;
-    output_.note(
-        fmt::format("Survival at t = {:g}: {:.6g}; the masses and moments are the survivors'",
-                    solver_->time(), std::exp(solver_->log_survival())));
+    output_.note(fmt::format("Survival at t = {:g}: {}; the masses and moments are the survivors'",
+                             solver_->time(), continuum_->describe_survival()));
   }
 
   void persist(State& state) override {

@@ -13,9 +13,8 @@ constexpr double cheap_cells_for_jko = 512;
 void include_in(Grid& grid, const Extent& extent) {
   for (Index k = 0; k < grid.dimension(); ++k) {
     Axis& axis = grid.axes[k];
-    if (axis.boundary != Boundary::open) continue;
-    axis.lower = std::min(axis.lower, extent.lower[k]);
-    axis.upper = std::max(axis.upper, extent.upper[k]);
+    if (axis.open(0)) axis.lower = std::min(axis.lower, extent.lower[k]);
+    if (axis.open(1)) axis.upper = std::max(axis.upper, extent.upper[k]);
   }
 }
 

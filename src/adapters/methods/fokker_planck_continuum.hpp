@@ -15,7 +15,7 @@ class ContinuumSeries {
   // The moments refer to the ladder.
   ContinuumSeries(ContinuumSeries&&) = delete;
 
-  /// The notches of the coarser grids that the moments on `grid` take. Local.
+  /// The notches of the other grids that the moments on `grid` usually take. Local.
   static std::vector<int> notches(const FokkerPlanckCase& keys, const Problem& problem,
                                   const Grid& grid);
 
@@ -26,19 +26,23 @@ class ContinuumSeries {
   void begin(const fokker_planck::SubcellFeatures& features, const std::string& why_unresolved);
 
   fokker_planck::GridLadder& ladder() { return ladder_; }
-  /// Before the flow itself advances.
-  void advance(double time);
   /// At time 0. Writes the mean exit time of the flow's own grid, and its limit.
   void write_exit_time() const;
   /// Appends a row to each series.
   void record();
+  std::string describe_survival();
   void persist(State& state);
 
  private:
+  /// Those that the flow's own grid takes: the usual ones, unless chosen cells need finer ones.
+  std::vector<int> chosen_notches(std::vector<int> usual) const;
+  /// Brings the grids to the flow's time, and returns whether the series has a value there.
+  bool catch_up();
   void leave_out(const std::string& reason) const;
 
   const FokkerPlanckCase& keys_;
   const Problem& problem_;
+  const fokker_planck::Solver& flow_;
   Group output_;
   fokker_planck::GridLadder ladder_;
   std::optional<fokker_planck::ContinuumMoments> moments_;

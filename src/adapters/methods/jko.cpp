@@ -112,8 +112,9 @@ class JkoMethod final : public Method {
   void check_open_walls(double time) const {
     const auto layers = marginals(*mass_);
     for (std::size_t k = 0; k < layers.size(); ++k) {
-      if (flow_->grid().axes[k].boundary != Boundary::open) continue;
-      const double on_wall = std::max(layers[k].front(), layers[k].back());
+      const Axis& axis = flow_->grid().axes[k];
+      const double on_wall =
+          std::max(axis.open(0) ? layers[k].front() : 0, axis.open(1) ? layers[k].back() : 0);
       if (on_wall <= 1e-4) continue;
       throw table_.error(
           "", fmt::format("has {:.2g} of its mass against an open wall of x{} at t = {:g}; "

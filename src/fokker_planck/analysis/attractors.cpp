@@ -119,7 +119,8 @@ class Paths {
       const Axis& axis = grid_.axes[k];
       if (axis.periodic())
         point[k] -= widths_[k] * std::floor((point[k] - axis.lower) / widths_[k]);
-      if (axis.boundary != Boundary::open) point[k] = std::clamp(point[k], axis.lower, axis.upper);
+      if (!axis.open(0)) point[k] = std::max(point[k], axis.lower);
+      if (!axis.open(1)) point[k] = std::min(point[k], axis.upper);
     }
     return point;
   }

@@ -93,9 +93,10 @@ std::vector<PanelAxis> seeded_axes(const std::vector<Well>& wells, const Grid& w
       lower = std::min(lower, centre - 7 * deviation);
       upper = std::max(upper, centre + 7 * deviation);
     }
-    if (walls.axes[k].boundary != Boundary::open) {
-      lower = guess.lower[k];
-      upper = guess.upper[k];
+    const Axis& box = walls.axes[k];
+    if (box.boundary != Boundary::open) {
+      lower = box.open(0) ? std::min(lower, box.lower) : box.lower;
+      upper = box.open(1) ? std::max(upper, box.upper) : box.upper;
     }
     PanelAxis& axis = axes.emplace_back(seeds[0].first, 3 * seeds[0].second, lower, upper);
     for (const double offset : {0.0, 7.0, 2.5}) {
@@ -240,8 +241,8 @@ class Refinement {
     const Index size = mesh_.dimension();
     Box directions{size};
     for (Index k = 0; k < size; ++k) {
-      directions = directions.with(
-          k, walls_.axes[k].boundary == Boundary::open ? Range{-1, 2} : Range{0, 1});
+      const Axis& box = walls_.axes[k];
+      directions = directions.with(k, {box.open(0) ? -1 : 0, box.open(1) ? 2 : 1});
     }
     const Vector deviations = inverse_variances_.cwiseInverse().cwiseSqrt();
     Matrix points(doublings, size);
@@ -268,9 +269,9 @@ class Refinement {
   bool follow_tails(std::vector<PanelAxis>& axes, double most) const {
     bool grown = false;
     for (Index k = 0; k < mesh_.dimension(); ++k) {
-      if (walls_.axes[k].boundary != Boundary::open) continue;
       const PanelMesh line = spread_.marginal({k, k + 1});
       for (const int side : {0, 1}) {
+        if (!walls_.axes[k].open(side)) continue;
         const Tail tail(line, side, 0.9, 1);
         if (tail.beyond() < tolerance_ / 20 || tail.reach >= farthest_parameter(basis_)) continue;
         if (node_count(axes) > most) return grown;
@@ -410,11 +411,11 @@ GibbsLaw::GibbsLaw(const Potential& potential, double beta, const std::vector<We
   // A slower fall than this cannot be told from none, for the errors of the inner integrals.
   const double level = size == 1 ? 1e-6 : 0.01;
   for (Index k = 0; k < size; ++k) {
-    if (walls.axes[k].boundary != Boundary::open) continue;
     const PanelMesh line = spread_.marginal({k, k + 1});
     const PanelMesh mass_line = mesh.marginal({k, k + 1});
     double variance_beyond = 0;
     for (const int side : {0, 1}) {
+      if (!walls.axes[k].open(side)) continue;
       Tail tail(line, side, 0.9, 1);
       Tail mass(mass_line, side, 0.9, 1);
       if (tail.reach >= farthest_parameter(basis) && tail.height > 0) {

@@ -49,6 +49,58 @@ Axis coarsened_about(Axis axis, double ratio, double place) {
   return axis;
 }
 
+bool between_walls(const Grid& grid, Index axis, const Landmarks& landmarks) {
+  return landmarks.ends_at_wall(grid, axis, 0) && landmarks.ends_at_wall(grid, axis, 1);
+}
+
+std::vector<Axis> axes_between_walls(const Grid& grid, const Landmarks& landmarks) {
+  std::vector<Axis> walled;
+  for (Index k = 0; k < grid.dimension(); ++k) {
+    if (between_walls(grid, k, landmarks)) walled.push_back(grid.axes[k]);
+  }
+  return walled;
+}
+
+/// With cells `ratio` times as long, or as nearly so as fits between walls.
+Grid scaled_cells(const Grid& grid, double ratio, const Landmarks& landmarks) {
+  Grid scaled = grid;
+  for (Index k = 0; k < grid.dimension(); ++k) {
+    Axis& axis = scaled.axes[k];
+    const bool below = landmarks.ends_at_wall(grid, k, 0);
+    const bool above = landmarks.ends_at_wall(grid, k, 1);
+    if (below && above) {
+      axis.cells = static_cast<Index>(cells_at(axis, ratio));
+    } else if (below || above) {
+      axis = coarsened_about(axis, ratio, below ? axis.lower : axis.upper);
+    } else if (landmarks.start[k]) {
+      axis = coarsened_about(axis, ratio, *landmarks.start[k]);
+    } else {
+      axis = coarsened(axis, ratio);
+    }
+  }
+  return scaled;
+}
+
+/// The number whose multiples come nearest to the cells of all these axes at a ratio.
+double common_factor(const std::vector<Axis>& walled, double ratio) {
+  // A smaller one has no fractions that are a notch apart, and a larger one is no better.
+  constexpr int least = 8;
+  constexpr int most = 24;
+  const auto distortion = [&](int factor) {
+    double sum = 0;
+    for (const Axis& axis : walled) {
+      const double cells = factor * cells_at(axis, ratio * factor);
+      sum += std::pow(std::log(cells * ratio / static_cast<double>(axis.cells)), 2);
+    }
+    return sum;
+  };
+  int best = least;
+  for (int factor = least + 1; factor <= most; ++factor) {
+    if (distortion(factor) <= distortion(best)) best = factor;
+  }
+  return best;
+}
+
 }  // namespace
 
 double notch_ratio(int notches) { return std::exp2(notches / 4.0); }
@@ -62,14 +114,14 @@ std::vector<int> extrapolation_notches(const Grid& grid, bool thrifty) {
   const auto dimension = static_cast<double>(grid.dimension());
   double typical = 1;
   for (const Axis& axis : grid.axes) typical *= std::pow(axis.cells, 1 / dimension);
-  if (typical < cells_for_wide_notches || fewest < 2 * fewest_cells) return {1, 2, 3};
+  if (typical < cells_for_wide_notches || fewest < 2 * fewest_cells) return {0, 1, 2, 3};
   const double ample = grid.dimension() == 2 ? 63 : 31;
   int last = 6;
   while (thrifty && grid.dimension() > 1 && last < 10 &&
          static_cast<double>(fewest) >= ample * notch_ratio(last + 2)) {
     last += 2;
   }
-  return {last - 4, last - 2, last};
+  return {0, last - 4, last - 2, last};
 }
 
 bool Landmarks::ends_at_wall(const Grid& grid, Index axis, int side) const {
@@ -80,29 +132,30 @@ bool Landmarks::ends_at_wall(const Grid& grid, Index axis, int side) const {
 }
 
 CoarserGrid coarser_grid(const Grid& grid, double ratio, const Landmarks& landmarks) {
-  std::vector<Axis> walled;
-  for (Index k = 0; k < grid.dimension(); ++k) {
-    if (landmarks.ends_at_wall(grid, k, 0) && landmarks.ends_at_wall(grid, k, 1)) {
-      walled.push_back(grid.axes[k]);
-    }
-  }
+  const std::vector<Axis> walled = axes_between_walls(grid, landmarks);
   if (!walled.empty()) ratio = fitting_ratio(walled, ratio);
-  CoarserGrid coarser{grid, ratio, ratio_mismatch(walled, ratio)};
-  for (Index k = 0; k < grid.dimension(); ++k) {
-    Axis& axis = coarser.grid.axes[k];
-    const bool below = landmarks.ends_at_wall(grid, k, 0);
-    const bool above = landmarks.ends_at_wall(grid, k, 1);
-    if (below && above) {
-      axis.cells = static_cast<Index>(cells_at(axis, ratio));
-    } else if (below || above) {
-      axis = coarsened_about(axis, ratio, below ? axis.lower : axis.upper);
-    } else if (landmarks.start[k]) {
-      axis = coarsened_about(axis, ratio, *landmarks.start[k]);
-    } else {
-      axis = coarsened(axis, ratio);
+  return {scaled_cells(grid, ratio, landmarks), ratio, ratio_mismatch(walled, ratio)};
+}
+
+std::vector<CoarserGrid> similar_grids(const Grid& grid, const std::vector<int>& notches,
+                                       const Landmarks& landmarks) {
+  const std::vector<Axis> walled = axes_between_walls(grid, landmarks);
+  const double first = notch_ratio(notches[0]);
+  const double factor = common_factor(walled, first);
+  std::vector<CoarserGrid> grids;
+  double parts = factor + 1;
+  for (const int notch : notches) {
+    const double wanted = notch_ratio(notch);
+    parts = std::min(std::round(factor * first / wanted), parts - 1);
+    const double ratio = walled.empty() ? wanted : first * factor / parts;
+    Grid& scaled =
+        grids.emplace_back(CoarserGrid{scaled_cells(grid, ratio, landmarks), ratio}).grid;
+    for (Index k = 0; k < grid.dimension(); ++k) {
+      if (!between_walls(grid, k, landmarks)) continue;
+      scaled.axes[k].cells = static_cast<Index>(parts * cells_at(grid.axes[k], first * factor));
     }
   }
-  return coarser;
+  return grids;
 }
 
 }  // namespace gaussgap::fokker_planck

@@ -11,8 +11,9 @@ namespace gaussgap::fokker_planck {
 /// Coarser grids are counted in notches: four of them double the spacing.
 double notch_ratio(int notches);
 
-/// The notches of the three grids from which moments are extrapolated; none if `grid` is too small.
-/// If `thrifty`, those of a large grid are so coarse that they cost only a few percent.
+/// The notches of the four grids from which moments are extrapolated, beginning with 0; none if
+/// `grid` is too small. If `thrifty`, the others of a large grid are so coarse that they cost only
+/// a few percent.
 std::vector<int> extrapolation_notches(const Grid& grid, bool thrifty);
 
 /// What every grid of a problem must meet in the same way.
@@ -36,5 +37,10 @@ struct CoarserGrid {
 
 /// With cells about `ratio` times as long.
 CoarserGrid coarser_grid(const Grid& grid, double ratio, const Landmarks& landmarks);
+
+/// Grids near these notches, the finest first, whose cells have exactly the same shape. Between
+/// walls that may be another shape than `grid`'s cells have.
+std::vector<CoarserGrid> similar_grids(const Grid& grid, const std::vector<int>& notches,
+                                       const Landmarks& landmarks);
 
 }  // namespace gaussgap::fokker_planck

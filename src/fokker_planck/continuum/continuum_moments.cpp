@@ -29,37 +29,52 @@ ContinuumMoments::Number exponential_of(double logarithm, double error) {
   return {std::exp(logarithm), std::exp(logarithm + error) - std::exp(logarithm)};
 }
 
-/// The margins hold a part of the tails, which the boxes of the grids cut at different places.
-Moments whole_moments(const Solver& solver) { return moments(solver.padded_mass()); }
-
 Vector cell_lengths(const Grid& grid) {
   Vector spacings(grid.dimension());
   for (Index k = 0; k < spacings.size(); ++k) spacings[k] = grid.axes[k].spacing();
   return spacings;
 }
 
-ErrorSeries error_series(const GridLadder& ladder, const Start& start) {
-  const Grid& grid = ladder.finest().domain().grid();
-  const Dynamics& dynamics = ladder.finest().generator().dynamics();
-  const auto* density = std::get_if<DensityStart>(&start);
+/// The widths by which a grid's errors are judged.
+Vector judged_deviations(const Solver& solver, const Moments& own) {
+  return own.covariance.diagonal().cwiseMax(0).cwiseSqrt().cwiseMax(
+      cell_lengths(solver.domain().grid()));
+}
+
+Vector scales_of_entries(const Solver& solver, const Vector& deviations) {
+  return entries_of({deviations, deviations * deviations.transpose()},
+                    std::max(-solver.log_survival(), 1.0));
+}
+
+/// Whether a start that is not blurred lies alike on all grids.
+bool lies_alike(const Start& start, const Grid& grid, const Landmarks& landmarks) {
+  if (const auto* density = std::get_if<DensityStart>(&start)) {
+    return !density->potential->regularity().kinks;
+  }
   const auto* law = std::get_if<Gaussian>(&start);
-  const bool point = std::holds_alternative<PointStart>(start);
-  if (dynamics.regularity().kinks || (density != nullptr && density->potential->regularity().kinks))
-    return ErrorSeries::erratic;
-  if (density == nullptr && law == nullptr && !point) return ErrorSeries::erratic;
-  const Generator& generator = ladder.finest().generator();
-  bool even = dynamics.constant_diffusion() && !generator.is_signed() && !grid.absorbs();
+  if (law == nullptr && !std::holds_alternative<PointStart>(start)) return false;
   for (Index k = 0; k < grid.dimension(); ++k) {
-    const Axis& axis = grid.axes[k];
-    if (law != nullptr &&
-        axis.spacing() > longest_regular_cell * std::sqrt(law->covariance()(k, k))) {
-      return ErrorSeries::erratic;
-    }
+    const bool regular =
+        law != nullptr
+            ? grid.axes[k].spacing() <= longest_regular_cell * std::sqrt(law->covariance()(k, k))
+            : !landmarks.ends_at_wall(grid, k, 0) && !landmarks.ends_at_wall(grid, k, 1);
+    if (!regular) return false;
+  }
+  return true;
+}
+
+ErrorSeries error_series(const Solver& finest, const Landmarks& landmarks) {
+  const Grid& grid = finest.domain().grid();
+  const Generator& generator = finest.generator();
+  const Dynamics& dynamics = generator.dynamics();
+  if (dynamics.regularity().kinks) return ErrorSeries::erratic;
+  const bool uniform_noise = dynamics.constant_diffusion() || dynamics.is_gradient();
+  bool even = uniform_noise && !generator.is_signed() && !grid.absorbs();
+  for (Index k = 0; k < grid.dimension(); ++k) {
     for (const int side : {0, 1}) {
-      if (!ladder.landmarks().ends_at_wall(grid, k, side)) continue;
-      if (point) return ErrorSeries::erratic;
+      if (!landmarks.ends_at_wall(grid, k, side)) continue;
       // At a natural wall the density goes as some power of the distance.
-      even = even && !axis.open(side) && generator.wide() == nullptr;
+      even = even && !grid.axes[k].open(side) && generator.wide() == nullptr;
     }
   }
   return even ? ErrorSeries::even : ErrorSeries::fractional;
@@ -67,40 +82,75 @@ ErrorSeries error_series(const GridLadder& ladder, const Start& start) {
 
 }  // namespace
 
-ContinuumMoments::ContinuumMoments(GridLadder& ladder, std::vector<int> notches, const Start& start,
+ContinuumMoments::ContinuumMoments(GridLadder& ladder, const LadderPlan& plan, const Start& start,
                                    const SubcellFeatures& features, double tolerance)
     : ladder_(ladder),
-      notches_(std::move(notches)),
+      notches_(plan.notches),
+      apart_(plan.apart),
       tolerance_(tolerance),
-      series_(error_series(ladder, start)),
-      subcell_errors_(notches_.size() + 1) {
-  for (const int notch : notches_) ladder.include(notch);
-  const Grid& grid = ladder.finest().domain().grid();
-  const auto* law = std::get_if<Gaussian>(&start);
+      subcell_errors_(notches_.size()) {
+  ladder.include(plan);
+  const Grid& grid = solver(0).domain().grid();
+  series_ = plan.blur || lies_alike(start, grid, ladder.landmarks())
+                ? error_series(solver(0), ladder.landmarks())
+                : ErrorSeries::erratic;
   start_errors_.setZero(grid.dimension() * (grid.dimension() + 1) + 1, subcell_errors_.size());
   for (Index level = 0; level < subcell_errors_.size(); ++level) {
-    subcell_errors_[level] = std::min(features.error(solver(level).domain().grid()), 1.0);
-    if (law == nullptr || !grid.open()) continue;
+    const Grid& own = solver(level).domain().grid();
+    subcell_errors_[level] = std::min(features.error(own), 1.0);
+    if (!std::holds_alternative<Gaussian>(start) || !grid.open()) continue;
+    const Moments meant = std::get<Gaussian>(plan.blur ? plan.blur->on(own) : start).moments();
     start_errors_.col(level) =
-        (entries_of(whole_moments(solver(level))) - entries_of(law->moments())).cwiseAbs();
+        (entries_of(solver(level).whole_moments()) - entries_of(meant)).cwiseAbs();
   }
 }
 
+const GridLadder::Rung* ContinuumMoments::rung(Index level) const {
+  return notches_[level] == 0 && !apart_ ? nullptr : &ladder_.rung(notches_[level], apart_);
+}
+
 const Solver& ContinuumMoments::solver(Index level) const {
-  return level == 0 ? ladder_.finest() : ladder_.rung(notches_[level - 1]).solver;
+  return rung(level) != nullptr ? rung(level)->solver : ladder_.finest();
+}
+
+double ContinuumMoments::ratio_to_finest(Index level) const {
+  const auto to_flow = [&](Index one) { return rung(one) != nullptr ? rung(one)->cells.ratio : 1; };
+  return to_flow(level) / to_flow(0);
 }
 
 Limit ContinuumMoments::extrapolated(std::vector<Approximation> levels, const Vector& scales,
                                      ErrorSeries series) const {
-  for (std::size_t level = 1; level < levels.size(); ++level) {
-    const CoarserGrid& cells = ladder_.rung(notches_[level - 1]).cells;
+  const auto mismatch = [&](Index one) {
+    return rung(one) != nullptr ? rung(one)->cells.mismatch : 0;
+  };
+  for (Index level = 1; level < std::ssize(levels); ++level) {
     Approximation& own = levels[level];
-    own.ratio = cells.ratio;
+    own.ratio = ratio_to_finest(level);
     const double change =
         (own.values - levels[0].values).cwiseQuotient(scales).cwiseAbs().maxCoeff();
-    own.hidden_errors += 2 * cells.mismatch * change / (1 - 1 / (own.ratio * own.ratio)) * scales;
+    own.hidden_errors +=
+        2 * (mismatch(level) + mismatch(0)) * change / (1 - 1 / (own.ratio * own.ratio)) * scales;
   }
   return richardson_limit(levels, scales, series);
+}
+
+ContinuumMoments::Correction ContinuumMoments::last_correction() const {
+  const Index count = std::ssize(notches_);
+  std::vector<double> squares;
+  for (Index level = 0; level < count; ++level) {
+    squares.push_back(std::pow(ratio_to_finest(level), 2));
+  }
+  Vector weights = richardson_weights(squares);
+  weights.head(count - 1) -= richardson_weights(std::span(squares).first(count - 1));
+  const Moments finest = solver(0).whole_moments();
+  Vector correction = weights[0] * entries_of(finest, solver(0).log_survival());
+  for (Index level = 1; level < count; ++level) {
+    correction +=
+        weights[level] * entries_of(solver(level).whole_moments(), solver(level).log_survival());
+  }
+  const Vector deviations = judged_deviations(solver(0), finest);
+  return {correction.cwiseQuotient(scales_of_entries(solver(0), deviations)).cwiseAbs().maxCoeff(),
+          deviations.norm()};
 }
 
 ContinuumMoments::Number ContinuumMoments::limit_of(
@@ -115,13 +165,13 @@ ContinuumMoments::Number ContinuumMoments::limit_of(
 }
 
 ContinuumMoments::Estimate ContinuumMoments::estimate() {
-  const Moments finest = whole_moments(solver(0));
+  const Moments finest = solver(0).whole_moments();
   const Index dimension = finest.mean.size();
   const Vector spacings = cell_lengths(solver(0).domain().grid());
   const Vector own_deviations = finest.covariance.diagonal().cwiseMax(0).cwiseSqrt();
-  const Vector deviations = own_deviations.cwiseMax(spacings);
-  const double deaths = std::max(-solver(0).log_survival(), 1.0);
-  const Vector scales = entries_of({deviations, deviations * deviations.transpose()}, deaths);
+  const Vector deviations = judged_deviations(solver(0), finest);
+  const Vector scales = scales_of_entries(solver(0), deviations);
+  const double deaths = scales.tail(1)[0];
   // What an error of the whole spread in W2 can do to each entry.
   const double spread = deviations.norm();
   const Matrix either = deviations.replicate(1, dimension) * spread;
@@ -136,7 +186,7 @@ ContinuumMoments::Estimate ContinuumMoments::estimate() {
   for (Index level = 0; level < subcell_errors_.size(); ++level) {
     // Mass that the steps in time misplace goes some deviations away.
     const double share = subcell_errors_[level] + 5 * tolerance_ + 1e-14;
-    const Moments own = level == 0 ? finest : whole_moments(solver(level));
+    const Moments own = level == 0 ? finest : solver(level).whole_moments();
     levels.push_back({1, entries_of(own, solver(level).log_survival()),
                       share * by_spread + start_errors_.col(level)});
   }

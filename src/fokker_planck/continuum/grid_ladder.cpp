@@ -72,43 +72,83 @@ GridLadder::GridLadder(const Solver& flow, std::shared_ptr<const Dynamics> dynam
                 flow.domain().grid().size() <= most_zooming_cells),
       landmarks_(landmarks_of(flow, start)) {}
 
-Solver GridLadder::make_solver(const Grid& grid, const Start& start, double ratio) const {
+Solver GridLadder::make_solver(const Grid& grid, const Start& start,
+                               std::optional<double> ratio) const {
   SolverOptions options = options_;
   options.horizon -= origin_;
-  options.most_outside = ratio == 1 ? most_outside_zoom : 1;
+  options.most_outside = ratio ? 1 : most_outside_zoom;
   options.most_tail_error = HUGE_VAL;
   // The flow's own factors come first.
-  options.memory_bytes /= 4 * ratio * ratio;
+  options.memory_bytes /= 4 * std::pow(std::max(ratio.value_or(1), 1.0), 2);
   return {dynamics_, grid, start, options, flow_.domain().ranks()};
 }
 
 void GridLadder::include(int notches) {
-  if (rungs_.contains(notches)) return;
+  if (rungs_.contains({notches, false})) return;
   const CoarserGrid cells = coarser_grid(flow_.domain().grid(), notch_ratio(notches), landmarks_);
-  rungs_.emplace(notches, Rung{cells, make_solver(cells.grid, start_, cells.ratio)});
+  rungs_.emplace(std::pair{notches, false},
+                 Rung{cells, make_solver(cells.grid, start_, cells.ratio)});
+}
+
+void GridLadder::include(const LadderPlan& plan) {
+  for (std::size_t level = 0; level < plan.notches.size(); ++level) {
+    const int notches = plan.notches[level];
+    if (!plan.apart) {
+      if (notches != 0) include(notches);
+      continue;
+    }
+    CoarserGrid cells = plan.grids[level];
+    if (plan.blur) cells.grid = plan.blur->holding(cells.grid);
+    const Start start = plan.blur ? plan.blur->on(cells.grid) : start_;
+    rungs_.emplace(std::pair{notches, true},
+                   Rung{cells, make_solver(cells.grid, start, cells.ratio)});
+  }
+}
+
+LadderPlan GridLadder::plan(std::vector<int> notches) const {
+  return {*dynamics_, start_, flow_.domain().grid(), landmarks_, std::move(notches)};
+}
+
+double GridLadder::effort() const {
+  double sum = 0;
+  for (const auto& [place, rung] : rungs_) sum += rung.solver.effort();
+  return sum;
 }
 
 void GridLadder::advance(double time) {
   // Looks that are evenly spaced in the logarithm of time cost little, however long the run.
   constexpr double between_looks = 1.3;
+  if (may_zoom_ && time_ > between_looks * last_look_) attempt(&GridLadder::look_for_closer_grid);
+  time_ = time;
+}
+
+void GridLadder::catch_up() { attempt(&GridLadder::advance_grids); }
+
+void GridLadder::advance_grids() {
+  if (zoomed_) zoomed_->advance(time_ - origin_);
+  for (auto& [place, rung] : rungs_) rung.solver.advance(time_ - origin_);
+}
+
+void GridLadder::look_for_closer_grid() {
+  last_look_ = time_;
+  if (zoomed_) zoomed_->advance(time_ - origin_);
+  if (const std::optional<Grid> grid = closer_grid()) {
+    advance_grids();
+    zoom(*grid);
+  } else if (target_ && zoomed_ && time_ < rest_time_) {
+    look_for_rest();
+  }
+}
+
+void GridLadder::attempt(void (GridLadder::*work)()) {
   if (rungs_.empty()) return;
   try {
-    if (may_zoom_ && time_ > between_looks * last_look_) {
-      last_look_ = time_;
-      if (const std::optional<Grid> grid = closer_grid()) {
-        zoom(*grid);
-      } else if (target_ && zoomed_ && time_ < rest_time_) {
-        look_for_rest();
-      }
-    }
-    if (zoomed_) zoomed_->advance(time - origin_);
-    for (auto& [notches, rung] : rungs_) rung.solver.advance(time - origin_);
+    (this->*work)();
   } catch (const ComputeError& error) {
     why_failed_ = error.what();
   } catch (const InputError& error) {
     why_failed_ = error.what();
   }
-  time_ = time;
   failed_ = !why_failed_.empty();
   if (!failed_) return;
   rungs_.clear();
@@ -151,10 +191,10 @@ void GridLadder::zoom(const Grid& grid) {
   const Vector width = Extent::of(finest().domain().grid()).width();
   moment_cut_off_ += 2 * static_cast<double>(width.size()) * zooming_tail * width.squaredNorm();
   origin_ = time_;
-  zoomed_ = make_solver(grid, present_masses(finest()), 1);
+  zoomed_ = make_solver(grid, present_masses(finest()), std::nullopt);
   // Each grid goes on from its own masses, so that their differences still show the earlier error.
-  for (auto& [notches, rung] : rungs_) {
-    rung.cells = coarser_grid(grid, notch_ratio(notches), landmarks_);
+  for (auto& [place, rung] : rungs_) {
+    rung.cells = coarser_grid(grid, rung.cells.ratio, landmarks_);
     rung.solver = make_solver(rung.cells.grid, present_masses(rung.solver), rung.cells.ratio);
   }
 }
@@ -181,7 +221,7 @@ std::optional<double> GridLadder::error_at_rest() const {
   return lasting_error_ + error_at_rest_;
 }
 
-void GridLadder::keep_solver(State state, Solver& solver, double ratio) const {
+void GridLadder::keep_solver(State state, Solver& solver, std::optional<double> ratio) const {
   Grid grid = solver.domain().grid();
   Matrix layout = layout_of(grid);
   state.keep("layout", layout);
@@ -208,11 +248,11 @@ void GridLadder::persist(State& state) {
   state.keep("rest_time", rest_time_);
   state.keep("error_at_rest", error_at_rest_);
   if (origin_ > 0) {
-    if (!zoomed_) zoomed_ = make_solver(flow_.domain().grid(), start_, 1);
-    keep_solver(state.within("zoomed"), *zoomed_, 1);
+    if (!zoomed_) zoomed_ = make_solver(flow_.domain().grid(), start_, std::nullopt);
+    keep_solver(state.within("zoomed"), *zoomed_, std::nullopt);
   }
-  for (auto& [notches, rung] : rungs_) {
-    State own = state.within(fmt::format("notch{}", notches));
+  for (auto& [place, rung] : rungs_) {
+    State own = state.within(fmt::format("{}{}", place.second ? "apart" : "notch", place.first));
     own.keep("ratio", rung.cells.ratio);
     own.keep("mismatch", rung.cells.mismatch);
     keep_solver(own, rung.solver, rung.cells.ratio);
@@ -223,7 +263,9 @@ void GridLadder::persist(State& state) {
 void GridLadder::restore_alone(int notches, State& state) {
   const double ratio = notch_ratio(notches);
   const Grid grid = coarsened(flow_.domain().grid(), ratio);
-  Rung& rung = rungs_.at(notches) = {{grid, ratio}, make_solver(grid, start_, ratio)};
+  Rung& rung = rungs_.at({notches, false});
+  rung.cells = {grid, ratio};
+  rung.solver = make_solver(grid, start_, ratio);
   rung.solver.persist(state);
   time_ = rung.solver.time();
   may_zoom_ = false;
