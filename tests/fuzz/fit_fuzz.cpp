@@ -1,5 +1,5 @@
 // Sources: src/input/csv*.cpp src/input/unicode.cpp src/input/fit_files.cpp
-// Sources: src/input/npy.cpp src/input/array.cpp
+// Sources: src/input/npy.cpp src/input/array.cpp src/input/hdf5.cpp
 #include <cstdint>
 #include <cstdlib>
 #include <sstream>
