@@ -54,6 +54,20 @@ def labels(run: Run) -> list[str]:
     return run.coordinate_names(run["posterior"].sizes["coordinate"])
 
 
+def with_contrasts(run: Run, path: str) -> xr.Dataset:
+    """The summaries in that group, with a further row for each contrast."""
+    group = run[path]
+    if f"{path}/contrasts" not in run:
+        return group
+    return xr.Dataset(
+        {
+            name: (group[name].dims, np.concatenate([group[name].values, more.values]))
+            for name, more in run[f"{path}/contrasts"].items()
+            if name in group and group[name].dims[0] == "coordinate"
+        }
+    )
+
+
 def sampled(run: Run, path: str = "posterior/check") -> xr.Dataset | None:
     """That group of the target's own summaries, if the check gave them."""
     trusted = f"{path}/mean_error" in run and np.isfinite(run[f"{path}/mean_error"].values).any()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -150,6 +150,7 @@ def sampled_columns(table: Table, run: Run, path: str) -> Table:
         reason = run["posterior/check"].attrs.get("reason") if "posterior/check" in run else None
         notes = [f"The target's own moments are unknown: {reason}."] if reason else []
         return Table(table.columns, table.notes + notes)
+    group = posterior.with_contrasts(run, path)
     mean, sd, *ends = moment_columns(group, posterior.sampled_interval(group))
     columns = []
     for column in (mean, sd):
@@ -166,9 +167,13 @@ def intervals_table(run: Run, fit: posterior.Fit | None = None) -> Table:
     """Of the fit that the verdict speaks of, unless another is given."""
     leading = posterior.fits(run)[0]
     fit = fit or leading
+    fit = replace(fit, group=posterior.with_contrasts(run, fit.path))
     mean, sd, *ends = moment_columns(fit.group, fit.interval)
     errors = fit.group["error"].values
-    table = Table([Column("coefficient", posterior.labels(run)), mean, sd])
+    names = posterior.labels(run)
+    if "posterior/contrasts" in run:
+        names += list(run["posterior/contrasts/names"].values)
+    table = Table([Column("coefficient", names), mean, sd])
     if fit.verdict:
         table.notes.append(f"The verdict on {fit.name} is {fit.verdict}.")
     if np.isfinite(errors).any():

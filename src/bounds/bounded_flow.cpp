@@ -71,12 +71,17 @@ void BoundedFlow::bound_last_step() {
   const GaussianPath path = forced ? last_step_path(flow_) : GaussianPath{};
   curves_.emplace(at_step_begin_, begin, step_length(), path, hypotheses);
   if (forced) {
-    sample_panels();
+    // A regression's estimates cost as much as its enclosures, and are no more accurate.
+    const bool sketched = can_enclose_ && flow_.dynamics().regression() != nullptr;
+    if (!sketched) sample_panels();
     const StepCurves unextended = *curves_;
-    can_enclose_ = can_enclose_ && hypotheses_.encloser() != nullptr &&
-                   cover_by_enclosures(flow_, path, panels_, hypotheses, *curves_);
+    can_enclose_ =
+        can_enclose_ && hypotheses_.encloser() != nullptr &&
+        cover_by_enclosures(flow_, path, sketched ? sketch_last_step(flow_, hypotheses) : panels_,
+                            hypotheses, *curves_);
     if (can_enclose_) return;
     curves_ = unextended;
+    if (sketched) sample_panels();
   } else if (!flow_.is_exact() && !flow_.options().cubature) {
     const Gaussian law = flow_.at(flow_.step_end());
     note_quadrature(flow_.expectations(law, flow_.step_end(), false), law);

@@ -48,16 +48,22 @@ void check_declared_alpha(double alpha, const Gaussian& law, const Expectations&
 
 class PanelSampler {
  public:
-  PanelSampler(const LambertFlow& flow, const Hypotheses& hypotheses, double begin, double end)
-      : flow_(flow), hypotheses_(hypotheses), samples_(panel_degree + 1, quantity_count) {
-    static const Vector nodes = chebyshev_nodes(panel_degree);
-    static const Matrix transform = chebyshev_transform(panel_degree);
+  /// `nodes` rise from -1 to 1.
+  PanelSampler(const LambertFlow& flow, const Hypotheses& hypotheses, double begin, double end,
+               const Vector& nodes)
+      : flow_(flow), hypotheses_(hypotheses), samples_(nodes.size(), quantity_count) {
     panel.begin = begin;
     panel.length = end - begin;
     panel.beta =
         hypotheses.beta(flow.options().clock_offset + begin, flow.options().clock_offset + end);
-    for (Index j = 0; j <= panel_degree; ++j)
-      sample(j, begin + 0.5 * (1 + nodes[j]) * panel.length);
+    for (Index j = 0; j < nodes.size(); ++j) sample(j, begin + 0.5 * (1 + nodes[j]) * panel.length);
+  }
+
+  const Matrix& samples() const { return samples_; }
+
+  /// After samples at Chebyshev's nodes of the panel's degree.
+  void fit_polynomials() {
+    static const Matrix transform = chebyshev_transform(panel_degree);
     panel.coefficients = transform * samples_;
     // Enough for a quantity with a kink, and far more than a smooth one needs.
     panel.margins = 3 * panel.coefficients.bottomRows(2).cwiseAbs().colwise().sum().transpose();
@@ -90,7 +96,8 @@ class PanelSampler {
   void sample(Index row, double time) {
     const Gaussian law = flow_.at(time);
     const Expectations field = flow_.expectations(law, time, true);
-    if (row == panel_degree && hypotheses_.alpha() && flow_.dynamics().constants().declared) {
+    if (row + 1 == samples_.rows() && hypotheses_.alpha() &&
+        flow_.dynamics().constants().declared) {
       check_declared_alpha(*hypotheses_.alpha(), law, field);
     }
     const Forcing forcing = forcing_of(law, field, hypotheses_);
@@ -127,7 +134,9 @@ class PanelSampler {
 
 void cover(const LambertFlow& flow, const Hypotheses& hypotheses, double begin, double end,
            int halvings, std::vector<ForcingPanel>& panels) {
-  PanelSampler sampler(flow, hypotheses, begin, end);
+  static const Vector nodes = chebyshev_nodes(panel_degree);
+  PanelSampler sampler(flow, hypotheses, begin, end, nodes);
+  sampler.fit_polynomials();
   const double middle = 0.5 * (begin + end);
   if (halvings == most_halvings || middle <= begin || middle >= end || sampler.resolved()) {
     panels.push_back(std::move(sampler.panel));
@@ -176,6 +185,20 @@ std::vector<ForcingPanel> sample_last_step(const LambertFlow& flow, const Hypoth
   std::vector<ForcingPanel> panels;
   cover(flow, hypotheses, flow.step_begin(), flow.step_end(), 0, panels);
   return panels;
+}
+
+std::vector<ForcingPanel> sketch_last_step(const LambertFlow& flow, const Hypotheses& hypotheses) {
+  const PanelSampler sampler(flow, hypotheses, flow.step_begin(), flow.step_end(),
+                             Vector{{-1, 0, 1}});
+  std::vector<ForcingPanel> halves(2, sampler.panel);
+  for (Index k = 0; k < 2; ++k) {
+    ForcingPanel& half = halves[k];
+    half.length /= 2;
+    half.begin += static_cast<double>(k) * half.length;
+    half.coefficients = chebyshev_transform(1) * sampler.samples().middleRows(k, 2);
+    half.margins = Vector::Zero(quantity_count);
+  }
+  return halves;
 }
 
 }  // namespace gaussgap

@@ -41,4 +41,7 @@ const ForcingPanel& covering_panel(const std::vector<ForcingPanel>& panels, doub
 /// must not be exact.
 std::vector<ForcingPanel> sample_last_step(const LambertFlow& flow, const Hypotheses& hypotheses);
 
+/// Collective. Straight lines through three samples, with no margins: enough to guide an enclosure.
+std::vector<ForcingPanel> sketch_last_step(const LambertFlow& flow, const Hypotheses& hypotheses);
+
 }  // namespace gaussgap

@@ -47,6 +47,14 @@ std::vector<Index> places_among(const std::vector<std::string>& labels,
   return places;
 }
 
+bool holds_a_name(const std::vector<std::string>& labels, const std::vector<std::string>& names) {
+  std::set<std::string> keys;
+  for (const std::string& name : names) keys.insert(plain_name(fold_case(name)));
+  return std::ranges::any_of(labels, [&](const std::string& label) {
+    return keys.contains(plain_name(fold_case(label)));
+  });
+}
+
 /// The order in which to take so many rows or columns: by their labels if all the names are there,
 /// and as they stand if no label says otherwise.
 std::vector<Index> order_by(const std::vector<std::string>& labels, Index count,
@@ -111,15 +119,19 @@ FitDraws read_fit_draws(const CsvTable& table, std::istream& text,
 }
 
 Matrix labelled_numbers(const CsvTable& table, const std::vector<std::string>& names) {
-  std::vector<std::string> column_labels = table.names();
+  std::vector<std::string> column_labels;
   std::vector<std::string> row_labels = table.row_labels();
-  std::vector<Index> columns(column_labels.size());
-  std::iota(columns.begin(), columns.end(), 0);
-  if (columns.size() > 1 && std::ranges::none_of(table.text(0), csv::stands_for_number)) {
-    row_labels = table.text(0);
-    columns.erase(columns.begin());
-    column_labels.erase(column_labels.begin());
+  std::vector<Index> columns;
+  for (Index column = 0; column < std::ssize(table.names()); ++column) {
+    const std::vector<std::string> cells = table.text(column);
+    if (std::ranges::any_of(cells, csv::stands_for_number) || table.names().size() == 1) {
+      columns.push_back(column);
+      column_labels.push_back(table.names()[column]);
+    } else if (row_labels.empty() || holds_a_name(cells, names)) {
+      row_labels = cells;
+    }
   }
+  if (columns.empty()) throw InputError("{} has no column of numbers", table.source());
   const Matrix values = table.numbers(columns);
   const std::vector<Index> across = order_by(column_labels, values.cols(), names, table.source());
   // A square table with no labels at its side has its rows in the order of its columns.

@@ -35,6 +35,10 @@ constexpr double most_unseen_share = 0.1;
 /// model, and twice what they take on a hard one.
 constexpr double gradient_budget = 2e6;
 
+/// Of that, once the verdict is in and the moments can be trusted. What they then lack comes from
+/// heavy tails, against which more draws do little.
+constexpr double share_once_settled = 0.25;
+
 double effort_for(double precision) {
   return std::max(1.0, std::pow(usual_precision / precision, 2));
 }
@@ -109,14 +113,17 @@ class Checker {
     });
   }
 
+  bool is_verdict_open() const {
+    return std::ranges::any_of(request_.claims, [&](const Claim& claim) {
+      return check_.judge(claim).verdict() == Verdict::unknown;
+    });
+  }
+
   /// The factor by which the draws should grow; at most 1 if they suffice.
   double growth_needed(double precision) const {
     const double error = check_.summary.relative_error() / precision;
-    const bool open = std::ranges::any_of(request_.claims, [&](const Claim& claim) {
-      return check_.judge(claim).verdict() == Verdict::unknown;
-    });
     if (error > 1) return 1.1 * error * error;
-    return open && 3 * check_.summary.relative_error() > request_.precision ? 2 : 1;
+    return is_verdict_open() && 3 * check_.summary.relative_error() > request_.precision ? 2 : 1;
   }
 
   /// The target's density at a radius along an axis, over that at the middle, as an average over
@@ -256,7 +263,8 @@ class Checker {
       check_.draws.append(chains.sample(more, spacing));
       assess(chains);
       const bool failed = !check_.failure.empty();
-      const double affordable = (budget - chains.gradients()) / chains.gradients_per_move();
+      const double share = failed || is_verdict_open() ? 1 : share_once_settled;
+      const double affordable = (share * budget - chains.gradients()) / chains.gradients_per_move();
       if (diverges(chains)) {
         // A shorter step cures a steep side. It only leads deeper into a funnel, where the chains
         // then mix badly too, and by then a poor fit has shown itself.

@@ -11,6 +11,7 @@ from gaussgap.report import report
 from gaussgap.verdict import verdict
 from scipy import integrate, special, stats
 from test_posterior import FUNNEL, formula, regression, summary_and_result, write_sample
+from test_regression import target, write_table
 from test_targets import build_model
 
 GAUSSIAN = (
@@ -39,7 +40,32 @@ def test_a_proof_spares_the_check_unless_it_is_asked_for(gaussgap):
     assert judged(result) == ("good", "proved")
     assert result["check/khat"][0] < 0.5
     assert (np.abs(result["check/mean"][:] - result["mean"]) < result["error"]).all()
-    assert 0 < result["check/lower"][0] < result["estimate"][0] < result["check/upper"][0]
+    ends = ("lower", "check/lower", "estimate", "check/upper", "upper")
+    assert (np.diff([0] + [result[name][0] for name in ends]) >= 0).all()
+    assert result["lower"][0] > 0
+
+
+def test_an_unknown_sigma_and_a_contrast_meet_students_law(gaussgap, capsys):
+    x = np.linspace(0, 3, 200)
+    y = 1 + 2 * x + np.random.default_rng(2).normal(size=len(x))
+    write_table(gaussgap, x=x, y=y)
+    case = (
+        target("linear", prior_sd="inf") + '[posterior]\ncontrasts = { at_5 = "intercept + 5*x" }'
+    )
+    summary, result = summary_and_result(gaussgap, case)
+    assert judged(result) == ("good", "statistical")
+    design = np.vander(x, 2, increasing=True)
+    centre, (squares,), *_ = np.linalg.lstsq(design, y, None)
+    sd = np.sqrt(squares / (len(x) - 4) * ([1, 5] @ np.linalg.solve(design.T @ design, [1, 5])))
+    contrast = result["check/contrasts"]
+    assert_within_errors(contrast, centre @ [1, 5], sd)
+    assert contrast["mean_error"][0] < 0.004 * sd
+    assert summary.count("\n  at_5 ") == 2
+    assert main(["table", str(gaussgap.folder / "out.h5")]) == 0
+    row = capsys.readouterr().out.partition("| at_5 |")[2].split("|")
+    assert [float(row[k]) for k in (0, 1, 4)] == pytest.approx(
+        [centre @ [1, 5], sd, centre @ [1, 5]], abs=0.02 * sd
+    )
 
 
 def test_a_skewed_target_gets_its_moments_and_bracket_alike_on_any_ranks(gaussgap):
@@ -137,9 +163,14 @@ def test_laplace_is_the_mode_and_its_curvature(gaussgap):
 def test_moments_come_from_files_in_the_order_of_their_labels(gaussgap):
     (gaussgap.folder / "mean.csv").write_text('"","x"\n"X1",-2\n"X0",1\n')
     (gaussgap.folder / "covariance.csv").write_text(",x1,x0\nx1,1,1\nx0,1,4\n")
+    (gaussgap.folder / "tidy.csv").write_text("note,estimate,term\nok,-2,x1\nok,1,x0\n")
     np.save(gaussgap.folder / "mean.npy", [1, -2])
     np.savetxt(gaussgap.folder / "covariance.txt", [[4, 1], [1, 1]])
-    for mean, covariance in (("mean.csv", "covariance.csv"), ("mean.npy", "covariance.txt")):
+    for mean, covariance in (
+        ("mean.csv", "covariance.csv"),
+        ("tidy.csv", "covariance.csv"),
+        ("mean.npy", "covariance.txt"),
+    ):
         case = GAUSSIAN + f'certify = {{ mean = "{mean}", covariance = "{covariance}" }}'
         result = gaussgap.run(case)["posterior"]
         assert result["certified/upper"][0] < 1e-9

@@ -167,6 +167,42 @@ def test_an_unknown_sigma(gaussgap, sample):
     assert np.isinf(assert_flow_and_chains_end_at(gaussgap, text, result)[-1])
 
 
+@pytest.mark.parametrize(
+    ("kind", "keys", "count", "mean"),
+    [
+        ("negative_binomial", "size = 1.3", 10**15, np.log(1e15)),
+        ("logistic", "trials = 7e15", 7 * 10**15 - 3, np.log(7e15 / 3)),
+    ],
+)
+def test_huge_counts_keep_the_digits_of_the_smaller_share(gaussgap, kind, keys, count, mean):
+    write_table(gaussgap, y=[count] * 1000)
+    result = fit(gaussgap, target(kind, "[]", keys, prior_sd="inf"))
+    # The exponential of minus the intercept is then gamma distributed.
+    shape = 1300 if kind == "negative_binomial" else 3000
+    mean += np.log(shape) - special.digamma(shape)
+    assert abs(result["mean"][0] - mean) < result["error"][0] < 0.01 * result["sd"][0]
+
+
+def test_the_second_of_two_words_is_the_success(gaussgap):
+    x = [0.1, 0.5, -1, 2, 0]
+    write_table(gaussgap, x=x, y=[1, 0, 0, 1, 1], word=["yes", "no", "no", "yes", "yes"])
+    expected = fit(gaussgap, target("probit"))["mean"][:]
+    np.testing.assert_array_equal(
+        fit(gaussgap, target("probit", response="word"))["mean"], expected
+    )
+    case = gaussgap.case(target("probit", response="word") + "[posterior]")
+    assert '"yes" counts as a success' in gaussgap("check", case).stdout
+
+
+def test_check_points_out_levels_that_look_alike(gaussgap):
+    write_table(
+        gaussgap, y=[0, 3, 1, 2], g=["North East", "west", "north east.", "A"], b=["A+", "A-"] * 2
+    )
+    for column, is_said in (("g", True), ("b", False)):
+        case = gaussgap.case(target("poisson", f'["{column}"]') + "[posterior]")
+        assert ("look alike" in gaussgap("check", case).stdout) == is_said
+
+
 @pytest.fixture
 def groups(gaussgap):
     generator = np.random.default_rng(5)
@@ -241,6 +277,7 @@ def test_check_passes_on_remarks(gaussgap, groups, text, remark, is_made):
         (target("poisson", '["mixed"]'), 'line 3 (row 2), column "mixed": "low" is not a finite'),
         (target("poisson", '["g*x"]'), '"g" is a factor, which no formula can use'),
         (target("poisson", '["one"]'), 'whose only level is "a"'),
+        (target("logistic", response="one"), 'two different words, but has 1: "a"'),
         (target("poisson", keys='weights = "x"'), "line 2 (row 1): `weights` is -1"),
         (target("probit", keys="trials = 2"), "from 0 to the 2 trials"),
         (target("negative_binomial"), "target.size"),

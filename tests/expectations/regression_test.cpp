@@ -5,6 +5,7 @@
 #include <random>
 
 #include "expectations/enclosed/path.hpp"
+#include "expectations/enclosed/regression_majorant.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
 #include "target/regression/regression.hpp"
 
@@ -133,6 +134,23 @@ TEST(RegressionEnclosureParallel, IsCloseToTheEstimateAtAnySpread) {
       EXPECT_GT(ratios.minCoeff(), 0.999) << sd;
       EXPECT_LT(ratios.maxCoeff(), 1.05) << sd;
     }
+  }
+}
+
+TEST(RegressionEnclosureParallel, DropsADearTensorOnlyWhereItGainsLittle) {
+  std::srand(4);
+  const Regression model = make_model(&logistic_loss(), Matrix::Random(2100, 30));
+  const Communicator world = Communicator::world();
+  for (const auto& [sd, order] : {std::pair{0.02, 2}, {3.0, 1}}) {
+    const GaussianPath path = random_path(30, sd, 0.005);
+    const Gaussian law = law_at(path, 0);
+    EXPECT_EQ(MovingRows(model, path, {law.mean(), law.factor()}, world).order(), order);
+    const Vector expected = model.expectations(law, {}, world)->residual_squares;
+    const Vector enclosed = regression_encloser(model, world)
+                                ->along(path, 0.01 * std::sqrt(expected.sum()))
+                                ->residual_squares({-0.01, 0.01, law, 1e-3});
+    EXPECT_GT(enclosed.cwiseQuotient(expected).minCoeff(), 0.999) << sd;
+    EXPECT_LT(enclosed.sum(), 1.25 * expected.sum()) << sd;
   }
 }
 

@@ -42,6 +42,20 @@ void withdraw_if_refuted(Estimate& estimate, const sampling::ErrorRange& checked
   estimate = {{NAN, NAN}, "an expansion about the Gaussian gives far less than sampling shows"};
 }
 
+/// Sampling need not leave open what is proved.
+sampling::DistanceBracket within_proofs(sampling::DistanceBracket bracket, const AssessedFit& fit) {
+  if (!fit.has_proved_bounds()) return bracket;
+  const auto confine = [](double& lower, double& upper, double least, double most) {
+    lower = std::min(std::max(lower, least), most);
+    upper = std::min(std::max(upper, least), most);
+  };
+  const Certificate& proved = fit.certificate;
+  confine(bracket.lower, bracket.upper, proved.lower, proved.upper.euclidean);
+  confine(bracket.lower_whitened, bracket.upper_whitened, proved.lower_whitened,
+          proved.upper.whitened);
+  return bracket;
+}
+
 class PosteriorMethod final : public Method {
  public:
   PosteriorMethod(const Table& table, const Problem& problem, const Group& top)
@@ -162,14 +176,16 @@ class PosteriorMethod final : public Method {
       withdraw_if_refuted(fit.certificate.estimate, *fit.checked);
     }
     if (check.failure.empty()) {
-      fits.front().bracket = sampling::bracket_distance(dynamics(), check, ranks);
+      fits.front().bracket =
+          within_proofs(sampling::bracket_distance(dynamics(), check, ranks), fits.front());
     }
     if (!given_) return check;
     const sampling::Frame given(fits.back().law);
     fits.back().output.group("check").set(
         "khat", sampling::khat_of(dynamics(), given, request_.seed, ranks));
     if (const auto& bracket = fits.front().bracket) {
-      fits.back().bracket = sampling::bracket_beside(given, *bracket, check);
+      fits.back().bracket =
+          within_proofs(sampling::bracket_beside(given, *bracket, check), fits.back());
     }
     return check;
   }
@@ -234,12 +250,11 @@ class PosteriorMethod final : public Method {
     if (!certificate.estimate.why_missing.empty()) {
       output.attribute("estimate", "reason", certificate.estimate.why_missing);
     }
-    output.note(fit_tables(fit, labels_));
+    output.note(fit_tables(fit, labels_, contrasts_));
     if (fit.noise > 0) {
       output.note(
           fmt::format("Those are the moments of the given draws, each uncertain by {} sd. The "
-                      "verdict allows for "
-                      "that before it says \"poor\".",
+                      "verdict allows for that before it says \"poor\".",
                       format_upper(fit.noise, 2)));
     }
     write_margins(output, fit.moments, certificate, contrasts_);

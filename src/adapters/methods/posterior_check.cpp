@@ -4,7 +4,7 @@
 
 #include "adapters/methods/posterior_text.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
-#include "numerics/algebra/products.hpp"
+#include "numerics/algebra/blas.hpp"
 #include "variational/sampled_optimum.hpp"
 #include "variational/whitened_target.hpp"
 
@@ -24,6 +24,12 @@ struct Sampled {
 
 Sampled sampled_from(const Matrix& draws, const Vector& weights) {
   return {sampling::summarise(draws, weights), sampling::quantiles_of(draws, weights)};
+}
+
+Sampled functions_under_target(const sampling::Check& check, const Matrix& values,
+                               const Matrix& slopes) {
+  return {sampling::summarise_functions(check, values, slopes),
+          sampling::quantiles_of(values, check.weights)};
 }
 
 Sampled nothing_sampled(Index size) {
@@ -73,13 +79,14 @@ void write_check(const Group& posterior, const sampling::Check& check, const Nam
   write_with_errors(output, sampled, coordinate_axis);
   write_draws(output, check.draws.points, check.weights, coordinate_axis);
   output.note(sampled_table("The target itself, by sampling, with Monte Carlo standard errors",
-                            labels, sampled.summary, sampled.quantiles));
+                            {"coefficient", labels}, sampled.summary, sampled.quantiles));
   if (contrasts.names.empty()) return;
-  Matrix values(check.draws.count(), contrasts.rows.rows());
-  multiply_rows(check.draws.points, Matrix(contrasts.rows.transpose()), values);
-  const Sampled of_contrasts = sampled_from(values, check.weights);
+  const Matrix factors = contrasts.rows.transpose();
+  const Sampled of_contrasts =
+      functions_under_target(check, matrix_product(check.draws.points, factors),
+                             cross_product(check.fit.law().factor, factors));
   write_with_errors(output.group("contrasts"), of_contrasts, "/posterior/contrasts/contrast");
-  output.note(sampled_table("Its contrasts", contrasts.names, of_contrasts.summary,
+  output.note(sampled_table("Its contrasts", {"contrast", contrasts.names}, of_contrasts.summary,
                             of_contrasts.quantiles));
 }
 
@@ -141,17 +148,17 @@ void write_constrained(const Group& posterior, const LibraryPotential& model,
     const Matrix slopes = (constrained(axes.rowwise() + law.mean.transpose()) -
                            constrained((-axes).rowwise() + law.mean.transpose())) /
                           2;
-    const Sampled under_target{sampling::summarise_functions(*check, of_target, slopes),
-                               sampling::quantiles_of(of_target, check->weights)};
+    const Sampled under_target = functions_under_target(*check, of_target, slopes);
     write_with_errors(output, under_target, axis);
     write_draws(output, of_target, check->weights, axis);
-    output.note(sampled_table("The same on the scale of the program, beside the fit", names,
-                              under_target.summary, under_target.quantiles, &under_fit.summary));
+    output.note(sampled_table("The same on the scale of the program, beside the fit",
+                              {"parameter", names}, under_target.summary, under_target.quantiles,
+                              &under_fit.summary));
     return;
   }
   write_with_errors(output, nothing_sampled(std::ssize(names)), axis);
   if (check == nullptr) write_estimates(output, under_fit, axis);
-  output.note(interval_table(fit.subject + ", on the scale of the program", names,
+  output.note(interval_table(fit.subject + ", on the scale of the program", {"parameter", names},
                              under_fit.summary, under_fit.quantiles.values.col(0),
                              under_fit.quantiles.values.rightCols(1)));
 }

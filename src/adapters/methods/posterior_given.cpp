@@ -89,8 +89,7 @@ Gaussian laplace_approximation(const Dynamics& dynamics, const FactoredGaussian&
   }
   throw ComputeError(
       "there is no Laplace approximation to certify: the target has no mode with a finite, "
-      "positive "
-      "curvature near the optimum, as in a funnel, at a kink or on a flat bottom");
+      "positive curvature near the optimum, as in a funnel, at a kink or on a flat bottom");
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 #include "adapters/methods/posterior_margins.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdlib>
 
-#include "base/number_text.hpp"
 #include "formula/formula.hpp"
 
 namespace gaussgap {
@@ -46,18 +43,6 @@ void write_errors(const Group& output, const Margins& margins, Index first, Inde
   output.set("mean_error", Vector(margins.mean_upper.segment(first, count)), axis);
 }
 
-std::string contrast_line(const std::string& name, double mean, double sd, double error) {
-  const std::string mean_text = format_within(mean, error, 8);
-  const std::string sd_text = format_within(sd, error);
-  // The printed error is of the printed numbers.
-  const double moved = std::hypot(std::strtod(mean_text.c_str(), nullptr) - mean,
-                                  std::strtod(sd_text.c_str(), nullptr) - sd) +
-                       1e-15 * std::hypot(mean, sd);
-  return fmt::format("The contrast {} has the mean {} and the sd {}{}.", name, mean_text, sd_text,
-                     std::isinf(error) ? " under this Gaussian"
-                                       : ", each to within " + format_upper(error + moved, 3));
-}
-
 }  // namespace
 
 Key contrasts_key() {
@@ -96,10 +81,6 @@ void write_margins(const Group& output, const Moments& law, const Certificate& c
   group.set("mean", Vector(moments.means.tail(count)), contrast_axis);
   group.set("sd", Vector(moments.sds.tail(count)), contrast_axis);
   write_errors(group, certificate.margins, size, count, contrast_axis);
-  for (Index k = size; k < size + count; ++k) {
-    group.note(contrast_line(contrasts.names[k - size], moments.means[k], moments.sds[k],
-                             certificate.margins.upper[k]));
-  }
 }
 
 }  // namespace gaussgap

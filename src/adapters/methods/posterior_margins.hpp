@@ -16,7 +16,7 @@ Key contrasts_key();
 /// `names` are the coefficients'.
 Contrasts read_contrasts(const Table& posterior, const Names& names);
 
-/// Writes those datasets of a Gaussian's certificate, and notes its contrasts in the summary.
+/// Writes those datasets of a Gaussian's certificate.
 void write_margins(const Group& output, const Moments& law, const Certificate& certificate,
                    const Contrasts& contrasts);
 

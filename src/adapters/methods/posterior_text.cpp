@@ -19,14 +19,16 @@ constexpr int bound_digits = 3;
 constexpr int sampled_digits = 2;
 
 /// A line of headings, and then one for each label, with the cells that `cells_of` gives it.
-std::string text_table(std::string_view heading, const Names& columns, const Names& labels,
+std::string text_table(std::string_view heading, const Names& columns, const RowLabels& first,
                        const std::function<Names(Index)>& cells_of) {
+  const Names& labels = first.names;
   std::vector<Names> rows{columns};
+  rows[0].insert(rows[0].begin(), first.noun);
   for (Index i = 0; i < std::min(most_table_rows, std::ssize(labels)); ++i) {
     rows.push_back(cells_of(i));
     rows.back().insert(rows.back().begin(), labels[i]);
   }
-  std::vector<std::size_t> widths(columns.size());
+  std::vector<std::size_t> widths(rows[0].size());
   for (const Names& row : rows) {
     for (std::size_t k = 0; k < row.size(); ++k) widths[k] = std::max(widths[k], row[k].size());
   }
@@ -64,20 +66,35 @@ std::string with_sampling_error(double value, double error, double sd) {
   return fmt::format("{} +- {}", shown, sampled_upper(error + moved));
 }
 
-std::string proved_table(const AssessedFit& fit, const Names& labels) {
-  const sampling::Claim law = fit.claim();
-  const Vector& errors = fit.certificate.margins.upper;
-  return text_table(
-      fit.subject + "; the target's own mean and sd are each within `error` of these",
-      {"coefficient", "mean", "sd", "error"}, labels, [&](Index i) -> Names {
-        const std::string mean = to_scale(law.mean[i], std::min(errors[i], law.sd[i]));
-        const std::string sd = to_scale(law.sd[i], std::min(errors[i], law.sd[i]));
-        // The printed error is of the printed numbers, which differ from their nearest doubles too.
-        const double moved = std::hypot(std::strtod(mean.c_str(), nullptr) - law.mean[i],
-                                        std::strtod(sd.c_str(), nullptr) - law.sd[i]) +
-                             rounding_of(1) * std::hypot(law.mean[i], law.sd[i]);
-        return {mean, sd, format_upper(errors[i] + moved, bound_digits)};
-      });
+std::string bounded_table(std::string_view heading, const RowLabels& labels,
+                          const sampling::Marginals& law, const Vector& errors) {
+  return text_table(heading, {"mean", "sd", "error"}, labels, [&](Index i) -> Names {
+    const std::string mean = to_scale(law.mean[i], std::min(errors[i], law.sd[i]));
+    const std::string sd = to_scale(law.sd[i], std::min(errors[i], law.sd[i]));
+    // The printed error is of the printed numbers, which differ from their nearest doubles too.
+    const double moved = std::hypot(std::strtod(mean.c_str(), nullptr) - law.mean[i],
+                                    std::strtod(sd.c_str(), nullptr) - law.sd[i]) +
+                         rounding_of(1) * std::hypot(law.mean[i], law.sd[i]);
+    return {mean, sd, format_upper(errors[i] + moved, bound_digits)};
+  });
+}
+
+std::string margin_tables(const std::string& subject, const RowLabels& labels,
+                          const sampling::Marginals& law, const Vector& errors,
+                          const AssessedFit& fit) {
+  const Vector reach = normal_quantile(sampling::quantile_levels.back()) * law.sd;
+  if (errors.array().isInf().all()) {
+    return interval_table(subject, labels, law, law.mean - reach, law.mean + reach);
+  }
+  std::string heading = subject + "; the target's own mean and sd are each within `error` of these";
+  if (!fit.has_proved_bounds()) {
+    heading += ", " + grounds_of_bound(fit.certificate.declared, fit.certificate.enclosed);
+  }
+  return bounded_table(heading, labels, law, errors) + "\n" +
+         text_table("Its 95% intervals", {"2.5%", "97.5%"}, labels, [&](Index i) -> Names {
+           return {to_scale(law.mean[i] - reach[i], law.sd[i]),
+                   to_scale(law.mean[i] + reach[i], law.sd[i])};
+         });
 }
 
 std::string bound_sentences(const AssessedFit& fit) {
@@ -150,18 +167,16 @@ std::string distance_sentences(const AssessedFit& fit) {
                      sampled_upper(fit.bracket->upper_whitened));
 }
 
-std::string fit_tables(const AssessedFit& fit, const Names& labels) {
-  const sampling::Claim law = fit.claim();
-  const Vector reach = normal_quantile(sampling::quantile_levels.back()) * law.sd;
-  if (fit.certificate.margins.upper.array().isInf().all()) {
-    return interval_table(fit.subject, labels, law, law.mean - reach, law.mean + reach);
-  }
-  return proved_table(fit, labels) + "\n" +
-         text_table("Its 95% intervals", {"coefficient", "2.5%", "97.5%"}, labels,
-                    [&](Index i) -> Names {
-                      return {to_scale(law.mean[i] - reach[i], law.sd[i]),
-                              to_scale(law.mean[i] + reach[i], law.sd[i])};
-                    });
+std::string fit_tables(const AssessedFit& fit, const Names& labels, const Contrasts& contrasts) {
+  const Vector& errors = fit.certificate.margins.upper;
+  std::string tables = margin_tables(fit.subject, {"coefficient", labels}, fit.claim(),
+                                     errors.head(std::ssize(labels)), fit);
+  const Index count = contrasts.rows.rows();
+  if (count == 0) return tables;
+  const MarginalMoments all(fit.moments, contrasts.rows);
+  return tables + "\n" +
+         margin_tables("Its contrasts", {"contrast", contrasts.names},
+                       {all.means.tail(count), all.sds.tail(count)}, errors.tail(count), fit);
 }
 
 std::string check_sentence(const sampling::Check& check) {
@@ -178,10 +193,10 @@ std::string check_sentence(const sampling::Check& check) {
                      how);
 }
 
-std::string sampled_table(std::string_view heading, const Names& labels,
+std::string sampled_table(std::string_view heading, const RowLabels& labels,
                           const sampling::Summary& target, const sampling::Quantiles& quantiles,
                           const sampling::Marginals* fit) {
-  Names columns{fit != nullptr ? "parameter" : "coefficient", "mean", "sd", "2.5%", "97.5%"};
+  Names columns{"mean", "sd", "2.5%", "97.5%"};
   if (fit != nullptr) columns.insert(columns.end(), {"fit's mean", "fit's sd"});
   return text_table(heading, columns, labels, [&](Index i) {
     const double sd = target.sd[i];
@@ -195,15 +210,14 @@ std::string sampled_table(std::string_view heading, const Names& labels,
   });
 }
 
-std::string interval_table(std::string_view heading, const Names& labels,
+std::string interval_table(std::string_view heading, const RowLabels& labels,
                            const sampling::Marginals& fit, const Vector& lower_ends,
                            const Vector& upper_ends) {
-  return text_table(heading, {"coefficient", "mean", "sd", "2.5%", "97.5%"}, labels,
-                    [&](Index i) -> Names {
-                      const double sd = fit.sd[i];
-                      return {to_scale(fit.mean[i], sd), to_scale(sd, sd),
-                              to_scale(lower_ends[i], sd), to_scale(upper_ends[i], sd)};
-                    });
+  return text_table(heading, {"mean", "sd", "2.5%", "97.5%"}, labels, [&](Index i) -> Names {
+    const double sd = fit.sd[i];
+    return {to_scale(fit.mean[i], sd), to_scale(sd, sd), to_scale(lower_ends[i], sd),
+            to_scale(upper_ends[i], sd)};
+  });
 }
 
 }  // namespace gaussgap

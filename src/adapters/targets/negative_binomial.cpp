@@ -14,6 +14,7 @@ std::shared_ptr<const Dynamics> make_negative_binomial(const Table& target, cons
   const Eigen::ArrayXd trials = rows.responses.array() + size;
   rows.weights.array() *= trials;
   rows.responses.array() /= trials;
+  rows.failures = size / trials;
   rows.offsets.array() -= std::log(size);
   rows.separation = poisson_loss().family().separation;
   return regression.with_loss(logistic_loss(), beta);

@@ -1,5 +1,7 @@
 #include "adapters/targets/regression.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "adapters/targets/regression_priors.hpp"
@@ -40,6 +42,24 @@ bool is_count(double value, double most) {
   return value >= 0 && value <= most && value == std::floor(value);
 }
 
+/// As in R, the second of two levels is the success.
+Vector successes_among(const CsvTable::Factor& factor, const Table& target, Names& remarks) {
+  const Names& levels = factor.levels;
+  if (levels.size() != 2) {
+    constexpr std::size_t most_shown = 5;
+    throw target.error(
+        "response",
+        fmt::format(
+            "must hold 0 and 1, or two different words, but has {}: \"{}\"{}", levels.size(),
+            fmt::join(std::span(levels).first(std::min(levels.size(), most_shown)), "\", \""),
+            levels.size() > most_shown ? ", ..." : ""));
+  }
+  remarks.push_back(fmt::format(R"(The response "{}" counts as a success, and "{}" as a failure.)",
+                                levels[1], levels[0]));
+  return Eigen::Map<const Eigen::VectorXi>(factor.codes.data(), std::ssize(factor.codes))
+      .cast<double>();
+}
+
 std::string responses_in_words(Responses responses) {
   if (responses == Responses::successes) return "0 or 1, or with `trials` the number of successes";
   return responses == Responses::counts ? "a count: 0, 1, 2, ..." : "any number";
@@ -55,8 +75,7 @@ Keys regression_keys(Responses responses) {
                 .required(),
             Key{"predictors", "formulas",
                 "Columns, formulas of them, or interactions such as `\"a:b\"`; a column with no "
-                "numbers is "
-                "a factor. The list may be empty"}
+                "numbers is a factor. The list may be empty"}
                 .required(),
             Key{"factors", "texts", "Columns of numbers that are factors too"},
             Key::flag("intercept", true, "Adds a first coefficient, named `intercept`"),
@@ -80,19 +99,25 @@ RegressionCase::RegressionCase(const Table& target, Responses responses) : targe
 
 void RegressionCase::read_rows(Responses responses) {
   DataColumns columns(target_);
-  const DataVariable response = columns.declare("response", target_.text("response"));
+  const std::string named = target_.text("response");
+  const bool binary = responses == Responses::successes && !target_.has("trials");
+  const DataVariable response =
+      columns.declare("response", named, binary && columns.is_column(named));
   const DesignTerms terms(target_, response, columns);
   const RowNumbers offsets(target_, "offset", 0, columns);
   const RowNumbers weights(target_, "weights", 1, columns);
   const RowNumbers trials(target_, "trials", 1, columns);
   columns.read();
 
+  remarks_ = columns.remarks();
   rows_ = {{},
-           columns.values(response, "response"),
+           response.is_factor ? successes_among(columns.factor(response), target_, remarks_)
+                              : columns.values(response, "response"),
            offsets.values(columns),
            weights.values(columns),
            columns.kept()};
   const Vector counts = trials.values(columns);
+  rows_.failures = (counts - rows_.responses).cwiseQuotient(counts.cwiseMax(1));
   for (Index row = 0; row < columns.rows(); ++row) {
     if (const double weight = rows_.weights[row]; weight < 0 || weight > largest_weight) {
       throw InputError("{}: `weights` is {} there, but must lie between 0 and {:g}",
@@ -121,7 +146,6 @@ void RegressionCase::read_rows(Responses responses) {
   rows_.design = std::move(design.values);
   names_ = std::move(design.names);
   terms_ = std::move(design.terms);
-  remarks_ = columns.remarks();
   remarks_.insert(remarks_.end(), terms.remarks().begin(), terms.remarks().end());
 }
 
@@ -136,7 +160,7 @@ void RegressionCase::drop_rows_without_weight() {
   if (std::ssize(kept) == rows_.weights.size()) return;
   rows_.sources.resize(kept.size());
   rows_.design = rows_.design(kept, Eigen::all).eval();
-  for (Vector* column : {&rows_.responses, &rows_.offsets, &rows_.weights}) {
+  for (Vector* column : {&rows_.responses, &rows_.failures, &rows_.offsets, &rows_.weights}) {
     *column = (*column)(kept).eval();
   }
 }

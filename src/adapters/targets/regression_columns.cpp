@@ -53,6 +53,19 @@ CsvTable::Factor with_sorted_levels(const CsvTable::Factor& factor,
   return sorted;
 }
 
+/// Two levels that differ only in letter case, spaces, a last full stop or how Unicode spells them.
+std::optional<std::pair<std::string, std::string>> look_alikes(const Names& levels) {
+  std::map<std::string, std::string> by_look;
+  for (const std::string& level : levels) {
+    std::string look = fold_case(level);
+    std::erase(look, ' ');
+    if (look.ends_with('.')) look.pop_back();
+    const auto [entry, is_new] = by_look.emplace(look, level);
+    if (!is_new) return std::pair{entry->second, level};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 DataColumns::DataColumns(const Table& target)
@@ -70,7 +83,8 @@ DataColumns::DataColumns(const Table& target)
   }
 }
 
-DataVariable DataColumns::declare(std::string_view key, const std::string& text) {
+DataVariable DataColumns::declare(std::string_view key, const std::string& text,
+                                  bool may_be_factor) {
   DataVariable variable{text, {}, {}};
   try {
     const Names names = is_column(text) ? Names{text} : names_in_formula(text);
@@ -84,7 +98,7 @@ DataVariable DataColumns::declare(std::string_view key, const std::string& text)
                                          text, error.what()));
   }
   for (const Index column : variable.columns) {
-    if (key != "predictors" || !(named_factors_.contains(column) || table_->holds_text(column))) {
+    if (!may_be_factor || !(named_factors_.contains(column) || table_->holds_text(column))) {
       places_.try_emplace(column, std::ssize(places_));
       continue;
     }
@@ -96,6 +110,7 @@ DataVariable DataColumns::declare(std::string_view key, const std::string& text)
     }
     variable.is_factor = true;
     factors_[column];
+    if (key == "predictors") predicting_factors_.insert(column);
   }
   return variable;
 }
@@ -116,6 +131,7 @@ void DataColumns::read() {
   keep_complete_rows();
   for (auto& [column, factor] : factors_) {
     factor = with_sorted_levels(factor, kept_);
+    if (!predicting_factors_.contains(column)) continue;
     const std::string& name = table_->names()[column];
     if (factor.levels.size() < 2) {
       throw target_.error("predictors", fmt::format("has the factor \"{}\", whose only level is "
@@ -125,6 +141,11 @@ void DataColumns::read() {
     remarks_.push_back(
         fmt::format(R"("{}" is a factor with {} levels, of which "{}" is the first.)", name,
                     factor.levels.size(), factor.levels[0]));
+    if (const auto alike = look_alikes(factor.levels)) {
+      remarks_.push_back(fmt::format(
+          R"(Its levels "{}" and "{}" look alike but are kept apart; if they are one, spell them alike.)",
+          alike->first, alike->second));
+    }
   }
   table_.reset();
 }

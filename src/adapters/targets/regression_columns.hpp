@@ -24,8 +24,8 @@ class DataColumns {
   explicit DataColumns(const Table& target);
 
   bool is_column(const std::string& name) const { return table_->find(name).has_value(); }
-  /// What `text` names, in `key`. Only a predictor can be a factor.
-  DataVariable declare(std::string_view key, const std::string& text);
+  /// What `text` names, in `key`.
+  DataVariable declare(std::string_view key, const std::string& text, bool may_be_factor = false);
 
   /// Reads the declared variables, and lets go of the file's text. It keeps the complete rows.
   void read();
@@ -51,6 +51,7 @@ class DataColumns {
   std::string source_;
   bool drops_;
   std::set<Index> named_factors_;
+  std::set<Index> predicting_factors_;
   std::map<Index, Index> places_;  ///< of each column of numbers, among the cells
   Matrix cells_;
   std::map<Index, CsvTable::Factor> factors_;

@@ -75,7 +75,7 @@ DesignTerms::DesignTerms(const Table& target, const DataVariable& response, Data
     for (const std::string& part :
          columns.is_column(text) ? Names{text} : pieces_between(text, ':')) {
       const DataVariable& variable =
-          term.variables.emplace_back(columns.declare("predictors", part));
+          term.variables.emplace_back(columns.declare("predictors", part, true));
       if (response.columns.size() == 1 &&
           std::ranges::count(variable.columns, response.columns[0])) {
         throw target.error("predictors", fmt::format("has \"{}\", which uses the response", text));

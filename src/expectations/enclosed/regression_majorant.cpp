@@ -22,6 +22,20 @@ constexpr int last_cheap_order = 7;
 /// The slack is usually about this share of the residual.
 constexpr double usual_slack = 0.01;
 
+/// Past so many terms the tensor of order 2 takes most of a node's time. It is then summed only if
+/// it can lower the residual by this factor, which it cannot under a wide Gaussian.
+constexpr double dear_tensor = 1e7;
+constexpr double least_tensor_gain = 1.1;
+
+/// The root of Schur's bound is about proportional to these: for the orders above 2, and from 2 on.
+void add_schur_sums(const RowLoss& loss, const WhitenedRows& block, std::array<double, 2>& sums) {
+  const RowExpansions series = loss.expand(block.centres, block.spreads, 2);
+  const Eigen::ArrayXd rests = ResidualParts::rests(block, series, loss.family());
+  const auto scales = block.weights.array() * block.spreads.array().square();
+  sums[0] += (scales * rests.sqrt()).sum();
+  sums[1] += (scales * (rests + series.curvature.col(1).array().square() / 2).sqrt()).sum();
+}
+
 Vector powers_of(double radius, Index count) {
   Vector powers = Vector::Ones(count);
   for (Index k = 1; k < count; ++k) powers[k] = radius * powers[k - 1];
@@ -70,7 +84,12 @@ MovingRows::MovingRows(const Regression& model, const GaussianPath& path,
   centres_.resize(mine.size(), means.cols());
   spreads_.resize(mine.size());
   lengths_.resize(mine.size());
+  const bool may_drop_tensor =
+      path.mean.size() > 1 && ResidualParts::affordable_order(model.rows(), size, INFINITY) == 2 &&
+      static_cast<double>(model.rows()) * SymmetricTensor::entries(size, 3) > dear_tensor;
+  std::array<double, 2> schur_sums{};  // with the tensor, and without
   model.for_rows(middle, ranks, [&](const WhitenedRows& block) {
+    if (may_drop_tensor) add_schur_sums(model.loss(), block, schur_sums);
     const Index count = block.spreads.size();
     const PointsIn rows = model.design().middleRows(block.first, count);
     multiply_rows(rows, means, centres_.middleRows(block.first - mine.begin, count));
@@ -81,6 +100,8 @@ MovingRows::MovingRows(const Regression& model, const GaussianPath& path,
   order_ = ResidualParts::affordable_order(model.rows(), size,
                                            ranks.max(mine.size() > 0 ? spreads_.maxCoeff() : 0));
   if (path.mean.size() > 1) order_ = std::min(order_, (order_ + last_cheap_order) / 2);
+  ranks.sum_in_place(schur_sums);
+  if (schur_sums[1] < least_tensor_gain * schur_sums[0]) order_ = 1;
 }
 
 double MovingRows::wobble_within(double radius) const {

@@ -1,13 +1,12 @@
 #include "numerics/algebra/blas.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "base/errors.hpp"
+#include "numerics/algebra/blas_setup.hpp"
 
 // Fortran takes every argument by reference, and the lengths of its strings last.
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
@@ -33,19 +32,9 @@ void dgesdd_(const char&, const int&, const int&, double*, const int&, double*, 
 namespace gaussgap {
 namespace {
 
-/// The ranks already fill the cores. Only these libraries start threads of their own accord.
-void use_one_thread() {
-  [[maybe_unused]] static const bool done = [] {
-    for (const char* name : {"openblas_set_num_threads", "MKL_Set_Num_Threads"}) {
-      if (void* setter = dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)(int)>(setter)(1);
-    }
-    return true;
-  }();
-}
-
-/// Every call has a size, so this is where the threads are limited.
+/// Every call has a size, so none comes before the preparation.
 int blas_size(Index count) {
-  use_one_thread();
+  prepare_blas();
   if (count > INT32_MAX) throw ComputeError("a matrix has {} rows, too many for BLAS", count);
   return static_cast<int>(count);
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <functional>
 
 #include "numerics/simd/fold_in_lanes.hpp"
@@ -37,100 +36,138 @@ GAUSSGAP_VECTORISED void logistic_derivatives(std::span<double> predictors, doub
   }
 }
 
+// A wide row's nodes stay where l'' lives, so their number does not grow with the spread. They are
+// taken in stretches, each with a node at its middle and so many on either side.
+constexpr int stretches = 7;
+constexpr int half_stretch = 13;
+constexpr int stretch_nodes = 2 * half_stretch + 1;
+constexpr int wide_nodes = stretches * stretch_nodes;
+static_assert(wide_nodes > 2 * steps_in_t && wide_nodes % 2 == 1);
+
+/// A number for each of the rows that are expanded together.
 constexpr std::size_t wide_lanes = 8;
-constexpr std::size_t wide_blocks = (2 * steps_in_t + wide_lanes) / wide_lanes;
-using WideRow = std::array<double, wide_blocks * wide_lanes>;
+using Lanes [[gnu::vector_size(wide_lanes * sizeof(double))]] = double;
 
-/// exp(-z^2 / 2) at evenly spaced z. Its ratios from block to block are a geometric sequence, so
-/// one block of exponentials serves. Starting near the peak keeps the errors that build up below
-/// 1e-13.
-[[gnu::always_inline]] inline void fill_bell(const WideRow& z, double block_step, WideRow& bell) {
-  const auto peak =
-      static_cast<std::size_t>(std::fmin(std::fmax(-z[0] / block_step, 0.0), wide_blocks - 1.0));
-  std::array<double, 4 * wide_lanes> seeds;  // values, ratios up and down, and the ratios' ratio
-  for (std::size_t i = 0; i < wide_lanes; ++i) {
-    const double here = z[peak * wide_lanes + i];
-    seeds[i] = -0.5 * here * here;
-    seeds[wide_lanes + i] = std::min(-block_step * (block_step / 2 + here), 100.0);
-    seeds[2 * wide_lanes + i] = std::min(-block_step * (block_step / 2 - here), 100.0);
-    seeds[3 * wide_lanes + i] = -block_step * block_step;
-  }
-  vector_math::exp(seeds);
-  // Further out all is below 1e-110, and soon subnormal, which is very slow.
-  const auto reach = static_cast<std::size_t>(std::fmin(26 / block_step + 1, wide_blocks));
-  const auto walk = [&](const double* first_ratios, std::ptrdiff_t stride, std::size_t blocks)
-      __attribute__((always_inline)) {
-    using Lanes [[gnu::vector_size(wide_lanes * sizeof(double))]] = double;
-    Lanes values;
-    Lanes ratios;
-    std::memcpy(&values, seeds.data(), sizeof(Lanes));
-    std::memcpy(&ratios, first_ratios, sizeof(Lanes));
-    const auto start = static_cast<std::ptrdiff_t>(peak * wide_lanes);
-    for (std::size_t k = 0; k < blocks; ++k, values *= ratios, ratios *= seeds[3 * wide_lanes]) {
-      std::memcpy(&bell[start + static_cast<std::ptrdiff_t>(k) * stride], &values, sizeof(Lanes));
-    }
-  };
-  if (reach < wide_blocks) bell.fill(0);
-  walk(&seeds[wide_lanes], wide_lanes, std::min(reach, wide_blocks - peak));
-  walk(&seeds[2 * wide_lanes], -std::ptrdiff_t{wide_lanes}, std::min(reach, peak + 1));
-}
-
-/// A wide row's nodes stay where l'' lives, so their number does not grow with the spread.
-GAUSSGAP_VECTORISED void expand_wide_row(Index row, double centre, double spread,
-                                         RowExpansions& result) {
-  static constexpr std::size_t count = WideRow().size();
+/// At each node: t, l' less its probit, and l''.
+const Matrix& wide_table() {
   static const Matrix table = [] {
-    Matrix columns(count, 3);  // t, l' less its probit, and l''
-    columns.col(0) = columns.col(1) = trapezoid_nodes(count).segment(count - steps_in_t, count);
-    logistic_derivatives({&columns(0, 1), count}, &columns(0, 2));
+    Matrix columns(wide_nodes, 3);
+    columns.col(0) = columns.col(1) = trapezoid_nodes(wide_nodes / 2);
+    logistic_derivatives({&columns(0, 1), wide_nodes}, &columns(0, 2));
     for (Index i = 0; i < columns.rows(); ++i)
       columns(i, 1) -= normal_mass_below(columns(i, 0) / probit_scale);
     return columns;
   }();
-  const double* const nodes = table.col(0).data();
-  const double* const slopes = table.col(1).data();
-  const double* const curvatures = table.col(2).data();
-  WideRow z;
-  WideRow current;  // the density, and then that times l'' h_k
-  WideRow other;
-  const double inverse = 1 / spread;
-  const auto integral = [&](const WideRow& terms) __attribute__((always_inline)) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (std::size_t i = 0; i < count; ++i) sum += terms[i];
-    return row_step * normal_density(0) * inverse * sum;
-  };
-#pragma omp simd
-  for (std::size_t i = 0; i < count; ++i) z[i] = (nodes[i] - centre) * inverse;
-  fill_bell(z, wide_lanes * row_step * inverse, current);
-#pragma omp simd
-  for (std::size_t i = 0; i < count; ++i) {
-    other[i] = current[i] * slopes[i];
-    current[i] *= curvatures[i];
-  }
-  result.slope[row] =
-      normal_mass_below(centre * inverse / std::sqrt(1 + std::pow(probit_scale * inverse, 2))) +
-      integral(other);
-  const double mean = result.curvature(row, 0) = integral(current);
-  if (result.curvature.cols() == 1) return;
-#pragma omp simd
-  for (std::size_t i = 0; i < count; ++i) other[i] = current[i] * curvatures[i];
-  result.curvature_rest[row] = integral(other) - mean * mean;
-  for (Index k = 1; k < result.curvature.cols(); ++k) {
-    const double before = std::sqrt(double(k - 1));
-    const double scale = 1 / std::sqrt(double(k));
-#pragma omp simd
-    for (std::size_t i = 0; i < count; ++i) {
-      const double next = (z[i] * current[i] - before * other[i]) * scale;
-      other[i] = current[i];
-      current[i] = next;
+  return table;
+}
+
+/// exp(-z^2 / 2) at each node. Its ratios from node to node are a geometric sequence, so three
+/// exponentials serve a stretch, and the errors that build up stay below 1e-13.
+[[gnu::always_inline]] inline void fill_bell(const Lanes& centres, const Lanes& inverse_spreads,
+                                             Lanes* bell) {
+  // A stretch that far out is all below 1e-110, and soon subnormal, which is very slow.
+  constexpr double farthest = 28;
+  const Lanes step = row_step * inverse_spreads;
+  Lanes seeds[3 * stretches + 1];  // values, ratios up and down, and the ratios' own ratio
+  for (int k = 0; k < stretches; ++k) {
+    const Lanes z = (wide_table()(k * stretch_nodes + half_stretch, 0) - centres) * inverse_spreads;
+    for (std::size_t i = 0; i < wide_lanes; ++i) {
+      const bool near = std::abs(z[i]) < farthest;
+      seeds[3 * k][i] = near ? -0.5 * z[i] * z[i] : -1000;
+      seeds[3 * k + 1][i] = near ? -step[i] * (step[i] / 2 + z[i]) : 0;
+      seeds[3 * k + 2][i] = near ? -step[i] * (step[i] / 2 - z[i]) : 0;
     }
-    result.curvature(row, k) = integral(current);
+  }
+  seeds[3 * stretches] = -step * step;
+  vector_math::exp({reinterpret_cast<double*>(seeds), std::size(seeds) * wide_lanes});
+  for (int k = 0; k < stretches; ++k) {
+    Lanes* const middle = bell + k * stretch_nodes + half_stretch;
+    Lanes up = seeds[3 * k + 1];
+    Lanes down = seeds[3 * k + 2];
+    *middle = seeds[3 * k];
+#pragma GCC unroll 13
+    for (int j = 1; j <= half_stretch; ++j) {
+      middle[j] = middle[j - 1] * up;
+      middle[-j] = middle[1 - j] * down;
+      up *= seeds[3 * stretches];
+      down *= seeds[3 * stretches];
+    }
+  }
+}
+
+/// Sets `sum` to that of the terms that `term(node, value)` writes, in three chains of additions.
+template <class Term>
+[[gnu::always_inline]] inline void sum_over_nodes(Lanes& sum, Term term) {
+  static_assert(wide_nodes % 3 == 0);
+  Lanes sums[3] = {};
+  for (int node = 0; node < wide_nodes; node += 3) {
+#pragma GCC unroll 3
+    for (int j = 0; j < 3; ++j) {
+      Lanes value;
+      term(node + j, value);
+      sums[j] += value;
+    }
+  }
+  sum = sums[0] + sums[1] + sums[2];
+}
+
+GAUSSGAP_VECTORISED void expand_wide_rows(std::span<const Index> rows, const Vector& centres,
+                                          const Vector& spreads, RowExpansions& result) {
+  const double* const nodes = wide_table().col(0).data();
+  const double* const slopes = wide_table().col(1).data();
+  const double* const curvatures = wide_table().col(2).data();
+  const Index order = result.curvature.cols();
+  for (std::size_t first = 0; first < rows.size(); first += wide_lanes) {
+    const std::size_t count = std::min(wide_lanes, rows.size() - first);
+    Lanes centre;
+    Lanes inverse;
+    for (std::size_t i = 0; i < wide_lanes; ++i) {
+      const Index row = rows[first + std::min(i, count - 1)];
+      centre[i] = centres[row];
+      inverse[i] = spreads[row];
+    }
+    inverse = 1 / inverse;
+    const auto integrate = [&](double* column, auto term) __attribute__((always_inline)) {
+      Lanes sum;
+      sum_over_nodes(sum, term);
+      sum *= row_step * normal_density(0) * inverse;
+      for (std::size_t i = 0; i < count; ++i) column[rows[first + i]] = sum[i];
+    };
+    // The density, and then that times l'' h_k, for the even and the odd k.
+    Lanes terms[2][wide_nodes];
+    fill_bell(centre, inverse, terms[0]);
+    integrate(result.slope.data(), [&](int n, Lanes& value) { value = terms[0][n] * slopes[n]; });
+    integrate(&result.curvature(0, 0),
+              [&](int n, Lanes& value) { value = terms[0][n] *= curvatures[n]; });
+    for (std::size_t i = 0; i < count; ++i) {
+      const double ratio = probit_scale * inverse[i];
+      result.slope[rows[first + i]] +=
+          normal_mass_below(centre[i] * inverse[i] / std::sqrt(1 + ratio * ratio));
+    }
+    if (order == 1) continue;
+
+    integrate(result.curvature_rest.data(),
+              [&](int n, Lanes& value) { value = terms[0][n] * curvatures[n]; });
+    for (const Index row : rows.subspan(first, count)) {
+      result.curvature_rest[row] -= result.curvature(row, 0) * result.curvature(row, 0);
+    }
+    integrate(&result.curvature(0, 1), [&](int n, Lanes& value) {
+      value = terms[1][n] = (nodes[n] - centre) * inverse * terms[0][n];
+    });
+    for (Index k = 2; k < order; ++k) {
+      const Lanes rise = inverse / std::sqrt(double(k));
+      const double fall = std::sqrt(double(k - 1) / double(k));
+      Lanes* const older = terms[k % 2];
+      const Lanes* const last = terms[1 - k % 2];
+      integrate(&result.curvature(0, k), [&](int n, Lanes& value) {
+        value = older[n] = (nodes[n] - centre) * rise * last[n] - fall * older[n];
+      });
+    }
   }
 }
 
 constexpr RowQuadrature quadrature{
-    {narrow_spread, medium_spread, wide_spread}, logistic_derivatives, expand_wide_row};
+    {narrow_spread, medium_spread, wide_spread}, logistic_derivatives, expand_wide_rows};
 
 void settle_slope_rests(const Vector& spreads, RowExpansions& result) {
   const Index order = result.curvature.cols();

@@ -122,7 +122,12 @@ void expand_on_panels(Index row, double centre, double spread, RowExpansions& re
   }
 }
 
-constexpr RowQuadrature quadrature{{0.05, 0.14, 0.55}, hazard_derivatives, expand_on_panels};
+void expand_wide_rows(std::span<const Index> rows, const Vector& centres, const Vector& spreads,
+                      RowExpansions& result) {
+  for (const Index row : rows) expand_on_panels(row, centres[row], spreads[row], result);
+}
+
+constexpr RowQuadrature quadrature{{0.05, 0.14, 0.55}, hazard_derivatives, expand_wide_rows};
 
 /// One row's errors, as docs/regression-proofs.md derives them.
 struct Errors {

@@ -96,15 +96,11 @@ Vector Regression::likelihood_residual_squares(const FactoredGaussian& law,
   for_rows(law, ranks, [&](const WhitenedRows& block) {
     const RowExpansions series = loss().expand(block.centres, block.spreads, std::max(order, 2));
     parts.add(block, series);
-    const auto from_curvature = series.curvature_rest.array() / double(series.curvature.cols() + 1);
-    Eigen::ArrayXd squares =
-        (block.spreads.array() > loss().family().cancelling_spread)
-            .select(series.slope_rest.array().min(from_curvature), from_curvature);
+    Eigen::ArrayXd squares = ResidualParts::rests(block, series, loss().family());
     if (order == 1) squares += series.curvature.col(1).array().square() / 2;
     add_weighted_squares(
         block.directions,
-        Vector(squares.max(0).sqrt() * block.weights.array() * block.spreads.array().square()),
-        rest);
+        Vector(squares.sqrt() * block.weights.array() * block.spreads.array().square()), rest);
   });
 
   ranks.sum_in_place(as_span(rest));

@@ -23,6 +23,14 @@ int ResidualParts::affordable_order(Index rows, Index dimension, double widest_s
   return order;
 }
 
+Eigen::ArrayXd ResidualParts::rests(const WhitenedRows& block, const RowExpansions& series,
+                                    const Family& family) {
+  const auto from_curvature = series.curvature_rest.array() / double(series.curvature.cols() + 1);
+  return (block.spreads.array() > family.cancelling_spread)
+      .select(series.slope_rest.array().min(from_curvature), from_curvature)
+      .max(0);
+}
+
 ResidualParts::ResidualParts(Index dimension, int order) : dimension_(dimension) {
   for (int k = 2; k <= order; ++k) parts_.emplace_back(dimension, k + 1);
 }

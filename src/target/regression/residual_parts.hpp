@@ -14,6 +14,11 @@ class ResidualParts {
   /// 2, or more while that is cheap; 1, which leaves no parts, if even 2 is far too dear.
   static int affordable_order(Index rows, Index dimension, double widest_spread);
 
+  /// For each row, at least the mean square of what its series leaves of l', over its spread
+  /// squared.
+  static Eigen::ArrayXd rests(const WhitenedRows& block, const RowExpansions& series,
+                              const Family& family);
+
   ResidualParts(Index dimension, int order);
 
   void add(const WhitenedRows& block, const RowExpansions& series);

@@ -8,7 +8,9 @@ void RegressionRows::reflect_likely_ones() {
   const Vector signs = responses.unaryExpr([](double y) { return y > 0.5 ? -1.0 : 1.0; });
   design = signs.asDiagonal() * design;
   offsets = offsets.cwiseProduct(signs);
-  responses = responses.unaryExpr([](double y) { return std::min(y, 1 - y); });
+  if (failures.size() == 0) failures = 1 - responses.array();
+  responses = (signs.array() < 0).select(failures, responses);
+  failures = {};
 }
 
 Vector RowLoss::slopes(Vector predictors) const {

@@ -29,6 +29,9 @@ struct RegressionRows {
   /// Both may be empty.
   std::vector<Index> sources = {};
   std::string_view separation = {};
+  /// If the responses are shares, 1 less each, which a subtraction could leave with no right digit.
+  /// It may be empty.
+  Vector failures = {};
 
   /// Turns successes into failures, and t into -t, wherever they are the more.
   void reflect_likely_ones();

@@ -87,15 +87,13 @@ Vector trapezoid_nodes(Index steps) {
 RowExpansions RowQuadrature::expand(const Vector& centres, const Vector& spreads, int order) const {
   const Index rows = centres.size();
   RowExpansions result{Vector(rows), Matrix(rows, order), Vector::Zero(rows), Vector::Zero(rows)};
-  std::array<std::vector<Index>, 3> rows_of_rule;
+  std::array<std::vector<Index>, 4> rows_of_rule;
   for (Index i = 0; i < rows; ++i) {
-    if (spreads[i] > widest[2]) {
-      expand_wide_row(i, centres[i], spreads[i], result);
-    } else {
-      rows_of_rule[(spreads[i] > widest[0]) + (spreads[i] > widest[1])].push_back(i);
-    }
+    const double spread = spreads[i];
+    rows_of_rule[(spread > widest[0]) + (spread > widest[1]) + (spread > widest[2])].push_back(i);
   }
-  for (std::size_t k = 0; k < rows_of_rule.size(); ++k) {
+  expand_wide_rows(rows_of_rule.back(), centres, spreads, result);
+  for (std::size_t k = 0; k < widest.size(); ++k) {
     if (rows_of_rule[k].empty()) continue;
     expand_by_rule(*this, fixed_rules()[k], rows_of_rule[k], centres, spreads, result);
   }

@@ -19,8 +19,9 @@ struct RowQuadrature {
   std::array<double, 3> widest;
   /// Replaces each t by l'(t), and fills `curvatures` with l''(t).
   void (*derivatives)(std::span<double> predictors, double* curvatures);
-  /// For a row beyond those. It leaves the variance of l'' in curvature_rest.
-  void (*expand_wide_row)(Index row, double centre, double spread, RowExpansions& result);
+  /// For the rows beyond those. It leaves the variance of l'' in curvature_rest.
+  void (*expand_wide_rows)(std::span<const Index> rows, const Vector& centres,
+                           const Vector& spreads, RowExpansions& result);
 
   /// All but slope_rest.
   RowExpansions expand(const Vector& centres, const Vector& spreads, int order) const;

@@ -135,6 +135,18 @@ TEST(RowLoss, ErrorsHoldAtAnySpread) {
   for (const double centre : {10.0, -700.0}) expect_errors_hold(&logistic_loss(), centre, 60, 4, 0);
 }
 
+TEST(RowLoss, ARowsExpansionDoesNotDependOnItsNeighbours) {
+  const Vector centres = Vector::LinSpaced(27, -60, 30);
+  const Vector spreads = Vector::LinSpaced(27, 0, 40).array().sin().exp().pow(3);
+  const RowExpansions all = logistic_loss().expand(centres, spreads, 4);
+  for (Index i = 0; i < centres.size(); ++i) {
+    const RowExpansions one =
+        logistic_loss().expand(centres.segment(i, 1), spreads.segment(i, 1), 4);
+    EXPECT_DOUBLE_EQ(all.slope[i], one.slope[0]) << i;
+    EXPECT_TRUE(all.curvature.row(i).isApprox(one.curvature, 1e-13)) << i;
+  }
+}
+
 TEST(RowLoss, ProbitErrorsHoldAtAnySpread) {
   for (const double spread : {1e-4, 0.05, 0.14, 0.55, 0.56, 4.0}) {
     for (const double centre : {0.3, -2.0, 9.0, -14 * (1 + spread)}) {
