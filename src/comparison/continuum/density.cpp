@@ -23,6 +23,27 @@ double aliasing(double second_difference) {
   return std::min(1.0, 15 * std::exp(-2 * std::numbers::pi * std::numbers::pi / curvature));
 }
 
+/// Returns the logarithm of the largest mass, which is not finite if a logarithm is NaN.
+GAUSSGAP_VECTORISED double normalise(std::span<double> logs, std::span<double> masses) {
+  const std::size_t cells = logs.size();
+  double peak = -HUGE_VAL;
+#pragma omp simd reduction(max : peak)
+  for (std::size_t cell = 0; cell < cells; ++cell) peak = logs[cell] > peak ? logs[cell] : peak;
+#pragma omp simd
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const double below = logs[cell] - peak;
+    masses[cell] = logs[cell] = below < log_floor ? log_floor : below;
+  }
+  vector_math::exp(masses);
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (std::size_t cell = 0; cell < cells; ++cell) total += masses[cell];
+  const double log_total = std::log(total);
+  for (double& mass : masses) mass *= 1 / total;
+  for (double& value : logs) value -= log_total;
+  return -log_total;
+}
+
 }  // namespace
 
 std::vector<Index> strides_of(const Grid& grid) {
@@ -43,16 +64,11 @@ std::vector<std::vector<double>> centres_of(const Grid& grid) {
 }
 
 Density::Density(Grid grid, std::vector<double> logs)
-    : grid_(std::move(grid)), logs_(std::move(logs)) {
-  const double peak = *std::max_element(logs_.begin(), logs_.end());
-  for (double& value : logs_) value = std::max(value - peak, log_floor);
-  masses_ = logs_;
-  vector_math::exp(masses_);
-  const double total = std::accumulate(masses_.begin(), masses_.end(), 0.0);
-  if (!std::isfinite(total)) throw ComputeError("a density on the grid is not finite");
-  const double log_total = std::log(total);
-  for (double& mass : masses_) mass /= total;
-  for (double& value : logs_) value -= log_total;
+    : grid_(std::move(grid)),
+      logs_(std::move(logs)),
+      masses_(logs_.size()),
+      peak_log_(normalise(logs_, masses_)) {
+  if (!std::isfinite(peak_log_)) throw ComputeError("a density on the grid is not finite");
 }
 
 Density Density::from_masses(Grid grid, std::span<const double> masses) {
@@ -62,10 +78,11 @@ Density Density::from_masses(Grid grid, std::span<const double> masses) {
   return {std::move(grid), std::move(logs)};
 }
 
-Moments Density::moments() const {
+const Moments& Density::moments() const {
+  if (moments_) return *moments_;
   Field mass(grid_, Communicator::self());
   std::ranges::copy(masses_, mass.values().begin());
-  return gaussgap::moments(mass);
+  return moments_.emplace(gaussgap::moments(mass));
 }
 
 Matrix Density::fisher_information() const {
@@ -124,12 +141,13 @@ double Density::sampling_error() const {
 }
 
 Density Density::marginal(Range axes) const {
+  if (axes.size() == grid_.dimension()) return *this;
   Grid kept{{grid_.axes.begin() + axes.begin, grid_.axes.begin() + axes.end}};
   const Index inner = strides_of(grid_)[axes.end - 1];
   std::vector<double> sums(kept.size());
   for (const double* mass = masses_.data(); mass != masses_.data() + masses_.size();) {
     for (double& sum : sums) {
-      sum = std::accumulate(mass, mass + inner, sum);
+      sum = std::reduce(mass, mass + inner, sum);
       mass += inner;
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,8 +24,9 @@ class Density {
   const std::vector<double>& masses() const { return masses_; }
   /// The logarithms of the masses.
   const std::vector<double>& logs() const { return logs_; }
+  double peak_log() const { return peak_log_; }
 
-  Moments moments() const;
+  const Moments& moments() const;
   /// E[grad log p grad log p'], whose inverse is the squared size of the density's features.
   Matrix fisher_information() const;
   /// How far in W2 the samples may misplace the density, for want of cells or of room in the box.
@@ -37,6 +39,8 @@ class Density {
   Grid grid_;
   std::vector<double> logs_;
   std::vector<double> masses_;
+  double peak_log_ = 0;
+  mutable std::optional<Moments> moments_;
 };
 
 /// Calls visit(cell, indices) for each cell of a grid, in row-major order.

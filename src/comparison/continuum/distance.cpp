@@ -171,15 +171,15 @@ Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaus
     }
   }
   // Polynomials in the squared spacing, through 1 and 2 and through 1, 2 and 4, at 0.
-  const Density once = corrected(fine, differences, {1});
+  const ScoreMap once(corrected(fine, differences, {1}));
   const Density twice = corrected(fine, differences, {2, -1.0 / 3});
-  const double first = score_distance(once, fine);
+  const double first = score_distance(once, ScoreMap(fine));
   // The second correction can pass through zero by chance, but the first is never exact beyond its
   // own square.
   const double width =
       std::sqrt(std::max(symmetric_eigenvalues(fine.moments().covariance)[0], 1e-300));
   const double second =
-      std::max(score_distance(twice, once), first * std::min(0.2, 2 * first / width));
+      std::max(score_distance(ScoreMap(twice), once), first * std::min(0.2, 2 * first / width));
   const double scheme = extrapolation_error(first, second);
   const Estimate estimate =
       distance_to_gaussian(twice, gaussian, {.absolute_tolerance = scheme / 10});

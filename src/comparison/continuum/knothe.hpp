@@ -14,9 +14,19 @@ std::vector<double> normal_scores(const Density& density);
 /// E (x - z)^2, for the last coordinate x and its normal score z.
 double score_cost(const Density& density);
 
+/// The Knothe-Rosenblatt map of a density.
+struct ScoreMap {
+  explicit ScoreMap(const Density& density);
+
+  Moments moments;
+  /// Of the marginals on the first 1, 2, ... axes.
+  std::vector<std::vector<double>> masses;
+  std::vector<std::vector<double>> scores;
+};
+
 /// A distance between two densities on one grid that shows any change of shape, so that it cannot
 /// vanish by accident: that between their normal scores, in the units of the first density. For
 /// close densities it is at least about their W2.
-double score_distance(const Density& first, const Density& second);
+double score_distance(const ScoreMap& first, const ScoreMap& second);
 
 }  // namespace gaussgap::continuum

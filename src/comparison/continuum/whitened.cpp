@@ -69,7 +69,7 @@ Whitened::Whitened(const Density& density, const Moments& moments, const Gaussia
 
 void Whitened::find_support(const Matrix& inverse_basis) {
   const std::vector<double>& masses = density_.masses();
-  const double peak = *std::max_element(masses.begin(), masses.end());
+  const double peak = std::exp(density_.peak_log());
   const double threshold = peak * (dimension() == 1 ? 1e-13 : 1e-7);
   const auto centres = centres_of(density_.grid());
   lower_ = upper_ = Vector::Zero(dimension());
