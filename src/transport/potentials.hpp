@@ -9,18 +9,19 @@
 namespace gaussgap::transport {
 
 /// The potentials of a tree's nodes, kept so that moving a subtree and shifting its potentials
-/// costs at most about the square root of the tree's size.
+/// takes a small part of the square root of the tree's size.
 ///
 /// The tree's Euler tour is a circular list in which a subtree is one stretch, whatever its root.
-/// Markers cut the tour into blocks, and a potential is stored relative to its block's offset. A
-/// move relabels the few blocks that it cuts, and shifts the offsets of the others.
+/// Markers cut the tour into blocks, and a potential is stored relative to its block's offset. In
+/// the same way some blocks lead groups, to whose offsets those of the blocks are relative. A move
+/// relabels the few blocks and groups that it cuts, and shifts the offsets of the other groups.
 class Potentials {
  public:
   /// The branches are in depth-first order, followed by the root.
   void assign(std::span<const Branch> branches, std::span<const Cost> potentials);
 
   Cost operator[](Node node) const {
-    return static_cast<Cost>(entries_[node].relative + offset_[entries_[node].block]);
+    return static_cast<Cost>(entries_[node].relative + offset(entries_[node].block));
   }
 
   /// Cuts `arc` above its end `lower`, and uses it to hang that subtree from `parent` by `top`.
@@ -44,13 +45,14 @@ class Potentials {
 
  private:
   using StepId = std::int32_t;
-  using Block = std::int32_t;
+  using BlockId = std::int32_t;
+  using GroupId = std::int32_t;
   /// Offsets wander, so they wrap around; only a sum with one has to be in range.
   using Residue = std::uint64_t;
 
   struct Entry {
     Residue relative;
-    Block block;
+    BlockId block;
     /// One of the steps that reach this node.
     StepId arrival;
   };
@@ -60,24 +62,32 @@ class Potentials {
     StepId previous;
     /// The node whose arrival this is, or nobody().
     Node node;
-    Block block;
+    BlockId block;
+  };
+  struct Block {
+    Residue offset;
+    GroupId group;
+    BlockId next;
   };
 
+  Residue offset(BlockId block) const { return blocks_[block].offset + group_offset_[blocks_[block].group]; }
   /// A spare entry, so that loops over steps need not branch.
   Node nobody() const { return root_ + 1; }
   void link(StepId step, StepId next) {
     steps_[step].next = next;
     steps_[next].previous = step;
   }
-  void set_block(Entry& entry, Block block) {
-    entry.relative += offset_[entry.block] - offset_[block];
+  void set_block(Entry& entry, BlockId block) {
+    entry.relative += offset(entry.block) - offset(block);
     entry.block = block;
   }
   StepId step_before(StepId step) const;
   void set_arrival(Node node, StepId step);
   void extend_block(StepId from);
-  void shift_blocks(Block inner, Block outer, Residue change);
-  void shift_stretch(StepId down, Block block, Residue change);
+  void extend_group(BlockId from);
+  void shift_groups(GroupId inner, GroupId outer, Residue change);
+  void shift_blocks(BlockId first, GroupId group, Residue change);
+  void shift_stretch(StepId down, BlockId block, Residue change);
 
   Node root_ = 0;
   StepId first_marker_ = 0;
@@ -86,8 +96,11 @@ class Potentials {
   /// The node that each step reaches.
   Buffer<Node> heads_;
   Buffer<StepId> tour_;
-  std::vector<Residue> offset_;
-  std::vector<Block> next_block_;
+  Buffer<Block> blocks_;
+  /// The block g << group_bits_ leads the group g.
+  int group_bits_ = 0;
+  std::vector<Residue> group_offset_;
+  std::vector<GroupId> next_group_;
 };
 
 }  // namespace gaussgap::transport
