@@ -44,7 +44,10 @@ double contracted(const Hypotheses& hypotheses, double distance, double elapsed,
   // Any tangent serves. The best touches the profile somewhere below the free growth.
   double touch = under({});
   for (int tries = 0; tries < 12 && touch > 0; ++tries, touch *= 0.6) {
-    least = std::min(least, under(hypotheses.contraction_line(touch * touch)));
+    Line line = hypotheses.contraction_line(touch * touch);
+    // Its own margin covers the rounding of its slope only near where it touches.
+    line.slope += 1e-9 * (std::abs(line.slope) + std::abs(line.intercept) / (touch * touch));
+    least = std::min(least, under(line));
   }
   return least;
 }
@@ -101,7 +104,8 @@ Interval ErrorBounds::bracket(double time, const PathError& error, const MapComp
       exchanged =
           or_infinite(mass * std::pow(lemma_->radius(time, mass) + offset + normal_part, 2));
       // Only the distance of the path's mean from the centre matters, and more raises the bound.
-      const Vector farthest = lemma_->center() + (offset + high) * Vector::Unit(mean.size(), 0);
+      const double reach = offset + high + 2 * proof::epsilon * lemma_->center().norm();
+      const Vector farthest = lemma_->center() + reach * Vector::Unit(mean.size(), 0);
       apart = std::min(
           apart, or_infinite(lemma_->distance(time, error.entropy, map.lipschitz * map.lipschitz,
                                               farthest, std::pow(factor.norm() + high, 2))));

@@ -8,7 +8,6 @@
 #include "cli/commands.hpp"
 #include "cli/launch.hpp"
 #include "input/hdf5.hpp"
-#include "numerics/algebra/blas_setup.hpp"
 #include "parallel/rendezvous.hpp"
 #include "parallel/runtime.hpp"
 #include "sweep/deadline.hpp"
@@ -119,7 +118,6 @@ int main(int argc, char** argv) {
   using namespace gaussgap;
   try {
     listen_for_stop_signal();
-    prepare_blas();
     // Past a limit on file size a write then fails with an error, like one to a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
     const std::vector<std::string> words(argv + 1, argv + argc);

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <random>
 
+#include "bracket/chain/chain_form.hpp"
 #include "bracket/defect_enclosure.hpp"
 #include "bracket/field_models.hpp"
 #include "bracket/flow_bracket.hpp"
@@ -150,6 +151,15 @@ TEST(FlowBracket, RefusesWhatHasNoPath) {
   EXPECT_THROW(FlowBracket(problem_of("(x0^2 + x1^2 + x2^2 + x3^2)^2", 4, 1), Integrals::automatic,
                            Communicator::self()),
                InputError);
+}
+
+TEST(FlowBracket, AChainKeepsTermsThatNearlyCancel) {
+  const Subproblem problem = problem_of(
+      "(x0^2 + x1^2 + x2^2 + x3^2 + (x1-x2)^2 + (x2-x3)^2)/2 + (x0+x1+1e15)*(x0+x1-1e15+8)/2", 4,
+      1);
+  const std::optional<ChainForm> form = chain_form(*problem.dynamics);
+  ASSERT_TRUE(form);
+  EXPECT_EQ(form->slopes[0](Matrix::Zero(1, 2))[0], 4);
 }
 
 TEST(FlowBracketParallel, GivesTheSameDigitsOnAnyRanksAndAfterResuming) {

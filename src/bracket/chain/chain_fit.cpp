@@ -17,6 +17,10 @@ constexpr double chain_tolerance = 3e-4;
 constexpr double chain_solver_tolerance = 1e-6;
 /// Makes k fall off beyond about four standard deviations, where it would only raise xi.
 constexpr double kernel_ridge = 3e-4;
+/// A slope is held back where it is under this share of the map's mean slope.
+constexpr double flat_share = 1.0 / 3;
+constexpr double flat_damping = 1e-5;
+constexpr Index slope_checks = 61;
 constexpr std::size_t most_chain_steps = 200;
 
 class ChainFitter {
@@ -32,6 +36,8 @@ class ChainFitter {
         state_((site_modes + sites_) * sites_),
         evaluations_left_(5e3 + 3e5 / (1 + std::pow(static_cast<double>(sites_) / 24, 3))) {
     for (int n = 0; n < 3; ++n) tables_[n] = path_.basis.values(rule_.nodes, n);
+    checked_slopes_ =
+        path_.basis.values(Vector::LinSpaced(slope_checks, -box_radius, box_radius), 1);
     const Vector weights =
         rule_.weights.cwiseProduct(rule_.nodes.cwiseAbs2().unaryExpr(&tempering));
     projection_ =
@@ -115,6 +121,23 @@ class ChainFitter {
            slopes.cwiseInverse().norm();
   }
 
+  /// A steep well flattens the far tails of a map, where the projection has too little weight to
+  /// keep it rising. So the rate of a small slope is penalised, which leaves a map at rest as it
+  /// is.
+  void hold_back_flat_slopes(Sample& at) const {
+    const Matrix slopes = matrix_product(checked_slopes_, at.maps);
+    for (Index i = 0; i < sites_; ++i) {
+      const double threshold = flat_share * at.lines(i, 1);
+      if (slopes.col(i).minCoeff() >= threshold) continue;
+      const Eigen::ArrayXd shortfall = (threshold / slopes.col(i).array() - 1).max(0);
+      Matrix metric = Matrix::Identity(site_modes, site_modes);
+      add_weighted_squares(checked_slopes_, Vector(flat_damping * shortfall.square().square()),
+                           metric);
+      at.map_rate.col(i) = solve(metric, at.map_rate.col(i));
+      if (!(slopes.col(i).minCoeff() > 0)) at.map_rate.col(i).setConstant(NAN);
+    }
+  }
+
   Sample sample(const Values& values) {
     --evaluations_left_;
     const Eigen::Map<const Matrix> state(values.data(), site_modes + sites_, sites_);
@@ -138,6 +161,7 @@ class ChainFitter {
     }
     at.map_rate = matrix_product(projection_, rest);
     if (!(slope > 0).all()) at.map_rate.setConstant(NAN);
+    hold_back_flat_slopes(at);
     const Vector fading = (form_.beta * slopes).cwiseInverse() - drag.diagonal();
     at.carry =
         -(slopes.cwiseInverse().asDiagonal() * (drag + fading.asDiagonal() * at.correlation));
@@ -196,6 +220,7 @@ class ChainFitter {
   ChainSteps path_;
   AxisRule rule_;
   std::array<Matrix, 3> tables_;  ///< of the modes and their derivatives
+  Matrix checked_slopes_;         ///< of the modes, at evenly spaced places
   Matrix projection_;
   Matrix to_line_;  ///< each mode's mean, and its mean slope
   Vector units_;    ///< in which the solver holds each map

@@ -9,6 +9,7 @@ std::optional<ChainForm> chain_form(const Dynamics& dynamics) {
   const Potential* potential = dynamics.potential();
   if (potential == nullptr || potential->formula() == nullptr) return std::nullopt;
   formula::Expressions written = potential->formula()->expressions();
+  const formula::Graph& source = potential->formula()->expressions().graph;
   formula::Graph& graph = written.graph;
   ChainForm form{Matrix::Zero(written.variables, written.variables), {}, dynamics.beta()};
   std::vector<std::vector<formula::Operand>> on_site(written.variables);
@@ -21,14 +22,17 @@ std::optional<ChainForm> chain_form(const Dynamics& dynamics) {
         proof::Polynomial::expand(graph, summand.node);
     if (!expanded) return std::nullopt;
     for (const auto& [axes, coefficient] : expanded->terms()) {
-      const double weight = summand.weight * coefficient.value;
-      if (axes.empty()) continue;
-      if (axes.front() == axes.back()) {
-        const auto power = static_cast<double>(axes.size());
-        on_site[axes[0]].push_back({graph.power(graph.variable(axes[0]), power), weight});
-      } else {
-        form.springs(axes[0], axes[1]) = form.springs(axes[1], axes[0]) += weight;
-      }
+      if (axes.empty() || axes.front() == axes.back()) continue;
+      form.springs(axes[0], axes[1]) = form.springs(axes[1], axes[0]) +=
+          summand.weight * coefficient.value;
+    }
+    // The rest comes from the formula itself, since the expansion drops what nearly cancels.
+    for (const int site : support) {
+      const auto others_at_zero = [&](formula::NodeId id) -> std::optional<formula::NodeId> {
+        const bool other = source[id].op == formula::Op::variable && source[id].number != site;
+        return other ? std::optional(graph.constant(0)) : std::nullopt;
+      };
+      on_site[site].push_back({graph.import(source, summand.node, others_at_zero), summand.weight});
     }
   }
   for (int site = 0; site < written.variables; ++site) {

@@ -1,12 +1,13 @@
 #include "numerics/algebra/blas.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "base/errors.hpp"
-#include "numerics/algebra/blas_setup.hpp"
 
 // Fortran takes every argument by reference, and the lengths of its strings last.
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
@@ -32,9 +33,19 @@ void dgesdd_(const char&, const int&, const int&, double*, const int&, double*, 
 namespace gaussgap {
 namespace {
 
-/// Every call has a size, so none comes before the preparation.
+/// The ranks already fill the cores. Only these libraries start threads of their own accord.
+void use_one_thread() {
+  [[maybe_unused]] static const bool done = [] {
+    for (const char* name : {"openblas_set_num_threads", "MKL_Set_Num_Threads"}) {
+      if (void* setter = dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)(int)>(setter)(1);
+    }
+    return true;
+  }();
+}
+
+/// Every call has a size, so this is where the threads are limited.
 int blas_size(Index count) {
-  prepare_blas();
+  use_one_thread();
   if (count > INT32_MAX) throw ComputeError("a matrix has {} rows, too many for BLAS", count);
   return static_cast<int>(count);
 }

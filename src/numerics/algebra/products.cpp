@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "numerics/algebra/avx512_products.hpp"
 #include "numerics/algebra/blas.hpp"
-#include "numerics/algebra/blas_setup.hpp"
 #include "numerics/simd/pack.hpp"
 #include "numerics/simd/vector_math.hpp"
 
@@ -13,8 +13,12 @@ namespace {
 
 /// Whether BLAS is the faster, for a tall block and a small matrix of this shape.
 bool is_wide(Index rows, Index columns) {
-  if (blas_has_small_kernels()) return std::min(rows, columns) >= 3 && rows * columns >= 64;
   return std::min(rows, columns) >= 12 && rows * columns >= 3000;
+}
+
+/// The same for AVX-512, whose tiles a smaller matrix would leave half empty.
+bool suits_avx512(Index rows, Index columns) {
+  return std::min(rows, columns) >= 3 && rows * columns >= 64 && avx512::is_available();
 }
 
 // The tiles below keep as many sums as fit sixteen vector registers.
@@ -122,6 +126,7 @@ GAUSSGAP_VECTORISED void add_narrow_cross_products(const PointsIn& left, const P
 }  // namespace
 
 void multiply_rows(const PointsIn& tall, const PointsIn& right, MatrixOut product) {
+  if (suits_avx512(right.rows(), right.cols())) return avx512::multiply_rows(tall, right, product);
   if (!is_wide(right.rows(), right.cols())) return multiply_narrow(tall, right, product);
   add_product(tall, right, Transposed::neither, 0, product);
 }
@@ -142,6 +147,8 @@ void RightFactor::multiply(const PointsIn& tall, MatrixOut product) const {
 }
 
 void add_cross_products(const PointsIn& left, const PointsIn& right, MatrixOut sums) {
+  if (suits_avx512(sums.rows(), sums.cols()))
+    return avx512::add_cross_products(left, right, sums, false);
   if (!is_wide(sums.rows(), sums.cols())) return add_narrow_cross_products(left, right, sums);
   add_product(left, right, Transposed::left, 1, sums);
 }
@@ -161,22 +168,24 @@ GAUSSGAP_VECTORISED void scale_rows(const PointsIn& rows, const Eigen::Ref<const
 void add_weighted_squares(const PointsIn& rows, const Eigen::Ref<const Vector>& weights,
                           MatrixOut sums) {
   const Index size = rows.cols();
+  if (suits_avx512(size, size)) {
+    Matrix scaled(rows.rows(), size);
+    scale_rows(rows, weights, scaled);
+    avx512::add_cross_products(rows, scaled, sums, true);
+    return mirror_lower(sums);
+  }
   constexpr Index widest_narrow = 128;
-  if (!blas_has_small_kernels() && size > widest_narrow && (weights.array() >= 0).all()) {
+  if (size > widest_narrow && (weights.array() >= 0).all()) {
     Matrix scaled(rows.rows(), size);
     scale_rows(rows, Vector(weights.cwiseSqrt()), scaled);
     add_lower_gram(scaled, sums);
     return mirror_lower(sums);
   }
-  // The lower triangle in tiles, each small enough for BLAS to take without copying.
-  constexpr Index tile_height = 144;
-  Matrix scaled(rows.rows(), blas_has_small_kernels() ? 8 : 3);
+  Matrix scaled(rows.rows(), 3);
   for_blocks({0, size}, scaled.cols(), [&](Index first, Index count) {
     scale_rows(rows.middleCols(first, count), weights, scaled.leftCols(count));
-    for_blocks({first, size}, tile_height, [&](Index top, Index height) {
-      add_cross_products(rows.middleCols(top, height), scaled.leftCols(count),
-                         sums.block(top, first, height, count));
-    });
+    add_cross_products(rows.rightCols(size - first), scaled.leftCols(count),
+                       sums.block(first, first, size - first, count));
   });
   mirror_lower(sums);
 }
