@@ -291,3 +291,15 @@ def test_check_names_the_fault(gaussgap, text, message):
     write_table(gaussgap, y=[0, 3, 1], x=[-1, 0, 2], g="abb", one="aaa", mixed=[1, "low", 2])
     case = gaussgap.case(text if "[posterior" in text else text + "[posterior]")
     assert message in gaussgap("check", case, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("offset", "weight", "mean"), [(1e7, 1, -5e6 - 1e-7), (1e9, 1, -5e8), (1e18, 1e-18, -1)]
+)
+def test_a_probit_row_far_on_the_wrong_side(gaussgap, offset, weight, mean):
+    # Far out the loss has the slope t + 1/t.
+    write_table(gaussgap, y=[0])
+    result = fit(
+        gaussgap, target("probit", "[]", f"offset = {offset}\nweights = {weight}", prior_sd=1)
+    )
+    assert abs(result["mean"][0] - mean) <= result["error"][0] < 0.01

@@ -194,7 +194,7 @@ Certificate certify_moments(const Dynamics& dynamics, const Moments& moments, co
           : certify_any_potential(dynamics, Gaussian(moments.mean, moments.covariance), ranks);
   if (std::isinf(certificate.upper.euclidean)) {
     certificate.reason =
-        fmt::format("a regression with {} is not log-concave",
+        fmt::format("a regression with {} need not be log-concave",
                     model->prior().is_normal_or_flat() ? "an unknown sigma" : "Student-t priors");
   }
   return certificate;

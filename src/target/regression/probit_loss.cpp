@@ -103,8 +103,12 @@ double sum_of_losses(const double* predictors, const double* slopes, const doubl
 /// It leaves the variance of l' in slope_rest.
 void expand_on_panels(Index row, double centre, double spread, RowExpansions& result) {
   constexpr double lowest = -12;  // below which l' and l'' are under 1e-30
+  // Far to the right the panels are laid out in Z, since t would round Z's digits away.
+  const bool far = centre >= 16 * spread;
   GradedRule rule =
-      graded_rule(centre, spread, lowest, [](double t) { return std::max(strip, t / 2); });
+      far ? graded_rule(0, 1, -INFINITY, [](double) { return 2.0; })
+          : graded_rule(centre, spread, lowest, [](double t) { return std::max(strip, t / 2); });
+  if (far) rule.points = centre + spread * rule.normals.array();
   Vector curvatures(rule.points.size());
   hazard_derivatives(as_span(rule.points), curvatures.data());
   result.slope[row] = rule.weights.dot(rule.points);
