@@ -4,9 +4,29 @@
 #include "formula/graph.hpp"
 #include "formula/proof/prove.hpp"
 #include "formula/proof/suspects.hpp"
+#include "formula/proof/time_range.hpp"
 #include "target/formula_potential.hpp"
 
 namespace gaussgap {
+namespace {
+
+/// V with a number in no special position for each part that depends on t alone, so that a term
+/// shows which only a pulse switches on.
+Formula with_clocks_running(const Formula& moving) {
+  const formula::Expressions& written = moving.expressions();
+  formula::Expressions still{{}, {}, written.variables - 1};
+  const std::vector<formula::NodeId> clocks =
+      proof::clocks_of(written.graph, written.roots, still.variables);
+  still.roots = {still.graph.import(written.graph, written.roots[0], [&](formula::NodeId id) {
+    const auto clock = std::ranges::lower_bound(clocks, id);
+    const double value = 0.37 + 0.11 * static_cast<double>(clock - clocks.begin());
+    return clock != clocks.end() && *clock == id ? std::optional(still.graph.constant(value))
+                                                 : std::nullopt;
+  })};
+  return Formula(std::move(still));
+}
+
+}  // namespace
 
 Formula frozen_at(const Formula& moving, double time) {
   const formula::Expressions& written = moving.expressions();
@@ -60,6 +80,7 @@ FormulaDrift::FormulaDrift(const Formula& potential, double beta, double horizon
   for (const double share : {0.137, 0.862}) {
     require_continuous(frozen_at(potential, std::isfinite(horizon) ? share * horizon : share));
   }
+  require_continuous(with_clocks_running(potential));
 }
 
 void FormulaDrift::drift(const PointsIn& points, double time, MatrixOut drifts) const {

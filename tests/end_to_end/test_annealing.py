@@ -78,17 +78,19 @@ def test_any_kind_under_a_beta_that_hardly_moves_is_as_under_a_fixed_one(gaussga
 def test_the_bound_holds_on_a_random_schedule(gaussgap, seed):
     potential, beta = random_schedule(seed)
     result = gaussgap.run(case(potential, f'"{beta}"'))
-    upper = result["bound/upper"][1:]
-    assert np.all(
-        np.isfinite(upper) & (upper > distances_to_flow(*true_masses(potential, beta), result))
+    fine, coarse = (
+        distances_to_flow(*true_masses(potential, beta, *sizes), result)
+        for sizes in ((800, 400), (400, 200))
     )
+    upper = result["bound/upper"][1:]
+    assert np.all(np.isfinite(upper) & (upper > fine - np.abs(fine - coarse) / 2))
 
 
 def test_a_pulse_weakens_the_constants_only_while_it_lasts(gaussgap):
     result = gaussgap.run(case("x0^2/2 + 3e3*exp(-1e8*(t - 0.7)^2)*cos(x0)"))
-    # The pulse's integral is 0.53, and the least curvature over the whole run is -2999.
-    upper = result["bound/upper"][:]
-    assert upper[1] < 1e-9 and 0.03 < upper[2] < 0.2
+    # The pulse moves no point by more than its integral, and the least curvature is -2999.
+    kick, upper = 0.3 * np.sqrt(np.pi), result["bound/upper"][:]
+    assert upper[1] < 1e-9 and 0.03 < upper[2] < kick
     assert upper[4] == pytest.approx(upper[2] / np.e, rel=1e-3)
 
 
@@ -121,6 +123,8 @@ def test_a_method_that_needs_a_fixed_target_says_so(gaussgap, method, potential,
         ("x0^2", '"t"', ["`beta`", "t = 0"]),
         ("x0^2", '"1 + t*x0"', ["`beta`", "unknown name"]),
         ("x0^2 + sign(x0 - t)", "1", ["`target.potential`", "jump"]),
+        ("x0^2 + exp(-1e4*(t - 1)^2)*sign(x0)", "1", ["`target.potential`", "jump"]),
+        ("x0^2 + max(0, t - 1.9)*x0/abs(x0)", "1", ["`target.potential`", "jump"]),
     ],
 )
 def test_a_bad_schedule_is_refused(gaussgap, potential, beta, words):

@@ -50,7 +50,7 @@ class MovingRules {
     std::vector<Piece> varying;
     for (const auto& [term, factors] : terms_) {
       if (graph_[term].degree_at_most(1)) continue;
-      const Interval range = factor_range(graph_.sum(factors));
+      const Interval range = factor_range(in_time(graph_.sum(factors)));
       if (!range.finite()) return {};
       const double least = std::clamp(0.0, range.lo, range.hi);
       steady.push_back({term, least});
@@ -84,15 +84,19 @@ class MovingRules {
     return support.empty() || support.front() >= dimension_;
   }
 
-  /// Of an expression in the clocks.
-  Interval range_of(NodeId id) {
-    if (graph_[id].op == Op::constant) return Interval::point(graph_[id].number);
-    const NodeId in_time = graph_.import(graph_, id, [&](NodeId part) -> std::optional<NodeId> {
+  /// An expression in the clocks, with their formulas put back.
+  NodeId in_time(NodeId id) {
+    return graph_.import(graph_, id, [&](NodeId part) -> std::optional<NodeId> {
       if (graph_[part].op != Op::variable) return std::nullopt;
       return clocks_[static_cast<std::size_t>(graph_[part].number) - dimension_];
     });
+  }
+
+  /// Of an expression in the time.
+  Interval range_of(NodeId id) {
+    if (graph_[id].op == Op::constant) return Interval::point(graph_[id].number);
     const std::vector<double> unused(dimension_);
-    return ranges_in_time(graph_, {in_time}, {0, horizon_}, time_range_parts, unused).front();
+    return ranges_in_time(graph_, {id}, {0, horizon_}, time_range_parts, unused).front();
   }
 
   /// The same, but an end is 0 if the ends of the summands cancel there to within their own
@@ -180,7 +184,7 @@ class MovingRules {
         double own = 0;
         for (const NodeId slope : formula::gradient(graph_, gap->node(graph_), dimension_)) {
           if (!is_of_clocks(slope)) return std::nullopt;
-          own += std::pow(range_of(slope).magnitude(), 2);
+          own += std::pow(range_of(in_time(slope)).magnitude(), 2);
         }
         square = std::max(square, own);
       }
