@@ -7,6 +7,8 @@ import numpy as np
 from .arrays import Array
 from .result import Run
 
+# Values of W2 between the flows, each with its error; the more trusted first.
+ON_ALL_OF_SPACE = ("w2/continuum", "hermite/w2")
 THESIS_CURVES = ("u1", "u2", "u3")
 # The thesis's curves are integrated to 1%, so a smaller shortfall shows nothing.
 _CURVE_ACCURACY = 0.01
@@ -37,13 +39,14 @@ def has_finite(run: Run, path: str) -> bool:
 
 
 def truth_of(run: Run) -> Truth | None:
+    for path in ON_ALL_OF_SPACE:
+        if has_finite(run, path):
+            value = run[path]
+            return Truth(value["time"].values, value.values, run[f"{path}_error"].values, True)
     if not has_finite(run, "w2/grid"):
         return None
-    w2 = run["w2"]
-    time = w2["time"].values
-    if has_finite(run, "w2/continuum"):
-        return Truth(time, w2["continuum"].values, w2["continuum_error"].values, continuum=True)
-    return Truth(time, w2["grid"].values, np.zeros(len(time)), continuum=False)
+    value = run["w2/grid"]
+    return Truth(value["time"].values, value.values, np.zeros(len(value)), continuum=False)
 
 
 def assumptions(run: Run, path: str = "bound/upper") -> list[str]:

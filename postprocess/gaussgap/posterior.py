@@ -56,7 +56,7 @@ def labels(run: Run) -> list[str]:
 
 def with_contrasts(run: Run, path: str) -> xr.Dataset:
     """The summaries in that group, with a further row for each contrast."""
-    group = run[path]
+    group: xr.Dataset = run[path]
     if f"{path}/contrasts" not in run:
         return group
     return xr.Dataset(

@@ -21,7 +21,7 @@ _MOST_CAUSES = 20
 _MOST_RANGES = 200
 _MEMBER_COLUMNS = (
     *("status", "w2.continuum", "w2.continuum_error", "w2.grid", "bound.upper"),
-    *("bracket.lower", "bracket.upper"),
+    *("bracket.lower", "bracket.upper", "hermite.w2", "hermite.w2_error"),
     *("coupling.upper", "posterior.estimate", "posterior.upper", "time", "seconds"),
 )
 

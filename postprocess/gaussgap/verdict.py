@@ -52,13 +52,14 @@ def _between(run: Run) -> str:
 
 def _of_flows(run: Run) -> str:
     opening = f"at t = {run.final('time'):g} the Gaussian flow is"
-    upper, continuum, grid = map(run.final, ("bound.upper", "w2.continuum", "w2.grid"))
+    column = "hermite.w2" if math.isnan(run.final("w2.continuum")) else "w2.continuum"
+    upper, continuum, grid = map(run.final, ("bound.upper", column, "w2.grid"))
     bracketed = math.isfinite(run.final("bracket.upper"))
     best = "bracket/upper" if bracketed else "bound/upper"
     if math.isinf(continuum):
         return f"{opening} infinitely far from the exact flow in W2"
     if math.isfinite(continuum):
-        distance = text.with_error(continuum, run.final("w2.continuum_error"))
+        distance = text.with_error(continuum, run.final(f"{column}_error"))
         return f"{opening} {distance} from the exact flow in W2, {_limit(run, best)}"
     if math.isfinite(grid):
         return (
@@ -72,10 +73,10 @@ def _of_flows(run: Run) -> str:
     if math.isfinite(upper):
         ground = _condition(run) or "by a proved bound"
         return f"{opening} within {text.bound(upper)} of {flow} in W2, {ground}"
-    for column in ("coupling.upper", "bound.statistical"):
-        if math.isfinite(run.final(column)):
+    for statistical in map(run.final, ("coupling.upper", "bound.statistical")):
+        if math.isfinite(statistical):
             return (
-                f"{opening} within {text.bound(run.final(column))} of {flow} in W2 by a "
+                f"{opening} within {text.bound(statistical)} of {flow} in W2 by a "
                 "statistical bound, and no proved bound applies"
             )
     if math.isinf(upper) and "posterior" not in run:

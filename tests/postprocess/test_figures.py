@@ -30,7 +30,8 @@ def words_of(figure):
     return " ".join(text.get_text() for text in figure.texts).replace("\n", " ")
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != ANIMATION])
+# A sweep of format 1 has no stacked series.
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in (ANIMATION, "series")])
 def test_every_kind_is_labelled_and_fits_on_its_page(kind, run, sweep):
     figure = gaussgap.plot(sweep if KINDS[kind].of_sweep else run, kind)
     figure.canvas.draw()

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..distances import has_finite
+from ..distances import ON_ALL_OF_SPACE, has_finite
 from ..errors import NotInResult, ResultError, not_among
 from ..result import Run, Sweep
 from . import distances, fields, intervals, methods, series, sweeps, thesis
@@ -183,7 +183,8 @@ def _is_dull(result: Run | Sweep, name: str) -> bool:
     if isinstance(result, Sweep):
         return name == "series" and not series.has_usual_series(result)
     bounded = "bound/upper" in result and np.isfinite(result["bound/upper"].values[1:]).any()
-    measured = _with_any("w2/grid", "bracket/upper", "coupling/upper", "bound/statistical")(result)
+    others = ("w2/grid", "bracket/upper", "coupling/upper", "bound/statistical")
+    measured = _with_any(*ON_ALL_OF_SPACE, *others)(result)
     flows = sum(f"{flow}/mean" in result for flow in ("gaussian_flow", "fokker_planck"))
     return {
         "distance": not bounded and not measured,

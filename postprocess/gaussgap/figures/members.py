@@ -13,6 +13,7 @@ from .sheet import Axes, Options, Sheet
 
 _LABELS = {
     "w2.continuum": "final $W_2$",
+    "hermite.w2": "final $W_2$ by Hermite's expansion",
     "w2.grid": "final $W_2$ on the grid",
     "bound.upper": "final bound on $W_2$",
     "bracket.lower": "final lower end of the bracket",
@@ -23,9 +24,13 @@ _LABELS = {
     **{f"thesis.u{k}": f"conjecture $u^{k}$" for k in "123"},
 }
 # A value and the bound that may be set against it.
-PAIRS = (("w2.continuum", "bound.upper"), ("posterior.estimate", "posterior.upper"))
+PAIRS = (
+    ("w2.continuum", "bound.upper"),
+    ("hermite.w2", "bound.upper"),
+    ("posterior.estimate", "posterior.upper"),
+)
 _ALONE = (
-    *("w2.continuum", "w2.grid", "bracket.upper", "bound.upper", "coupling.upper"),
+    *("w2.continuum", "hermite.w2", "w2.grid", "bracket.upper", "bound.upper", "coupling.upper"),
     *("posterior.estimate", "gaussian_flow.residual", "fokker_planck.kl_to_target", "seconds"),
 )
 _OF_A_METHOD = ("w2_to_flow", "w2_to_target", "upper")

@@ -27,6 +27,7 @@ from .sheet import (
 NAMES = {
     "fokker_planck": "exact flow",
     "gaussian_flow": "Gaussian flow",
+    "hermite": "exact flow by Hermite's expansion",
     "ula": "ULA",
     "mala": "MALA",
     "svgd": "SVGD",

@@ -8,13 +8,14 @@ from matplotlib.patches import Patch
 
 from .. import text
 from ..arrays import Array
+from ..distances import ON_ALL_OF_SPACE
 from ..errors import NotInResult, ResultError, not_among
 from ..result import Sweep
 from .members import Key, Members, facet_panels, quotient
 from .sheet import TIME, Axes, Sheet, drawable
 from .sweeps import INFINITE, colour_scale
 
-_USUAL = ("w2/continuum", "w2/grid", "bracket/upper", "bound/upper", "gaussian_flow/residual")
+_USUAL = (*ON_ALL_OF_SPACE, "w2/grid", "bracket/upper", "bound/upper", "gaussian_flow/residual")
 # More than a figure has pixels for.
 _MOST_ROWS = 1000
 
