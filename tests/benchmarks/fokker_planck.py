@@ -1,6 +1,6 @@
 """The Fokker-Planck solver beside SciPy's expm_multiply, which is what FPlanck calls.
 
-Usage: fokker_planck.py [scipy] [ranks] [memory] [long] [--full]
+Usage: fokker_planck.py [scipy] [ranks] [memory] [long] [--full] [--other PROGRAM]
 
 SciPy takes ten minutes on a stiff problem, so it is timed over its first outputs, all of which
 cost alike, unless --full is given. The rest of its answer then comes from the cells that still
@@ -106,13 +106,15 @@ def scipy_run(problem: Problem, timed_outputs: int) -> tuple[float, Array]:
     return seconds, mass.reshape(potential.shape)
 
 
-def run(case: str, ranks: int = 1) -> tuple[harness.Measurement, Array]:
+def run(
+    case: str, ranks: int = 1, program: Path = harness.PROGRAM
+) -> tuple[harness.Measurement, Array]:
     """A whole process, and the final masses."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "case.toml")
         path.write_text(case)
         output = Path(folder, "result.h5")
-        measurement = harness.gaussgap("run", path, "-o", output, ranks=ranks)
+        measurement = harness.measure([program, "run", path, "-o", output], ranks)
         with h5py.File(output) as result:
             return measurement, result["fokker_planck/mass"][-1]
 
@@ -132,7 +134,7 @@ def against_scipy(full: bool) -> None:
     harness.print_table(header, map(row, problems))
 
 
-def two_ranks() -> None:
+def two_ranks(other: Path | None) -> None:
     def seconds(problem: Problem) -> list[float]:
         return [min(run(problem.case(), ranks)[0].seconds for _ in range(3)) for ranks in (1, 2)]
 
@@ -141,10 +143,12 @@ def two_ranks() -> None:
 
     def row(problem: Problem) -> list[object]:
         one, two = seconds(problem)
-        return [problem.label(), one, two, one / two, (one - launch_one) / (two - launch_two)]
+        gains = [one / two, (one - launch_one) / (two - launch_two)]
+        earlier = other and min(run(problem.case(), 1, other)[0].seconds for _ in range(3))
+        return [problem.label(), one, two, *gains, earlier or "-"]
 
     problems = [GAUSSIAN, replace(GAUSSIAN, end=10.0), QUARTIC, replace(QUARTIC, end=10.0)]
-    header = ["Problem", "One rank, s", "Two ranks, s", "Ratio", "Without start-up"]
+    header = ["Problem", "One rank, s", "Two ranks, s", "Ratio", "Without start-up", "Other, s"]
     harness.print_table(header, map(row, problems))
 
 
@@ -183,10 +187,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["scipy", "ranks", "memory", "long"])
     parser.add_argument("--full", action="store_true")
+    parser.add_argument("--other", type=Path, help="another gaussgap, such as version 0.1.0")
     arguments = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {
         "scipy": lambda: against_scipy(arguments.full),
-        "ranks": two_ranks,
+        "ranks": lambda: two_ranks(arguments.other),
         "memory": memory,
         "long": long_runs,
     }

@@ -17,7 +17,8 @@ import numpy as np
 
 NOISE = 0.01
 REPEATS = 3
-# Of nine updated means in ten, in standard deviations. JAX takes the fewest fixed steps that reach it.
+# Of nine updated means in ten, in standard deviations.
+# JAX takes the fewest fixed steps that reach it.
 ACCURACY = 1e-5
 
 

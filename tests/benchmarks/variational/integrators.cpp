@@ -74,7 +74,7 @@ PetscErrorCode petsc_rate(TS /*stepper*/, PetscReal time, Vec state, Vec rate, v
 Path by_petsc(const Problem& problem, const Dynamics& dynamics, double tolerance, TSType type) {
   RateContext context{{dynamics, {}, Communicator::self()}};
   Vector state = problem.start();
-  Vector output = state;
+  Vector output(state.size());
   const auto size = static_cast<PetscInt>(state.size());
   PetscHandle<Vec, VecDestroy> solution;
   PetscHandle<Vec, VecDestroy> interpolated;
