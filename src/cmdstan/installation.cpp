@@ -30,7 +30,7 @@ bool holds(const fs::path& folder, const char* part) {
 
 fs::path find_root() {
   constexpr const char* landmark = "stan/src/stan/model/model_header.hpp";
-  if (const std::string named = environment("CMDSTAN"); !named.empty()) {
+  if (std::string named = environment("CMDSTAN"); !named.empty()) {
     if (holds(named, landmark)) return named;
     throw InputError("CMDSTAN names {}, which is no CmdStan: it lacks {}", named, landmark);
   }

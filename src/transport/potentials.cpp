@@ -12,7 +12,8 @@ void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> 
   // Measured. A step costs more to relabel than a block, and that more than a group to shift.
   const auto length = static_cast<StepId>(14 + 0.015 * std::sqrt(root_));
   const BlockId blocks = (first_marker_ + length - 1) / length;
-  group_bits_ = std::max(4, static_cast<int>(std::bit_width(static_cast<unsigned>(blocks))) / 2 - 2);
+  group_bits_ =
+      std::max(4, static_cast<int>(std::bit_width(static_cast<unsigned>(blocks))) / 2 - 2);
   const GroupId groups = ((blocks - 1) >> group_bits_) + 1;
   group_offset_.assign(groups, 0);
   next_group_.resize(groups);

@@ -70,7 +70,9 @@ class Potentials {
     BlockId next;
   };
 
-  Residue offset(BlockId block) const { return blocks_[block].offset + group_offset_[blocks_[block].group]; }
+  Residue offset(BlockId block) const {
+    return blocks_[block].offset + group_offset_[blocks_[block].group];
+  }
   /// A spare entry, so that loops over steps need not branch.
   Node nobody() const { return root_ + 1; }
   void link(StepId step, StepId next) {

@@ -87,10 +87,10 @@ class Gaussgap:
         """Stops a run at a checkpoint after one step on each number of ranks, and ends it on the
         last of them. Returns its open result."""
         output = self.folder / f"resumed{next(self._numbers)}.h5"
-        command = ("run", self.case(case), "-o", output, *arguments)
+        command = ("run", self.case(case), "-o", output)
         for count in ranks[:-1]:
-            self(*command, "--wall-time", "0", ranks=count, status=3)
-        self(*command, ranks=ranks[-1])
+            self(*command, "--wall-time", "0", *arguments, ranks=count, status=3)
+        self(*command, *arguments, ranks=ranks[-1])
         return h5py.File(output)
 
 

@@ -110,7 +110,10 @@ class Product:
             ]
             grid += f"\nlower = {lower}\nupper = {upper}\nboundary = {kinds}"
         return f"""
-            target = {{ kind = "drift", dimension = {size}, drift = {drift}, diffusion = {diffusion} }}
+            target.kind = "drift"
+            target.dimension = {size}
+            target.drift = {drift}
+            target.diffusion = {diffusion}
             start = {{ {start} }}
             time = {{ end = {self.end}, record_every = {self.end / RECORDS} }}
             gaussian_flow = {{ enabled = false }}

@@ -54,7 +54,8 @@ def test_two_axes_survive_independently(gaussgap, propagator):
 
 
 def test_the_last_survivors_keep_their_digits(gaussgap):
-    table = 'lower = -1\nupper = 1\ncells = 50\nboundary = "absorbing"\nstart = { potential = "-log(cos(pi*x0/2))" }'
+    table = 'lower = -1\nupper = 1\ncells = 50\nboundary = "absorbing"'
+    table += '\nstart = { potential = "-log(cos(pi*x0/2))" }'
     result = gaussgap.run(case(potential("0*x0"), 200, table))
     # The start is the slowest mode of the cells too.
     rate = (2 * np.sin(np.pi / 100) * 25) ** 2

@@ -46,7 +46,8 @@ def linear_covariance(slope, diffusion, time=1.0):
 def test_the_covariance_is_of_second_order(gaussgap, slope, diffusion, stencil, cells):
     errors = []
     for count in (cells, cells * 3 // 2):
-        table = f'lower = -5.5\nupper = 5.5\ncells = {count}\nboundary = "reflecting"\ncontinuum = false'
+        table = f"lower = -5.5\nupper = 5.5\ncells = {count}"
+        table += '\nboundary = "reflecting"\ncontinuum = false'
         flow = gaussgap.run(linear_case(slope, diffusion, table, 0.4))["fokker_planck"]
         errors.append(
             np.abs(flow["covariance"][-1] - linear_covariance(slope, diffusion, 0.4)).max()
@@ -149,11 +150,19 @@ def test_ranks_propagators_and_a_resume_agree(gaussgap, diffusion):
 
 def test_an_inertial_particle_crosses_its_barrier_in_a_long_run(gaussgap):
     text = """
-        target = { kind = "drift", dimension = 2, drift = ["x1", "x0 - x0^3 - x1"], diffusion = [0, 0.03] }
         start = { mean = [1, 0], covariance = [0.015, 0.03] }
         time = { end = 1e4, record_every = 5e3 }
         gaussian_flow = { enabled = false }
-        fokker_planck = { lower = [-1.8, -1.1], upper = [1.8, 1.1], cells = [112, 96], continuum = false }
+        [target]
+        kind = "drift"
+        dimension = 2
+        drift = ["x1", "x0 - x0^3 - x1"]
+        diffusion = [0, 0.03]
+        [fokker_planck]
+        lower = [-1.8, -1.1]
+        upper = [1.8, 1.1]
+        cells = [112, 96]
+        continuum = false
         """
     mean = gaussgap.run(text)["fokker_planck/mean"][:, 0]
     # Kramers's rate, for a barrier of 0.25 / 0.03 and a friction of 1.

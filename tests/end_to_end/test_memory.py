@@ -55,7 +55,7 @@ def test_a_refusal_comes_first_and_names_the_key(gaussgap, limit, text, key):
 
 
 def test_a_run_that_is_only_just_admitted_ends(gaussgap):
-    path, kilobytes = gaussgap.case(LONG_SERIES), 450_000
+    path, kilobytes = gaussgap.case(LONG_SERIES), 560_000
     refusal = run_after(gaussgap, f"ulimit -v {kilobytes};", path).stderr
     needed, free = map(float, re.findall(r"(\S+) MB", refusal))
     done = run_after(gaussgap, f"ulimit -v {int(kilobytes + 1000 * (needed - free + 2))};", path)

@@ -156,18 +156,15 @@ def test_an_unfinished_run_is_reported_as_such(gaussgap, arguments, status, open
 
 
 def test_one_command_reproduces_a_thesis_case_walled_and_open(gaussgap):
-    script = [ROOT / "jobs/thesis.sh", gaussgap.folder, "bimodal_symmetric"]
+    script = [ROOT / "jobs/thesis.sh", gaussgap.folder, "generic"]
     environment = {**gaussgap.environment, "GAUSSGAP": str(PROGRAM), "PYTHON": sys.executable}
     subprocess.run(script, env=environment, check=True, capture_output=True)
     rows = {}
     for box in ("walled", "open"):
         folder = gaussgap.folder / box
-        assert sorted(path.stem[-2:] for path in folder.glob("figure_5_*.pdf")) == [
-            "14",
-            "15",
-            "16",
-        ]
+        figures = sorted(path.stem for path in folder.glob("figure_*.pdf"))
+        assert figures == ["figure_5_01", "figure_5_02", "figure_5_12a"]
         (rows[box],) = csv.DictReader(io.StringIO((folder / "table_5_4.csv").read_text()))
-    assert float(rows["walled"]["w2.grid"]) == pytest.approx(2.249639, abs=1e-4)
+    assert float(rows["walled"]["w2.grid"]) == pytest.approx(0.270155, abs=1e-4)
     assert "bound.upper" not in rows["walled"]
-    assert 2 < float(rows["open"]["w2.continuum"]) < float(rows["open"]["bound.upper"]) < np.inf
+    assert 0.15 < float(rows["open"]["w2.continuum"]) < float(rows["open"]["bound.upper"]) < np.inf

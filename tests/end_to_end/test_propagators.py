@@ -52,7 +52,7 @@ def test_a_grid_with_slow_factors_takes_multigrid(gaussgap):
 
 
 @pytest.mark.parametrize(
-    "options", ["-pc_type lu", "-pc_type gamg", "-ksp_type bcgs -pc_type mg -ksp_rtol 1e-2"]
+    "options", ["-pc_type lu", "-pc_type gamg", "-ksp_type lgmres -pc_type mg -ksp_rtol 1e-2"]
 )
 def test_another_solver_is_used_and_is_as_accurate(gaussgap, options):
     process = gaussgap("run", WELLS, "-o", "out.h5", "--", *options.split(), "-ksp_view")

@@ -143,7 +143,13 @@ def test_a_stored_version_1_checkpoint_resumes_with_its_own_defaults(gaussgap):
         for place in ("gaussian_flow/", "summary/gaussian_flow.")
         for name in ("mean", "covariance")
     ]
-    assert_as_if_uninterrupted(gaussgap, recorded_case, lacking=errors)
+    # Nor did it keep the coarser grids of these.
+    extrapolated = [
+        f"fokker_planck/continuum_{name}{part}"
+        for name in ("mean", "covariance")
+        for part in ("", "_error")
+    ]
+    assert_as_if_uninterrupted(gaussgap, recorded_case, lacking=errors + extrapolated)
 
 
 @pytest.mark.parametrize("name", ["format1_run.h5", "format1_sweep.h5"])

@@ -36,7 +36,7 @@ class SvgdMethod final : public ParticleMethod<Svgd> {
     // With four particles a dimension, a sample is at least half as wide as its law every way.
     const Index needed = table.choice("kernel") == 0 ? 4 * problem.dynamics->dimension() : 0;
     table.fill_default("particles", {std::max<std::int64_t>(500, needed)});
-    return table;
+    return table;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller outlives its use
   }
 
   SvgdKernel kernel_;

@@ -49,7 +49,7 @@ Bracket bracket_of(const Density& density) {
   Bracket bracket{Vector(dimension), Vector(dimension), Vector(dimension)};
   for (Index k = 0; k < dimension; ++k) {
     const Density marginal = density.marginal({k, k + 1});
-    const Moments moments = marginal.moments();
+    const Moments& moments = marginal.moments();
     bracket.marginal[k] = score_cost(marginal);
     bracket.knothe[k] = k == 0 ? bracket.marginal[k] : score_cost(density.marginal({0, k + 1}));
     bracket.misfit[k] = std::hypot(moments.mean[0], std::sqrt(moments.covariance(0, 0)) - 1);
@@ -127,7 +127,7 @@ double extrapolation_error(double first, double second) {
 
 Estimate distance_to_gaussian(const Density& density, const Gaussian& gaussian,
                               const DistanceOptions& options) {
-  const Moments moments = density.moments();
+  const Moments& moments = density.moments();
   const double sampling = density.sampling_error();
   if (too_small(density.grid()) || collapsed(density.grid(), moments.covariance)) {
     const Estimate bracket = moment_bracket(moments, gaussian);

@@ -64,8 +64,8 @@ struct QuantileSeries {
   const double half = within(rise / 2, -6, 6);
   const double square = half * half;
   // The continued fraction of Langevin's function, cut at its fifth term.
-  const double langevin = half * (3780 + square * (203 + square)) /
-                          (11340 + square * (1365 + square * 22));
+  const double langevin =
+      half * (3780 + square * (203 + square)) / (11340 + square * (1365 + square * 22));
   const double damping = 1 + 0.16 * square;
   const double correction = (6 * half * bend + 11 * twist * damping) / (720 * damping * damping);
   return within(0.5 - langevin / 2 + within(correction, -0.1, 0.1), 0.02, 0.98);

@@ -93,7 +93,7 @@ TEST(WeightedPull, HoldsOnRandomValleys) {
   RandomFormulas random(2);
   int proved = 0;
   for (int trial = 0; trial < 40; ++trial) {
-    const std::string valley =
+    std::string valley =
         random.expand({"#*x1+#*(x0+#)^2+#", "x1+#*x0^2+#*x0", "x1+#*(x0+#)^3", "x1+#*x0^2+#*x0^3"},
                       2, [] { return ""; });
     const std::string text = random.expand(
