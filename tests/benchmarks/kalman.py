@@ -177,7 +177,7 @@ def run(program: object, folder: Path, model: Model, seen: np.ndarray, *more: st
     times = model.interval * np.arange(1, len(seen) + 1)
     np.savetxt(folder / "seen.csv", np.column_stack([times, seen]), "%.10g", ",")
     (folder / "case.toml").write_text(model.case(len(seen)))
-    command = [program, "run", folder / "case.toml", "-o", folder / "out.h5", "--overwrite", *more]
+    command = [program, "run", folder / "case.toml", "-o", folder / "out.h5", "--force", *more]
     repeats = REPEATS if program == harness.PROGRAM else 1
     return min(harness.measure(command).cpu_seconds for _ in range(repeats))
 

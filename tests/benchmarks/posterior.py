@@ -65,7 +65,8 @@ def measure(size: str, ranks: int) -> list:
         peer_seconds, mode = newton_seconds(case.with_name("data.csv"))
         with h5py.File(case.with_suffix(".h5")) as result:
             posterior = result["posterior"]
-            assert (np.abs(posterior["mean"] - mode) < posterior["sd"][:]).all()
+            # With few rows a coefficient, the mean lies a fair part of an sd beyond the mode.
+            assert np.mean(((posterior["mean"] - mode) / posterior["sd"]) ** 2) < 0.25
             upper, estimate = (posterior[f"{name}_whitened"][0] for name in ("upper", "estimate"))
     seconds = run.cpu_seconds if ranks == 1 else run.seconds
     timings = [seconds, peer_seconds, seconds / peer_seconds, round(run.peak_megabytes)]

@@ -31,14 +31,16 @@ class DriftRules {
         lines_(graph_.reachable(roots_).size()),
         calculus_(graph_, &lines_) {}
 
-  std::vector<Decomposition> decompose() {
+  /// With `pull_only`, a polynomial is replaced by the gradient that has the same <g(x), x>. Only the
+  /// moment profile about the origin then holds for the drift.
+  std::vector<Decomposition> decompose(bool pull_only = false) {
     Decomposition field(dimension_);
     ComponentTerms own_axis(dimension_);
     ComponentTerms forcing(dimension_);
     ComponentTerms others(dimension_);
     ComponentTerms terms;
     for (const NodeId root : roots_) terms.push_back(graph_.summands(graph_.scaled(-1, root)));
-    const NodeId potential = take_polynomial_gradient(terms, field);
+    const NodeId potential = take_polynomial_gradient(terms, field, pull_only);
     for (int i = 0; i < dimension_; ++i) {
       field.offset(i) -= constant_term(roots_[i]);
       for (const Operand& term : terms[i]) {
@@ -70,7 +72,7 @@ class DriftRules {
 
   /// If the polynomial terms above degree 1 mix the axes but are a gradient up to an affine field,
   /// as those of |x|^2 x are, removes them and returns their potential. Otherwise returns 0.
-  NodeId take_polynomial_gradient(ComponentTerms& terms, Decomposition& field) {
+  NodeId take_polynomial_gradient(ComponentTerms& terms, Decomposition& field, bool pull_only) {
     ComponentTerms rest = terms;
     std::vector<Polynomial> components;
     Polynomial potential;
@@ -95,6 +97,10 @@ class DriftRules {
     }
     if (!mixes) return graph_.constant(0);
     const NodeId root = potential.node(graph_);
+    if (pull_only) {
+      terms = rest;
+      return root;
+    }
     const std::vector<NodeId> gradient = formula::gradient(graph_, root, dimension_);
     for (int i = 0; i < dimension_; ++i) {
       const std::optional<Polynomial> explained = Polynomial::expand(graph_, gradient[i]);
@@ -219,6 +225,18 @@ Constants prove_drift_during(const Formula& drift, Interval times,
                              const std::optional<Vector>& center) {
   DriftRules rules(drift, times);
   Constants constants = unless_overflowing([&] { return assemble(rules.decompose(), center); });
+  // In more dimensions so weak a constant would only slow the filter.
+  constexpr Index most_stirred_axes = 3;
+  const Vector origin = Vector::Zero(drift.outputs());
+  if (!constants.moment_profile && drift.outputs() <= most_stirred_axes &&
+      center.value_or(origin) == origin) {
+    Constants pull = unless_overflowing([&] { return assemble(rules.decompose(true), origin); });
+    constexpr double far_square = 1e12;
+    if (pull.moment_profile && pull.moment_profile(far_square) > 0) {
+      constants.moment_profile = std::move(pull.moment_profile);
+      constants.center = origin;
+    }
+  }
   constants.smoothness.reset();
   constants.least_hessian = constants.greatest_hessian = {};
   return constants;

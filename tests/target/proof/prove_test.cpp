@@ -181,6 +181,10 @@ TEST(Prover, HandlesDrifts) {
   const FormulaDrift cycle = drift_of({"x0 - x1 - x0*(x0^2 + x1^2)", "x0 + x1 - x1*(x0^2 + x1^2)"});
   expect_profile(cycle.constants().profile, "z^2/4 - z");
   expect_profile(cycle.constants().moment_profile, "z^2 - z");
+  const FormulaDrift sheared =
+      drift_of({"x0 - (x0 + 2*x1)*(x0^2 + x1^2)", "x1 - (x1 - 2*x0)*(x0^2 + x1^2)"});
+  EXPECT_FALSE(sheared.constants().profile);
+  expect_profile(sheared.constants().moment_profile, "z^2 - z");
 }
 
 /// Tries the constants on random pairs of many sizes, and returns how many of them there are.
@@ -285,7 +289,7 @@ TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomPotentials) {
 TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomDrifts) {
   const std::vector<std::string> terms{"#*@",           "#*A",       "#*A",       "-X^3",
                                        "#*sin(t)*A",    "#*cos(t)",  "#*sign(A)", "#*tanh(A+t)",
-                                       "-X*(x0^2+X^2)", "#*A/(1+t)", "#*sin(A)"};
+                                       "-X*(x0^2+X^2)", "#*A/(1+t)", "#*sin(A)", "#*x0*X*@"};
   RandomFormulas random(8);
   int proved = 0;
   const int trials = prover_trials(150);
