@@ -8,7 +8,7 @@ import flow_truth
 import numpy as np
 import random_features
 from feature_study import true_distance
-from line_truth import Line, flow_shapes
+from line_truth import Line, evaluate, flow_shapes
 from random_features import Draw, Factor, Problem
 
 RECORDED = json.loads((Path(__file__).parents[1] / "reference" / "bracket.json").read_text())[
@@ -66,9 +66,9 @@ class Trial:
 def by_lines(family, problem, case, spin=0.0):
     """The law is that of the problem, turned about the origin at the rate `spin`."""
 
-    def truth(means, covariances):
+    def truth(means, covariances, cells=800):
         lines = [factor.line for factor in problem.factors]
-        shapes = np.stack([flow_shapes(line, 800, tolerance=1e-4) for line in lines], axis=1)
+        shapes = np.stack([flow_shapes(line, cells, tolerance=1e-4) for line in lines], axis=1)
         angles = spin * np.linspace(0, lines[0].end, lines[0].records + 1)[1:]
         turned = [
             replace(problem, axes=turning(a) @ problem.axes) if a else problem for a in angles
@@ -118,8 +118,8 @@ def smooth_trial(draw):
     return by_lines("smooth", problem, replace(problem, factors=(other,)).case() + apart)
 
 
-def with_drift(problem, drift):
-    target = f'kind = "drift"\ndimension = 2\ndrift = {json.dumps(drift)}'
+def with_drift(problem, drift, declared=""):
+    target = f'kind = "drift"\ndimension = 2\ndrift = {json.dumps(drift)}\n{declared}'
     return problem.case().replace(problem.target(), target)
 
 
@@ -141,7 +141,10 @@ def spinning_trial(draw):
         f"-({spin})*x1 - {cos}*{first} + {sin}*{second}",
         f"({spin})*x0 - {sin}*{first} - {cos}*{second}",
     ]
-    return by_lines("spinning", problem, with_drift(problem, drift), spin)
+    # No rule finds the constants of a formula that turns.
+    u = np.linspace(-4, 4, 801)
+    alpha = min(np.min(np.diff(evaluate(f.slope, u=u)) / np.diff(u)) for f in factors) - 0.01
+    return by_lines("spinning", problem, with_drift(problem, drift, f"alpha = {alpha}"), spin)
 
 
 def vortex_trial(draw):
@@ -198,5 +201,9 @@ def random_trial(seed):
 def ends_and_truth(trial, result):
     """One row a time after 0: the bracket's two ends, and the least and the most of the truth."""
     flow = result["gaussian_flow"]
-    truth = trial.truth(flow["mean"][1:], flow["covariance"][1:])
-    return np.column_stack([result["bracket/lower"][1:], result["bracket/upper"][1:], truth])
+    lower, upper = result["bracket/lower"][1:], result["bracket/upper"][1:]
+    least, most = trial.truth(flow["mean"][1:], flow["covariance"][1:]).T
+    # Under a strong pulse the solver is of first order, and its own error is no guide until small.
+    if trial.family == "pulse" and np.any(most > 1.1 * least + 1e-4):
+        least, most = trial.truth(flow["mean"][1:], flow["covariance"][1:], 9600).T
+    return np.column_stack([lower, upper, least, most])

@@ -36,7 +36,8 @@ def examine(seed: int) -> dict[str, object]:
             return found | {"failure": str(error)}
         with h5py.File(output) as result:
             rows = np.c_[ends_and_truth(trial, result), result["bound/upper"][1:]]
-            return found | {"seconds": seconds, "rows": rows.tolist(), **result["bracket"].attrs}
+            marks = {name: result["bracket"].attrs[name] for name in ("integrals", "path")}
+            return found | {"seconds": seconds, "rows": rows.tolist(), **marks}
 
 
 def summary(name: str, problems: list[dict]) -> list[object]:
@@ -65,15 +66,17 @@ def summary(name: str, problems: list[dict]) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log", type=Path)
+    parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--show", type=int, metavar="SEED", help="print one case, and stop")
     options = parser.parse_args()
     if options.show is not None:
         return print(random_trial(options.show).case)
+    seeds = range(options.first, options.first + options.count)
     with options.log.open("a+") as log:
         log.seek(0)
         problems = [json.loads(line) for line in log]
-        for seed in sorted(set(range(options.count)) - {problem["seed"] for problem in problems}):
+        for seed in sorted(set(seeds) - {problem["seed"] for problem in problems}):
             problems.append(examine(seed))
             print(json.dumps(problems[-1]), file=log, flush=True)
 
