@@ -4,58 +4,11 @@
 
 #include "base/errors.hpp"
 #include "formula/proof/centers.hpp"
+#include "formula/proof/envelope.hpp"
 #include "formula/proof/prove.hpp"
 
 namespace gaussgap::proof {
 namespace {
-
-/// slope z - root sqrt(z) - constant + the sum of powers[k] z^k, which is convex.
-struct Minorant {
-  double slope = 0;
-  double root = 0;
-  double constant = 0;
-  std::map<int, double> powers = {};
-};
-
-/// The largest of some minorants, which is convex too.
-struct Envelope {
-  /// By their powers, which most of them share: the bounds evaluate a profile thousands of times.
-  std::map<std::map<int, double>, std::vector<std::array<double, 3>>> minorants;
-
-  void add(const Minorant& minorant) {
-    if (std::isfinite(minorant.slope + minorant.root + minorant.constant)) {
-      minorants[minorant.powers].push_back({minorant.slope, minorant.root, minorant.constant});
-    }
-  }
-
-  double operator()(double z) const {
-    const double root = std::sqrt(z);
-    double best = -infinity;
-    for (const auto& [powers, rests] : minorants) {
-      double value = -infinity;
-      const auto* rest = rests.data();
-      const std::size_t count = rests.size();
-#pragma omp simd reduction(max : value)
-      for (std::size_t i = 0; i < count; ++i) {
-        const double own = rest[i][0] * z - rest[i][1] * root - rest[i][2];
-        value = own > value ? own : value;
-      }
-      for (const auto& [k, weight] : powers) value += weight * (k == 2 ? z * z : std::pow(z, k));
-      best = std::max(best, value);
-    }
-    return best;
-  }
-
-  /// Where it rises through `height`, which the second moment settles below.
-  double crossing(double height) const {
-    Interval exponents{-80, 80};
-    for (int step = 0; step < 40; ++step) {
-      const double middle = exponents.middle();
-      ((*this)(std::exp(middle)) < height ? exponents.lo : exponents.hi) = middle;
-    }
-    return exponents.hi;
-  }
-};
 
 /// One level of each piece, and the curvature that they give together.
 struct Choice {
@@ -351,13 +304,13 @@ Constants assemble(const std::vector<Decomposition>& decompositions,
     for (const Vector& point : center ? std::vector{*center} : likely_centers(field)) {
       const Envelope moment = assembly.moment_profile(point);
       const double crossing = moment.crossing(static_cast<double>(point.size()));
-      if (moment.minorants.empty() || crossing > best_crossing - 1e-6) continue;
+      if (moment.empty() || crossing > best_crossing - 1e-6) continue;
       best_crossing = crossing;
       constants.moment_profile = moment;
       constants.center = point;
     }
   }
-  if (!profile.minorants.empty()) constants.profile = profile;
+  if (!profile.empty()) constants.profile = profile;
   if (!constants.alpha) constants.why_missing = obstacle_in(decompositions.front());
   return constants;
 }

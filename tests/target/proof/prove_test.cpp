@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "formula/proof/envelope.hpp"
 #include "target/formula_drift.hpp"
 #include "target/formula_potential.hpp"
 #include "target/mixture_potential.hpp"
@@ -167,6 +168,22 @@ TEST(Prover, GivesAMixtureTheSameConstantsAsAKindAndAsAFormula) {
   expect_profile(lopsided.moment_profile, "z - 2.5*sqrt(z)", false);
 }
 
+TEST(Envelope, IsTheLargestOfItsMinorants) {
+  std::srand(6);
+  const Matrix numbers = (6 * Matrix::Random(300, 3)).array().exp();
+  proof::Envelope envelope;
+  for (Index i = 0; i < numbers.rows(); ++i) {
+    envelope.add({numbers(i, 0), numbers(i, 1) * numbers(i, 0), numbers(i, 2) - 1});
+  }
+  const Vector places = (30 * Vector::Random(500)).array().exp();
+  for (const double z : places) {
+    const Eigen::ArrayXd values =
+        numbers.col(0).array() * (z - numbers.col(1).array() * std::sqrt(z)) -
+        numbers.col(2).array() + 1;
+    EXPECT_NEAR(envelope(z), values.maxCoeff(), 1e-11 * (1 + std::abs(values.maxCoeff()))) << z;
+  }
+}
+
 TEST(Prover, HandlesDrifts) {
   EXPECT_NEAR(*drift_of({"-x0 + 5*x1 + sin(t)", "-5*x0 - 2*x1"}).constants().alpha, 1, 1e-12);
   EXPECT_NEAR(*drift_of({"-(2 + sin(t))*x0"}).constants().alpha, 1, 1e-12);
@@ -289,7 +306,7 @@ TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomPotentials) {
 TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomDrifts) {
   const std::vector<std::string> terms{"#*@",           "#*A",       "#*A",       "-X^3",
                                        "#*sin(t)*A",    "#*cos(t)",  "#*sign(A)", "#*tanh(A+t)",
-                                       "-X*(x0^2+X^2)", "#*A/(1+t)", "#*sin(A)", "#*x0*X*@"};
+                                       "-X*(x0^2+X^2)", "#*A/(1+t)", "#*sin(A)",  "#*x0*X*@"};
   RandomFormulas random(8);
   int proved = 0;
   const int trials = prover_trials(150);
