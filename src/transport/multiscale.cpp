@@ -76,11 +76,15 @@ class Multiscale {
   }
 
   /// Halves each axis at most once before it solves a level, so that a level's cells are at most
-  /// twice as wide as those of the next.
+  /// twice as wide as those of the next. On a large grid it pays to solve every halving.
   Plan starting_plan(const Problem& problem, AxisSet halved_axes) {
     if (problem.lattice.size() == 1) return ranks_.is_root() ? Plan{{0, 0, total_mass}} : Plan();
     const int axis = narrowest_axis(problem.lattice);
-    if (halved_axes[axis]) return solve(problem, std::nullopt, false).plan;
+    constexpr Index fewest_cells_always_solved = 60'000;
+    if (halved_axes[axis] ||
+        (halved_axes.any() && problem.lattice.size() >= fewest_cells_always_solved)) {
+      return solve(problem, std::nullopt, false).plan;
+    }
     Plan plan = starting_plan(halve(ranks_, problem, axis), halved_axes.set(axis));
     return refine(ranks_, std::move(plan), problem, axis);
   }

@@ -28,7 +28,7 @@ class Measurement:
 
 def measure(command: Sequence[object], ranks: int = 1) -> Measurement:
     """Runs a whole process, start-up included."""
-    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+    launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
     with tempfile.NamedTemporaryFile("r") as usage:
         # GNU time, since a child of this process would inherit its peak memory.
         timer = ["/usr/bin/time", "-o", usage.name, "-f", "%U %S %M"]

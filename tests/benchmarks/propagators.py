@@ -73,8 +73,7 @@ def counts(folder: Path, blocks: int) -> dict[str, float]:
         """)
     ranks = blocks**3
     command = ["run", case, "-o", folder / "result.h5", "--force", *ONLY_THE_GRID]
-    launcher = ["mpirun", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1", "-n", ranks]
-    log = harness.measure([*launcher, harness.PROGRAM, *command, "--", "-log_view"]).output
+    log = harness.gaussgap(*command, "--", "-log_view", ranks=ranks).output
     stage = re.search(r"^ *\d+: +Time steps:(.*)", log, re.MULTILINE)
     assert stage, log
     seconds, flops, messages, length, reductions = map(float, stage[1].split()[::2])

@@ -1,7 +1,8 @@
 """Times `gaussgap w2` beside POT's emd2, on one core and on two ranks.
 
-Usage: transport.py [--images FOLDER] [PART...], where a part is peer, scaling or ranks (default:
-all). FOLDER holds MultiScaleOT's example images, as 000_064.csv, 000_256.dat and the same for 001.
+Usage: transport.py [--images FOLDER] [--other PROGRAM] [PART...], where a part is peer, scaling,
+ranks or memory (default: all). FOLDER holds MultiScaleOT's example images, as 000_064.csv,
+000_256.dat and the same for 001.
 """
 
 import argparse
@@ -19,7 +20,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Row = Sequence[object]
-PAIRS = ("far", "near", "bimodal")
+SMOOTH = ("far", "near", "bimodal")
+PAIRS = (*SMOOTH, "rough")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,20 @@ class Solve:
     megabytes: float = 0
 
 
+def rough_masses(seed: int, points: int, dimension: int) -> Array:
+    """A random field with the spectrum of a photograph, averaged over the cells."""
+    finest = max(points, 1024 if dimension == 2 else 64)
+    noise = np.random.default_rng(seed).standard_normal([finest] * dimension)
+    squares = sum(np.ix_(*[np.fft.fftfreq(finest, 1 / finest) ** 2] * dimension))
+    field = np.fft.ifftn(np.fft.fftn(noise) * (1 + squares) ** (-dimension / 4)).real
+    blocks = (field - field.min()).reshape([points, finest // points] * dimension)
+    return np.asarray(blocks.mean(axis=tuple(range(1, 2 * dimension, 2))))
+
+
 def standard_pair(name: str, points: int, dimension: int = 2) -> Pair:
+    if name == "rough":
+        source, target = (rough_masses(seed, points, dimension) for seed in (1, 2))
+        return Pair(name, source, target, 20 / points)
     axis = np.linspace(-10, 10, points)
     x = np.stack(np.meshgrid(*[axis] * dimension, indexing="ij"), axis=-1)
 
@@ -74,7 +89,7 @@ def image_pair(folder: Path, side: int) -> Pair:
     return Pair("images", source, target, 1)
 
 
-def solve(pair: Pair, ranks: int = 1, repeats: int = 1) -> Solve:
+def solve(pair: Pair, ranks: int = 1, repeats: int = 1, program: Path = harness.PROGRAM) -> Solve:
     """The fastest solve, without start-up and reading; the memory is the whole process's."""
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("a.npy", "b.npy")]
@@ -82,7 +97,8 @@ def solve(pair: Pair, ranks: int = 1, repeats: int = 1) -> Solve:
         np.save(files[1], pair.target)
         solves = []
         for _ in range(repeats):
-            run = harness.gaussgap("w2", *files, "--spacing", pair.spacing, "--json", ranks=ranks)
+            command = [program, "w2", *files, "--spacing", pair.spacing, "--json"]
+            run = harness.measure(command, ranks)
             result = json.loads(run.output)
             solves.append(Solve(result["w2_squared"], result["seconds"], run.peak_megabytes))
     return min(solves, key=lambda solve: solve.seconds)
@@ -99,7 +115,7 @@ def solve_with_pot(pair: Pair) -> Solve:
 
 
 def peer_rows(images: Path | None) -> Iterator[Row]:
-    pairs = [standard_pair(name, 50) for name in PAIRS]
+    pairs = [standard_pair(name, 50) for name in SMOOTH]
     pairs += [image_pair(images, 64)] if images else []
     for pair in [*pairs, standard_pair("bimodal", 80), standard_pair("bimodal", 100)]:
         ours, theirs = solve(pair, repeats=3), solve_with_pot(pair)
@@ -108,18 +124,30 @@ def peer_rows(images: Path | None) -> Iterator[Row]:
         yield pair.name, pair.grid, ours.seconds, theirs.seconds, ratio, f"{difference:.0e}"
 
 
-def scaling_rows(images: Path | None) -> Iterator[Row]:
-    def row(pair: Pair) -> Row:
-        ours = solve(pair)
-        per_cell = 1e6 * ours.seconds / pair.source.size
-        memory = round(ours.megabytes)
-        return pair.name, pair.grid, ours.seconds, per_cell, memory, f"{ours.w2_squared:.13g}"
+def scaling_rows(images: Path | None, other: Path | None) -> Iterator[Row]:
+    def row(pair: Pair, coarser: float) -> list[object]:
+        repeats = 3 if pair.source.size < 100_000 else 1
+        ours = solve(pair, repeats=repeats)
+        earlier = solve(pair, repeats=repeats, program=other).seconds if other else "-"
+        growth = ours.seconds / coarser if coarser else "-"
+        return [pair.name, pair.grid, ours.seconds, growth, round(ours.megabytes), earlier]
 
-    for points, dimension in ((128, 2), (256, 2), (512, 2), (1024, 2), (32, 3), (64, 3)):
+    for dimension, sides in ((2, (128, 256, 512, 1024)), (3, (32, 64))):
         for name in PAIRS:
-            yield row(standard_pair(name, points, dimension))
+            seconds = 0.0
+            for points in sides:
+                found = row(standard_pair(name, points, dimension), seconds)
+                seconds = found[2]
+                yield found
     if images:
-        yield row(image_pair(images, 256))
+        yield row(image_pair(images, 256), 0)
+
+
+def memory_rows() -> Iterator[Row]:
+    pair = standard_pair("far", 2048)
+    one, eight = solve(pair), solve(pair, ranks=8)
+    share = eight.megabytes / one.megabytes
+    yield pair.name, pair.grid, round(one.megabytes), round(eight.megabytes), share
 
 
 def rank_rows() -> Iterator[Row]:
@@ -134,14 +162,19 @@ def rank_rows() -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=Path)
-    parser.add_argument("parts", nargs="*", default=["peer", "scaling", "ranks"])
+    parser.add_argument("--other", type=Path, help="another gaussgap, such as version 0.1.0")
+    parser.add_argument("parts", nargs="*", default=["peer", "scaling", "ranks", "memory"])
     arguments = parser.parse_args()
     tables = {
         "peer": (
             ["gaussgap (s)", f"POT {ot.__version__} (s)", "Ratio", "Relative difference"],
             peer_rows(arguments.images),
         ),
-        "scaling": (["Seconds", "µs a cell", "Peak MB", "W2²"], scaling_rows(arguments.images)),
+        "scaling": (
+            ["Seconds", "Over the row above", "Peak MB", "Other (s)"],
+            scaling_rows(arguments.images, arguments.other),
+        ),
+        "memory": (["1 rank (MB)", "The largest of 8 (MB)", "Share"], memory_rows()),
         "ranks": (
             ["1 rank (s)", "2 ranks (s)", "Speed-up", "Serial fraction", "Same value"],
             rank_rows(),
