@@ -9,6 +9,17 @@
 #include "base/errors.hpp"
 
 namespace gaussgap {
+namespace {
+
+std::string normalised(std::string_view text, decltype(&utf8proc_NFC) form) {
+  const std::string name(text);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> result(
+      form(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), std::free);
+  if (!result) throw InputError("the name \"{}\" is not in the UTF-8 encoding", name);
+  return reinterpret_cast<const char*>(result.get());
+}
+
+}  // namespace
 
 void require_utf8(std::string_view text, std::string_view source) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
@@ -24,12 +35,8 @@ void require_utf8(std::string_view text, std::string_view source) {
   }
 }
 
-std::string fold_case(std::string_view text) {
-  const std::string name(text);
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
-      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), std::free);
-  if (!folded) throw InputError("the name \"{}\" is not in the UTF-8 encoding", name);
-  return reinterpret_cast<const char*>(folded.get());
-}
+std::string fold_case(std::string_view text) { return normalised(text, utf8proc_NFKC_Casefold); }
+
+std::string composed(std::string_view text) { return normalised(text, utf8proc_NFC); }
 
 }  // namespace gaussgap

@@ -11,4 +11,7 @@ void require_utf8(std::string_view text, std::string_view source);
 /// composed.
 std::string fold_case(std::string_view text);
 
+/// The same text, with each accent joined to its letter.
+std::string composed(std::string_view text);
+
 }  // namespace gaussgap

@@ -194,6 +194,11 @@ def test_the_second_of_two_words_is_the_success(gaussgap):
     assert '"yes" counts as a success' in gaussgap("check", case).stdout
 
 
+def test_a_level_is_the_same_however_its_accent_is_spelt(gaussgap):
+    write_table(gaussgap, y=[0, 3, 1, 2], g=["caf\u00e9", "bar", "cafe\u0301", "bar"])
+    assert names_of(fit(gaussgap, target("poisson", '["g"]'))) == ["intercept", "gcaf\u00e9"]
+
+
 def test_check_points_out_levels_that_look_alike(gaussgap):
     write_table(
         gaussgap, y=[0, 3, 1, 2], g=["North East", "west", "north east.", "A"], b=["A+", "A-"] * 2

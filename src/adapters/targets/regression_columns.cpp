@@ -35,7 +35,8 @@ CsvTable::Factor with_sorted_levels(const CsvTable::Factor& factor,
     const std::string& text = factor.levels[code];
     const double value = numbers ? csv::parse_number(text).value().value : 0;
     const bool word = !numbers || std::isalpha(static_cast<unsigned char>(text[0])) != 0;
-    levels.push_back({value, fold_case(text), word ? text : fmt::format("{}", value), code});
+    levels.push_back(
+        {value, fold_case(text), word ? composed(text) : fmt::format("{}", value), code});
   }
   std::ranges::sort(levels, [](const Level& first, const Level& second) {
     return std::tie(first.value, first.folded, second.name) <
@@ -45,7 +46,8 @@ CsvTable::Factor with_sorted_levels(const CsvTable::Factor& factor,
   CsvTable::Factor sorted;
   std::vector<int> codes(used.size());
   for (std::size_t k = 0; k < levels.size(); ++k) {
-    const bool repeated = numbers && k > 0 && levels[k].value == levels[k - 1].value;
+    const bool repeated = k > 0 && (numbers ? levels[k].value == levels[k - 1].value
+                                            : levels[k].name == levels[k - 1].name);
     if (!repeated) sorted.levels.push_back(levels[k].name);
     codes[levels[k].code] = static_cast<int>(sorted.levels.size()) - 1;
   }
@@ -53,7 +55,7 @@ CsvTable::Factor with_sorted_levels(const CsvTable::Factor& factor,
   return sorted;
 }
 
-/// Two levels that differ only in letter case, spaces, a last full stop or how Unicode spells them.
+/// Two levels that differ only in letter case, spaces, a last full stop or the width of a letter.
 std::optional<std::pair<std::string, std::string>> look_alikes(const Names& levels) {
   std::map<std::string, std::string> by_look;
   for (const std::string& level : levels) {
