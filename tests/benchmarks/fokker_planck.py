@@ -135,17 +135,20 @@ def against_scipy(full: bool) -> None:
 
 
 def two_ranks(other: Path | None) -> None:
-    def seconds(problem: Problem) -> list[float]:
-        return [min(run(problem.case(), ranks)[0].seconds for _ in range(3)) for ranks in (1, 2)]
+    launches = [(1, harness.PROGRAM), (2, harness.PROGRAM), *([(1, other)] if other else [])]
 
-    launch_one, launch_two = seconds(replace(GAUSSIAN, cells=4))
+    def seconds(problem: Problem) -> list[float]:
+        """The best of five, taken by turns, since the machine's speed drifts."""
+        times = [[run(problem.case(), *launch)[0].seconds for launch in launches] for _ in range(5)]
+        return list(np.min(times, axis=0))
+
+    launch_one, launch_two, *_ = seconds(replace(GAUSSIAN, cells=4))
     print(f"Start-up: {launch_one:.2f} s alone, and {launch_two:.2f} s under mpirun.\n")
 
     def row(problem: Problem) -> list[object]:
-        one, two = seconds(problem)
+        one, two, *earlier = seconds(problem)
         gains = [one / two, (one - launch_one) / (two - launch_two)]
-        earlier = other and min(run(problem.case(), 1, other)[0].seconds for _ in range(3))
-        return [problem.label(), one, two, *gains, earlier or "-"]
+        return [problem.label(), one, two, *gains, *(earlier or "-")]
 
     problems = [GAUSSIAN, replace(GAUSSIAN, end=10.0), QUARTIC, replace(QUARTIC, end=10.0)]
     header = ["Problem", "One rank, s", "Two ranks, s", "Ratio", "Without start-up", "Other, s"]

@@ -75,14 +75,14 @@ def check_posterior(folder: Path, case: dict) -> list:
             for name in ("mean", "covariance", "estimate", "estimate_whitened")
         ),
     )
-    bounds = max(
-        [relative_error(posterior[name], case[name]) for name in ("upper", "upper_whitened")]
-        + [
-            relative_error(result["bound"][name][-1], case[name])
-            for name in ("gronwall", "stein")
-            if name in case
-        ]
-    )
+    errors = [relative_error(posterior[name], case[name]) for name in ("upper", "upper_whitened")]
+    if "gronwall" in case:
+        errors.append(relative_error(result["bound/gronwall"][-1], case["gronwall"]))
+    if "stein" in case:
+        # The reference has only the isotropic Stein bound, which ours may improve on.
+        assert result["bound/stein"][-1] > case["true"]
+        errors.append(result["bound/stein"][-1] / case["stein"] - 1)
+    bounds = max(errors)
     upper, true = posterior["upper"][0], case["true"]
     return [
         f"{case['file'][:-4]}, {len(case['mean'])} coefficients",
