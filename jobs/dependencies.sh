@@ -11,7 +11,7 @@ declare -A groups=(
   [test]="libgtest-dev libgmock-dev python3-pytest python3-pytest-xdist python3-scipy python3-pot
     python3-pip python3-setuptools python3-wheel hdf5-tools chromium git file dpkg-dev
     libflint-arb-dev texlive-latex-base time libfuse3-dev fuse3"
-  [lint]="clang clang-format mypy"
+  [lint]="clang clang-format mypy libbenchmark-dev"
 )
 
 missing=()

@@ -58,10 +58,17 @@ def test_a_shipped_case_is_valid(gaussgap, case):
     assert "is valid" in gaussgap("check", case).stdout
 
 
-def test_every_link_leads_to_a_file_and_every_page_is_listed():
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_heading_and_every_page_is_listed():
     linked = set()
-    for page in PAGES:
-        for target in re.findall(r"\]\(([\w./-]+\.\w+)(?:#[\w-]+)?\)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-            linked.add((page.parent / target).resolve())
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name} links to {target}"
+            assert not anchor or anchor in anchors_of(path), f"{page.name}: {target}#{anchor}"
+            linked.add(path.resolve())
     assert set(PAGES[1:]) <= linked
