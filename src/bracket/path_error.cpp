@@ -104,7 +104,7 @@ Interval ErrorBounds::bracket(double time, const PathError& error, const MapComp
       exchanged =
           or_infinite(mass * std::pow(lemma_->radius(time, mass) + offset + normal_part, 2));
       // Only the distance of the path's mean from the centre matters, and more raises the bound.
-      const double reach = offset + high + 2 * proof::epsilon * lemma_->center().norm();
+      const double reach = offset + high + rounding_of(2) * lemma_->center().norm();
       const Vector farthest = lemma_->center() + reach * Vector::Unit(mean.size(), 0);
       apart = std::min(
           apart, or_infinite(lemma_->distance(time, error.entropy, map.lipschitz * map.lipschitz,
