@@ -31,8 +31,8 @@ class DriftRules {
         lines_(graph_.reachable(roots_).size()),
         calculus_(graph_, &lines_) {}
 
-  /// With `pull_only`, a polynomial is replaced by the gradient that has the same <g(x), x>. Only the
-  /// moment profile about the origin then holds for the drift.
+  /// With `pull_only`, a polynomial is replaced by the gradient that has the same <g(x), x>. Only
+  /// the moment profile about the origin then holds for the drift.
   std::vector<Decomposition> decompose(bool pull_only = false) {
     Decomposition field(dimension_);
     ComponentTerms own_axis(dimension_);
