@@ -6,7 +6,7 @@ import numpy as np
 
 from . import posterior, text
 from .arrays import Array
-from .distances import assumptions
+from .distances import ON_ALL_OF_SPACE, assumptions
 from .grid import has_walls
 from .result import Run, Sweep
 
@@ -52,7 +52,8 @@ def _between(run: Run) -> str:
 
 def _of_flows(run: Run) -> str:
     opening = f"at t = {run.final('time'):g} the Gaussian flow is"
-    column = "hermite.w2" if math.isnan(run.final("w2.continuum")) else "w2.continuum"
+    columns = [path.replace("/", ".") for path in ON_ALL_OF_SPACE]
+    column = next((name for name in columns if not math.isnan(run.final(name))), columns[0])
     upper, continuum, grid = map(run.final, ("bound.upper", column, "w2.grid"))
     bracketed = math.isfinite(run.final("bracket.upper"))
     best = "bracket/upper" if bracketed else "bound/upper"

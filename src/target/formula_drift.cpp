@@ -10,33 +10,40 @@
 namespace gaussgap {
 namespace {
 
+/// V in space alone, with a number for each node that `value_of` gives one. Those must cover t.
+Formula without_time(const Formula& moving,
+                     const std::function<std::optional<double>(formula::NodeId)>& value_of) {
+  const formula::Expressions& written = moving.expressions();
+  formula::Expressions still{{}, {}, written.variables - 1};
+  still.roots = {still.graph.import(written.graph, written.roots[0], [&](formula::NodeId id) {
+    const std::optional<double> value = value_of(id);
+    return value ? std::optional(still.graph.constant(*value)) : std::nullopt;
+  })};
+  return Formula(std::move(still));
+}
+
 /// V with a number in no special position for each part that depends on t alone, so that a term
 /// shows which only a pulse switches on.
 Formula with_clocks_running(const Formula& moving) {
   const formula::Expressions& written = moving.expressions();
-  formula::Expressions still{{}, {}, written.variables - 1};
   const std::vector<formula::NodeId> clocks =
-      proof::clocks_of(written.graph, written.roots, still.variables);
-  still.roots = {still.graph.import(written.graph, written.roots[0], [&](formula::NodeId id) {
+      proof::clocks_of(written.graph, written.roots, written.variables - 1);
+  return without_time(moving, [&](formula::NodeId id) -> std::optional<double> {
     const auto clock = std::ranges::lower_bound(clocks, id);
-    const double value = 0.37 + 0.11 * static_cast<double>(clock - clocks.begin());
-    return clock != clocks.end() && *clock == id ? std::optional(still.graph.constant(value))
-                                                 : std::nullopt;
-  })};
-  return Formula(std::move(still));
+    if (clock == clocks.end() || *clock != id) return std::nullopt;
+    return 0.37 + 0.11 * static_cast<double>(clock - clocks.begin());
+  });
 }
 
 }  // namespace
 
 Formula frozen_at(const Formula& moving, double time) {
   const formula::Expressions& written = moving.expressions();
-  formula::Expressions still{{}, {}, written.variables - 1};
-  still.roots = {still.graph.import(written.graph, written.roots[0], [&](formula::NodeId id) {
+  return without_time(moving, [&](formula::NodeId id) {
     const formula::Node& node = written.graph[id];
-    const bool is_time = node.op == formula::Op::variable && node.number == still.variables;
-    return is_time ? std::optional(still.graph.constant(time)) : std::nullopt;
-  })};
-  return Formula(std::move(still));
+    const bool is_time = node.op == formula::Op::variable && node.number == written.variables - 1;
+    return is_time ? std::optional(time) : std::nullopt;
+  });
 }
 
 Matrix with_time(const PointsIn& points, double time) {
