@@ -29,8 +29,8 @@ void Basis::load() {
 }
 
 Node Basis::pivot(Node source, Node target, Cost reduced_cost) {
-  // Building the dynamic tree costs about this many steps a node.
-  constexpr std::int64_t steps_to_build = 2;
+  // Building the dynamic tree and reading it back cost about this many steps a node.
+  constexpr std::int64_t steps_to_build = 20;
   if (!dynamic_ && excess_steps_ > steps_to_build * root()) {
     dynamic_.emplace(tree_, arcs_, forest_);
     release_if_large(tree_, arcs_, paths_[0], paths_[1]);

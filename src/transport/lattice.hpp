@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
@@ -30,10 +31,17 @@ struct Lattice {
   Point extent{1, 1, 1, 1};
   std::array<Cost, 4> weight{};
   std::array<bool, 4> periodic{};
+  /// On a coarse level one side may be merged into blocks of so many cells, whose mass lies in
+  /// their first cell. That changes the cost of every plan alike. The targets' come first.
+  std::array<Point, 2> blocks{Point{1, 1, 1, 1}, Point{1, 1, 1, 1}};
 
   bool operator==(const Lattice&) const = default;
 
   Cell size() const { return extent[0] * extent[1] * extent[2] * extent[3]; }
+
+  Cell block(bool sources, int axis) const { return blocks[sources ? 1 : 0][axis]; }
+  bool has_blocks() const { return blocks[0] != blocks[1]; }
+  Cell widest_block(int axis) const { return std::max(blocks[0][axis], blocks[1][axis]); }
 
   Cell stride(int axis) const {
     Cell stride = 1;

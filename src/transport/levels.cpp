@@ -12,11 +12,13 @@ namespace {
 Lattice halved(Lattice lattice, int axis) {
   lattice.extent[axis] = (lattice.extent[axis] + 1) / 2;
   lattice.weight[axis] *= 4;
+  for (Point& block : lattice.blocks) block[axis] = (block[axis] + 1) / 2;
   return lattice;
 }
 
-/// The pairs of cells along an axis that make up this rank's slab of the coarser lattice.
+/// The pairs of cells along an axis that make up this rank's slab of a coarser level.
 struct CellPairs {
+  /// Those that become one cell.
   CellPairs(const Communicator& ranks, const Lattice& lattice, int along)
       : fine(lattice), coarse(halved(lattice, along)), axis(along), slabs(ranks, coarse) {
     const auto fine_cell = [&](Index cell) {
@@ -26,20 +28,31 @@ struct CellPairs {
     cells = {fine_cell(slabs.own().begin), fine_cell(slabs.own().end)};
   }
 
+  /// Those of one side that become one block.
+  CellPairs(const Communicator& ranks, const Lattice& lattice, int along, bool sources)
+      : fine(lattice), coarse(lattice), axis(along), slabs(ranks, coarse), cells(slabs.own()) {
+    gap = lattice.block(sources, axis);
+    coarse.blocks[sources ? 1 : 0][axis] *= 2;
+    if (axis == 0)
+      cells.end = std::min<Index>(cells.end + Index{gap} * fine.stride(0), fine.size());
+  }
+
   /// Calls visit(place in the slab, lower half, upper half or -1, coarse coordinate), in order.
   template <class Visit>
   void for_each(Visit visit) const {
     const Cell stride = fine.stride(axis);
     const Cell extent = fine.extent[axis];
-    Cell place = 0;
-    auto first = static_cast<Cell>(cells.begin);
-    for (Cell along = first / stride % extent; first < cells.end;) {
-      const bool paired = along + 1 < extent;
-      for (Cell lower = first; lower < first + stride; ++lower) {
-        visit(place++, lower, paired ? lower + stride : -1, along / 2);
+    const Cell shrinking = coarse.extent == fine.extent ? 1 : 2;
+    const auto first = static_cast<Cell>(slabs.own().begin);
+    for (Cell row = first; row < slabs.own().end; row += stride) {
+      const Cell along = row / stride % coarse.extent[axis];
+      const Cell position = along * shrinking;
+      if (position % (2 * gap) != 0) continue;
+      const Cell lower = (row / stride / coarse.extent[axis] * extent + position) * stride;
+      const bool paired = position + gap < extent;
+      for (Cell k = 0; k < stride; ++k) {
+        visit(row + k - first, lower + k, paired ? lower + k + gap * stride : -1, along);
       }
-      first += paired ? 2 * stride : stride;
-      along = along + 2 < extent ? along + 2 : 0;
     }
   }
 
@@ -49,9 +62,14 @@ struct CellPairs {
   Slabs slabs;
   /// Of the fine lattice.
   Range cells;
+  /// From the lower half to the upper.
+  Cell gap = 1;
 };
 
-std::vector<Mass> merge_pairs(const CellPairs& pairs, std::span<const Mass> masses) {
+/// Collective. `slab` starts at the cell `first_held`.
+std::vector<Mass> merge_pairs(const Communicator& ranks, const CellPairs& pairs,
+                              const std::vector<Mass>& slab, Index first_held) {
+  const std::vector<Mass> masses = fetch(ranks, slab, first_held, pairs.cells);
   std::vector<Mass> merged(pairs.slabs.own().size());
   const Index first = pairs.cells.begin;
   pairs.for_each([&](Cell place, Cell lower, Cell upper, Cell /*along*/) {
@@ -117,36 +135,63 @@ Plan split_and_reverse(const Plan& plan, const CellPairs& pairs, std::span<const
   return split;
 }
 
+/// Collective. The same for a plan that the ranks share.
+Plan split_and_reverse(const Communicator& ranks, Plan plan, const CellPairs& pairs,
+                       const std::vector<Mass>& slab, Index first_held, const Lattice& others) {
+  plan = exchange(ranks, std::move(plan),
+                  [&](const Flow& flow) { return pairs.slabs.owner(flow.source); });
+  const std::vector<Mass> masses = fetch(ranks, slab, first_held, pairs.cells);
+  ranks.agree([&] { plan = split_and_reverse(plan, pairs, masses, others); });
+  return plan;
+}
+
+Plan reversed(Plan plan) {
+  for (Flow& flow : plan) std::swap(flow.source, flow.target);
+  return plan;
+}
+
 }  // namespace
 
 int narrowest_axis(const Lattice& lattice) {
+  const auto squared_width = [&](int axis) {
+    return lattice.weight[axis] * lattice.widest_block(axis) * lattice.widest_block(axis);
+  };
   int narrowest = -1;
   for (int axis = 0; axis < lattice.dimension; ++axis) {
     if (lattice.extent[axis] == 1) continue;
-    if (narrowest < 0 || lattice.weight[axis] < lattice.weight[narrowest]) narrowest = axis;
+    if (narrowest < 0 || squared_width(axis) < squared_width(narrowest)) narrowest = axis;
   }
   return narrowest;
 }
 
 Problem halve(const Communicator& ranks, const Problem& fine, int axis) {
   const CellPairs pairs(ranks, fine.lattice, axis);
-  const auto merged = [&](const std::vector<Mass>& masses) {
-    return merge_pairs(pairs, fetch(ranks, masses, fine.first, pairs.cells));
-  };
-  return {pairs.coarse, merged(fine.source), merged(fine.target), pairs.slabs.own().begin};
+  return {pairs.coarse, merge_pairs(ranks, pairs, fine.source, fine.first),
+          merge_pairs(ranks, pairs, fine.target, fine.first), pairs.slabs.own().begin};
 }
 
 Plan refine(const Communicator& ranks, Plan plan, const Problem& fine, int axis) {
   const CellPairs pairs(ranks, fine.lattice, axis);
-  const auto split = [&](const std::vector<Mass>& side, const Lattice& others) {
-    plan = exchange(ranks, std::move(plan),
-                    [&](const Flow& flow) { return pairs.slabs.owner(flow.source); });
-    const std::vector<Mass> masses = fetch(ranks, side, fine.first, pairs.cells);
-    ranks.agree([&] { plan = split_and_reverse(plan, pairs, masses, others); });
+  plan = split_and_reverse(ranks, std::move(plan), pairs, fine.source, fine.first, pairs.coarse);
+  return split_and_reverse(ranks, std::move(plan), pairs, fine.target, fine.first, fine.lattice);
+}
+
+Problem merge_blocks(const Communicator& ranks, const Problem& fine, int axis, bool sources) {
+  const CellPairs pairs(ranks, fine.lattice, axis, sources);
+  const auto side = [&](const std::vector<Mass>& masses, bool merged) {
+    return merged ? merge_pairs(ranks, pairs, masses, fine.first) : masses;
   };
-  split(fine.source, pairs.coarse);
-  split(fine.target, fine.lattice);
-  return plan;
+  return {pairs.coarse, side(fine.source, sources), side(fine.target, !sources), fine.first};
+}
+
+Plan split_blocks(const Communicator& ranks, Plan plan, const Problem& fine, int axis,
+                  bool sources) {
+  const CellPairs pairs(ranks, fine.lattice, axis, sources);
+  const auto split = [&](Plan flows, const std::vector<Mass>& masses) {
+    return split_and_reverse(ranks, std::move(flows), pairs, masses, fine.first, fine.lattice);
+  };
+  return sources ? reversed(split(std::move(plan), fine.source))
+                 : split(reversed(std::move(plan)), fine.target);
 }
 
 }  // namespace gaussgap::transport

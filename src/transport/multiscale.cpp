@@ -1,5 +1,8 @@
 #include "transport/multiscale.hpp"
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <bitset>
 #include <optional>
 
@@ -26,11 +29,32 @@ void finish(Plan plan, Simplex& simplex) {
   }
 }
 
+/// Collective. Whether to coarsen the sources ahead of the targets, or the reverse, or neither.
+///
+/// Where the map is nearly a translation, the cost of a displacement has a kink at every whole
+/// cell. If both sides are coarsened the kinks move, and the coarse plan is off over whole regions.
+/// If one side keeps its cells they stay, and long cycles are settled among few blocks. That pays
+/// once the mass is spread over many cells, and most if the more concentrated side is merged.
+std::optional<bool> side_to_merge_first(const Communicator& ranks, const Problem& problem) {
+  constexpr int least_entropy_in_bits = 13;
+  std::array<Wide, 2> entropy{};
+  for (const int side : {0, 1}) {
+    for (const Mass mass : side == 0 ? problem.target : problem.source) {
+      entropy[side] += Wide{mass} * (std::countl_zero(static_cast<std::uint64_t>(mass)) - 3);
+    }
+  }
+  add_up(ranks, entropy);
+  if (std::ranges::min(entropy) < Wide{total_mass} * least_entropy_in_bits) return std::nullopt;
+  return entropy[1] <= entropy[0];
+}
+
 /// Every call is collective.
 class Multiscale {
  public:
-  Multiscale(const Communicator& ranks, const MultiscaleOptions& options)
+  Multiscale(const Communicator& ranks, const MultiscaleOptions& options,
+             std::optional<bool> merges_sources)
       : ranks_(ranks),
+        merges_sources_(merges_sources),
         most_cells_on_root_(options.most_cells_on_root),
         budget_(options.max_pivots) {}
 
@@ -45,9 +69,7 @@ class Multiscale {
     std::optional<Simplex> simplex;
     ranks_.agree([&] { simplex.emplace(lattice, budget_); });
     if (!line && ranks_.sum(static_cast<double>(plan.size())) >= fewest_flows_for_tiles) {
-      for (const Tiling& tiling : tilings(lattice, carried.has_value())) {
-        plan = sweep(ranks_, tiling, std::move(plan), *simplex);
-      }
+      plan = sweep_tiles(ranks_, std::move(plan), *simplex, carried.has_value());
       if (lattice.size() > most_cells_on_root_) {
         simplex.reset();
         return finish_divided(ranks_, lattice, std::move(plan), budget_);
@@ -75,21 +97,40 @@ class Multiscale {
     return plan;
   }
 
-  /// Halves each axis at most once before it solves a level, so that a level's cells are at most
+  /// Coarsens each axis at most once before it solves a level, so that a level's cells are at most
   /// twice as wide as those of the next. On a large grid it pays to solve every halving.
-  Plan starting_plan(const Problem& problem, AxisSet halved_axes) {
-    if (problem.lattice.size() == 1) return ranks_.is_root() ? Plan{{0, 0, total_mass}} : Plan();
-    const int axis = narrowest_axis(problem.lattice);
+  Plan starting_plan(const Problem& problem, AxisSet coarsened) {
+    const Lattice& lattice = problem.lattice;
+    if (lattice.size() == 1) return ranks_.is_root() ? Plan{{0, 0, total_mass}} : Plan();
+    const int axis = narrowest_axis(lattice);
     constexpr Index fewest_cells_always_solved = 60'000;
-    if (halved_axes[axis] ||
-        (halved_axes.any() && problem.lattice.size() >= fewest_cells_always_solved)) {
+    if (coarsened[axis] || (coarsened.any() && !lattice.has_blocks() &&
+                            lattice.size() >= fewest_cells_always_solved)) {
       return solve(problem, std::nullopt, false).plan;
     }
-    Plan plan = starting_plan(halve(ranks_, problem, axis), halved_axes.set(axis));
+    coarsened.set(axis);
+    if (may_merge(lattice, axis)) return plan_from_blocks(problem, axis, coarsened);
+    const Problem coarse = halve(ranks_, problem, axis);
+    Plan plan = may_merge(coarse.lattice, axis) ? plan_from_blocks(coarse, axis, coarsened)
+                                                : starting_plan(coarse, coarsened);
     return refine(ranks_, std::move(plan), problem, axis);
   }
 
+  bool may_merge(const Lattice& lattice, int axis) const {
+    constexpr Cell widest_block = 4;
+    constexpr Cell fewest_blocks = 8;
+    const Cell block = lattice.widest_block(axis);
+    return merges_sources_.has_value() && !lattice.periodic[axis] && block < widest_block &&
+           lattice.extent[axis] >= fewest_blocks * block;
+  }
+
+  Plan plan_from_blocks(const Problem& problem, int axis, AxisSet coarsened) {
+    Plan plan = starting_plan(merge_blocks(ranks_, problem, axis, *merges_sources_), coarsened);
+    return split_blocks(ranks_, std::move(plan), problem, axis, *merges_sources_);
+  }
+
   const Communicator& ranks_;
+  std::optional<bool> merges_sources_;
   Index most_cells_on_root_;
   PivotBudget budget_;
 };
@@ -99,7 +140,7 @@ class Multiscale {
 Solution solve_multiscale(const Communicator& ranks, const Problem& problem,
                           const MultiscaleOptions& options) {
   const bool warm = options.earlier != nullptr && !is_line(problem.lattice);
-  return Multiscale(ranks, options)
+  return Multiscale(ranks, options, side_to_merge_first(ranks, problem))
       .solve(problem, warm ? carry_over(*options.earlier, problem) : std::nullopt, true);
 }
 

@@ -27,10 +27,11 @@ template <int dimension>
         forest_.lattice().shortest(axis, forest_.point(node)[axis] - forest_.point(partner)[axis]);
     Edge& edge = edges_[dimension * node + axis];
     // Without a neighbour the difference of potentials is zero, and the bound must stay positive.
+    const std::int64_t gap = forest_.lattice().blocks[upwards][axis];
     const std::int64_t step_up = step & -static_cast<std::int64_t>(edge.above != node);
-    edge.bound[upwards] = std::min(edge.bound[upwards], (1 + 2 * step_up) << 32 | partner);
+    edge.bound[upwards] = std::min(edge.bound[upwards], gap * (gap + 2 * step_up) << 32 | partner);
     std::int64_t& bound = edges_[dimension * edge.below + axis].bound[1 - upwards];
-    bound = std::min(bound, (1 - 2 * step) << 32 | partner);
+    bound = std::min(bound, gap * (gap - 2 * step) << 32 | partner);
   }
 }
 
@@ -48,10 +49,11 @@ void Neighbours::connect() {
       const Cell coordinate = forest_.point(node)[axis];
       const bool source = forest_.is_source(node);
       const bool wraps = lattice.periodic[axis];
-      const Node above = coordinate < last ? forest_.find(source, cell + stride)
-                         : wraps           ? forest_.find(source, cell - last * stride)
-                                           : -1;
-      const Node below = coordinate > 0 ? forest_.find(source, cell - stride)
+      const Cell gap = lattice.block(source, axis);
+      const Node above = coordinate + gap <= last ? forest_.find(source, cell + gap * stride)
+                         : wraps                  ? forest_.find(source, cell - last * stride)
+                                                  : -1;
+      const Node below = coordinate > 0 ? forest_.find(source, cell - gap * stride)
                          : wraps        ? forest_.find(source, cell + last * stride)
                                         : -1;
       edges_[dimension * node + axis] = {
@@ -118,8 +120,8 @@ inline Candidate Neighbours::examine(Node node, Cost slack) {
 }
 
 template <int dimension>
-Candidate Neighbours::search(Node chunk) {
-  const Node first = chunk * chunk_size;
+void Neighbours::price_nodes() {
+  const Node first = first_;
   const Node count = std::min(chunk_size, forest_.size() - first);
   std::array<Cost, chunk_size> slacks;
   unsigned violated = 0;
@@ -127,22 +129,28 @@ Candidate Neighbours::search(Node chunk) {
     slacks[k] = least_slack<dimension>(first + k);
     violated |= static_cast<unsigned>(slacks[k] < 0) << k;
   }
-  while (violated != 0) {
-    int worst = std::countr_zero(violated);
-    for (unsigned rest = violated & (violated - 1); rest != 0; rest &= rest - 1) {
+  violated_ = violated;
+  if (violated != 0) slacks_ = slacks;
+}
+
+template <int dimension>
+Candidate Neighbours::search() {
+  while (violated_ != 0) {
+    int worst = std::countr_zero(violated_);
+    for (unsigned rest = violated_ & (violated_ - 1); rest != 0; rest &= rest - 1) {
       const int k = std::countr_zero(rest);
-      worst = slacks[k] < slacks[worst] ? k : worst;
+      worst = slacks_[k] < slacks_[worst] ? k : worst;
     }
-    // A refresh may have lifted this slack since.
-    const Cost slack = least_slack<dimension>(first + worst);
-    if (slack == slacks[worst]) {
-      const Candidate arc = examine<dimension>(first + worst, slack);
+    // A pivot or a refresh may have changed this slack since.
+    const Cost slack = least_slack<dimension>(first_ + worst);
+    if (slack == slacks_[worst]) {
+      const Candidate arc = examine<dimension>(first_ + worst, slack);
       if (arc.reduced_cost < 0) return arc;
-      slacks[worst] = least_slack<dimension>(first + worst);
+      slacks_[worst] = least_slack<dimension>(first_ + worst);
     } else {
-      slacks[worst] = slack;
+      slacks_[worst] = slack;
     }
-    violated &= ~(static_cast<unsigned>(slacks[worst] == 0) << worst);
+    violated_ &= ~(static_cast<unsigned>(slacks_[worst] == 0) << worst);
   }
   return {};
 }
@@ -158,9 +166,15 @@ void Neighbours::note_arc(Node source, Node target) {
   });
 }
 
-Candidate Neighbours::best_in(Node chunk) {
+bool Neighbours::price(Node chunk) {
+  first_ = chunk * chunk_size;
+  with_dimension(forest_.lattice().dimension, [&](auto dimension) { price_nodes<dimension>(); });
+  return violated_ != 0;
+}
+
+Candidate Neighbours::best() {
   return with_dimension(forest_.lattice().dimension,
-                        [&](auto dimension) { return search<dimension>(chunk); });
+                        [&](auto dimension) { return search<dimension>(); });
 }
 
 }  // namespace gaussgap::transport

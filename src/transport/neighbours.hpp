@@ -17,9 +17,10 @@ struct Candidate {
 /// Prices the arcs that differ from a tree arc by moving one end to the next cell. For a quadratic
 /// cost these are nearly always enough to reach the optimum, and they need no list.
 ///
-/// If p is joined to x in the tree, the arc between p and x's neighbour y has the reduced cost
-/// weight * (1 + 2 * (x - p)) along their axis, plus or minus potential(y) - potential(x). So an
-/// edge of the grid bounds that difference from both sides, and keeps only the tightest p of each.
+/// If p is joined to x in the tree, the arc between p and x's neighbour y = x + gap has the reduced
+/// cost weight * gap * (gap + 2 * (x - p)) along their axis, plus or minus potential(y) -
+/// potential(x). So an edge of the grid bounds that difference from both sides, and keeps only the
+/// tightest p of each.
 class Neighbours {
  public:
   /// Consecutive nodes are priced in chunks.
@@ -29,10 +30,12 @@ class Neighbours {
 
   /// Follows a load of the basis.
   void reset();
-  /// Follows a pivot. The bounds of the leaving arc stay until they mislead best_in().
+  /// Follows a pivot. The bounds of the leaving arc stay until they mislead best().
   void note_arc(Node source, Node target);
-  /// The arc of most negative reduced cost at a chunk of nodes; a cost of zero if there is none.
-  Candidate best_in(Node chunk);
+  /// Prices a chunk of nodes. Returns whether one seems to have an attractive arc.
+  bool price(Node chunk);
+  /// The best arc at the nodes that price() found; a cost of zero if none has one any more.
+  Candidate best();
 
   Node chunks() const { return (forest_.size() - 1) / chunk_size + 1; }
   /// Visits the chunk at the other end of each of this one's edges, or this one if there is none.
@@ -50,7 +53,7 @@ class Neighbours {
  private:
   /// From a node to the next of its kind along an axis.
   struct Edge {
-    /// (1 + 2 * (x - p)) << 32 | p: first for the bound from below, then for that from above.
+    /// gap * (gap + 2 * (x - p)) << 32 | p, for the bound from below and for that from above.
     std::array<std::int64_t, 2> bound;
     /// The node itself if there is none.
     Node above;
@@ -69,14 +72,21 @@ class Neighbours {
   template <int dimension>
   Candidate examine(Node node, Cost slack);
   template <int dimension>
-  Candidate search(Node chunk);
+  void price_nodes();
+  template <int dimension>
+  Candidate search();
   std::int64_t no_bound(int axis) const {
-    return (2 * std::int64_t{forest_.lattice().extent[axis]} + 1) << 32;
+    const std::int64_t gap = forest_.lattice().widest_block(axis);
+    return gap * (gap + 2 * std::int64_t{forest_.lattice().extent[axis]}) << 32;
   }
 
   const Forest& forest_;
   const Basis& basis_;
   Buffer<Edge> edges_;
+  /// Of the chunk that was priced last: its first node, their slacks, and which are negative.
+  Node first_ = 0;
+  std::array<Cost, chunk_size> slacks_{};
+  unsigned violated_ = 0;
 };
 
 }  // namespace gaussgap::transport

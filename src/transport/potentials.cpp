@@ -10,7 +10,7 @@ void Potentials::assign(std::span<const Branch> branches, std::span<const Cost> 
   root_ = static_cast<Node>(potentials.size());
   first_marker_ = 2 * root_ + 2;
   // Measured. A step costs more to relabel than a block, and that more than a group to shift.
-  const auto length = static_cast<StepId>(14 + 0.015 * std::sqrt(root_));
+  const auto length = static_cast<StepId>(20 + 0.015 * std::sqrt(root_));
   const BlockId blocks = (first_marker_ + length - 1) / length;
   group_bits_ =
       std::max(4, static_cast<int>(std::bit_width(static_cast<unsigned>(blocks))) / 2 - 2);

@@ -20,7 +20,8 @@ void Simplex::load(std::span<const Flow> plan) {
   shortcuts_.clear();
   hot_.reset(neighbours_.chunks());
   faults_.reset();
-  constexpr Node fewest_nodes_for_faults = 5000;
+  // In three dimensions a fault touches much of a tree.
+  const Node fewest_nodes_for_faults = lattice().dimension <= 2 ? 15'000 : 80'000;
   if (forest_.size() > fewest_nodes_for_faults) faults_.emplace(neighbours_, potentials());
   cursor_ = 0;
 }
@@ -35,14 +36,21 @@ void Simplex::enter(const Candidate& arc) {
 }
 
 bool Simplex::visit(Node chunk) {
-  const Candidate arc = neighbours_.best_in(chunk);
-  if (arc.reduced_cost == 0) {
-    if (faults_) faults_->clear(chunk);
-    return false;
+  // One pricing serves a few pivots before it is too far out of date.
+  constexpr int most_pivots = 3;
+  int pivots = 0;
+  if (neighbours_.price(chunk)) {
+    for (Candidate arc; pivots < most_pivots && (arc = neighbours_.best()).reduced_cost < 0;
+         ++pivots) {
+      enter(arc);
+    }
   }
-  enter(arc);
-  hot_.add(chunk);
-  return true;
+  if (pivots > 0) {
+    hot_.add(chunk);
+  } else if (faults_) {
+    faults_->clear(chunk);
+  }
+  return pivots > 0;
 }
 
 bool Simplex::scan_all() {

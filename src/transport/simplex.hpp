@@ -25,6 +25,7 @@ class PivotBudget {
   void spend() {
     if (static_cast<double>(++spent_) > allowed_) fail();
   }
+  std::int64_t spent() const { return spent_; }
 
  private:
   [[noreturn]] void fail() const;
@@ -41,6 +42,9 @@ class Simplex {
   Simplex& operator=(const Simplex&) = delete;
 
   const Lattice& lattice() const { return forest_.lattice(); }
+
+  /// Those of this rank so far.
+  std::int64_t pivots() const { return budget_.spent(); }
 
   void load(std::span<const Flow> plan);
   /// Pivots on the arcs beside the tree's, without making sure that the last has been found.

@@ -1,13 +1,23 @@
 #include "transport/tiles.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "transport/exchange.hpp"
 
 namespace gaussgap::transport {
 namespace {
+
+struct Tiling {
+  /// Of its cubes. Without one, each long axis is cut into halves that have equally many flows.
+  std::optional<Cell> width;
+  /// Whether the cuts are moved by about half a tile.
+  bool shifted = false;
+};
 
 /// The tile of each source. Each axis in turn cuts the pieces that those before it have left.
 class Tiles {
@@ -57,7 +67,8 @@ class Tiles {
   void cut_evenly(int axis, Cell width, bool shifted) {
     const Cell extent = lattice_.extent[axis];
     const Cell period = lattice_.periodic[axis] ? extent : 2 * extent;
-    const Cell shift = shifted && extent > width ? width / 2 : 0;
+    // Short of a half, so that no cut falls on one of the narrower tiles.
+    const Cell shift = shifted && extent > width ? width / 2 - 1 : 0;
     Cut cut;
     for (Cell at = 0; at < extent; ++at) cut.part.push_back((at + shift) % period / width);
     add(std::move(cut));
@@ -144,30 +155,7 @@ Plan solve_tiles(const Tiles& tiles, Plan plan, Simplex& simplex) {
   return solved;
 }
 
-}  // namespace
-
-std::vector<Tiling> tilings(const Lattice& lattice, bool warm) {
-  // By the number of axes, so that the first tiles have a few hundred cells and the next ones
-  // sixteen or more times as many.
-  constexpr std::array<Cell, 5> first_width{16, 16, 16, 6, 4};
-  constexpr std::array<Cell, 5> growth{4, 4, 4, 3, 2};
-  const auto axes = std::ranges::count_if(lattice.extent, [](Cell extent) { return extent > 2; });
-  const Cell longest = *std::ranges::max_element(lattice.extent);
-  std::vector<Tiling> tilings;
-  if (warm) {
-    for (Cell width = 2 * first_width[axes]; 3 * width <= longest; width *= growth[axes]) {
-      tilings.push_back({width, tilings.size() % 2 == 1});
-    }
-    return tilings;
-  }
-  for (Cell width = first_width[axes]; 3 * width <= longest; width *= growth[axes]) {
-    tilings.insert(tilings.end(), {{width, false}, {width, true}});
-  }
-  // Halves gain one rank little, but they take most of the work out of the finish.
-  tilings.insert(tilings.end(), {{std::nullopt, false}, {std::nullopt, true}});
-  return tilings;
-}
-
+/// Collective.
 Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& simplex) {
   const Tiles tiles(ranks, simplex.lattice(), tiling, plan);
   if (ranks.size() == 1) return solve_tiles(tiles, std::move(plan), simplex);
@@ -183,6 +171,41 @@ Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& 
   ranks.agree([&] { plan = solve_tiles(tiles, std::move(plan), simplex); });
   send_to(line_up_tiles(sizes, ranks.size()));
   ranks.agree([&] { sort_by_tile(tiles, plan); });
+  return plan;
+}
+
+/// Narrowest first, and last the halves.
+std::vector<std::optional<Cell>> tile_widths(const Lattice& lattice, bool warm) {
+  // By the number of axes, so that the first tiles have a few hundred cells and the next ones
+  // sixteen or more times as many.
+  constexpr std::array<Cell, 5> first_width{16, 16, 16, 6, 4};
+  constexpr std::array<Cell, 5> growth{4, 4, 4, 3, 2};
+  const auto axes = std::ranges::count_if(lattice.extent, [](Cell extent) { return extent > 2; });
+  const Cell longest = *std::ranges::max_element(lattice.extent);
+  std::vector<std::optional<Cell>> widths;
+  Cell width = (warm || lattice.has_blocks() ? 2 : 1) * first_width[axes];
+  for (; 3 * width <= longest; width *= growth[axes]) widths.emplace_back(width);
+  // Halves gain one rank little, but they take most of the work out of the finish.
+  if (!warm) widths.emplace_back(std::nullopt);
+  return widths;
+}
+
+}  // namespace
+
+Plan sweep_tiles(const Communicator& ranks, Plan plan, Simplex& simplex, bool warm) {
+  // Below this, loading the tiles again would cost more than the pivots along their seams.
+  constexpr double pivots_a_flow_for_second_sweep = 0.06;
+  const double flows = ranks.sum(static_cast<double>(plan.size()));
+  bool shifted = false;
+  for (const std::optional<Cell> width : tile_widths(simplex.lattice(), warm)) {
+    const std::int64_t before = simplex.pivots();
+    plan = sweep(ranks, {width, shifted}, std::move(plan), simplex);
+    shifted = !shifted;
+    const double pivots = ranks.sum(static_cast<double>(simplex.pivots() - before));
+    if (warm || pivots < pivots_a_flow_for_second_sweep * flows) continue;
+    plan = sweep(ranks, {width, shifted}, std::move(plan), simplex);
+    shifted = !shifted;
+  }
   return plan;
 }
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "parallel/communicator.hpp"
 #include "transport/simplex.hpp"
 
@@ -11,19 +8,9 @@
 /// falls.
 namespace gaussgap::transport {
 
-struct Tiling {
-  /// Of its cubes. Without one, each long axis is cut into halves that have equally many flows.
-  std::optional<Cell> width;
-  /// Whether the cuts are moved by half a tile.
-  bool shifted = false;
-};
-
-/// The sweeps to make before the whole problem is solved: each width twice, the second time across
-/// the seams of the first. A `warm` start has so few pivots left that one sweep of each is enough.
-std::vector<Tiling> tilings(const Lattice& lattice, bool warm);
-
-/// Collective. Takes and returns this rank's part of the plan. The parts, end to end, do not depend
-/// on the number of ranks.
-Plan sweep(const Communicator& ranks, const Tiling& tiling, Plan plan, Simplex& simplex);
+/// Collective. Solves ever wider tiles, each sweep across the seams of the last. A `warm` start has
+/// so few pivots left that fewer sweeps are enough. Takes and returns this rank's part of the plan.
+/// The parts, end to end, do not depend on the number of ranks.
+Plan sweep_tiles(const Communicator& ranks, Plan plan, Simplex& simplex, bool warm);
 
 }  // namespace gaussgap::transport

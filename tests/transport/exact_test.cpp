@@ -354,6 +354,39 @@ TEST(ExactTransportParallel, EqualsTheSerialResult) {
   }
 }
 
+// Spread masses are merged into blocks on the coarse levels. Between products of lines, the squared
+// distance is the sum of the lines', which sorting gives.
+TEST(ExactTransportParallel, SpreadMassesAreAsFarApartAsTheirFactors) {
+  const Communicator world = Communicator::world();
+  std::mt19937 random(9);
+  std::uniform_real_distribution<double> uniform(0, 1);
+  for (const Grid& grid : {Grid{{axis_of(157), axis_of(131, 1.7)}},
+                           Grid{{axis_of(35), axis_of(27, 1, Boundary::periodic), axis_of(21)}}}) {
+    Pair pair{grid, {1}, {1}};
+    double expected = 0;
+    for (const Axis& axis : grid.axes) {
+      const auto multiply = [&](std::vector<double>& product, double least) {
+        std::vector<double> line(axis.cells);
+        for (double& mass : line) mass = least + uniform(random);
+        for (const double outer : std::exchange(product, {})) {
+          for (const double inner : line) product.push_back(outer * inner);
+        }
+        return line;
+      };
+      expected +=
+          solve({{{axis}}, multiply(pair.source, 0.1), multiply(pair.target, 1)}).w2_squared;
+    }
+    const ExactResult there = solve_exact(world, grid, pair.source, pair.target, everything);
+    const ExactResult back =
+        solve_exact(world, grid, pair.target, pair.source, {.most_cells_on_one_rank = 0});
+    EXPECT_NEAR(there.w2_squared, expected, 1e-9 * expected);
+    EXPECT_NEAR(back.w2_squared, expected, 1e-9 * expected);
+    const ExactResult serial = solve(pair, everything);
+    if (!world.is_root()) continue;
+    EXPECT_EQ(there.barycentric_map, serial.barycentric_map);
+  }
+}
+
 TEST(ExactTransportParallel, ADividedFinishGivesTheSameDistance) {
   const Communicator world = Communicator::world();
   std::mt19937 random(8);
