@@ -18,6 +18,46 @@ constexpr int shear_factor(int row, int column) { return 3 + row + column; }
 constexpr int variance_factor(int variable, int power) { return 6 + 3 * variable + power; }
 constexpr int factor_count = variance_factor(2, 3) + 1;
 
+// Cells for a term in one variable, in half-widths of the innermost box, from the centre outwards
+// on either side. The last ones reach past the outer box.
+constexpr std::array cell_edges{0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 3.0, 4.0};
+constexpr int cell_count = 2 * (cell_edges.size() - 1);
+constexpr int fitted_order = 5;
+
+Interval cell_span(int cell) {
+  const Interval span{cell_edges[cell / 2], cell_edges[cell / 2 + 1]};
+  return cell % 2 == 0 ? span : -span;
+}
+
+/// From the values at the cells' centres to the coefficients of least squares under the Gaussian.
+const Matrix& least_squares_on_cells() {
+  static const Matrix map = [] {
+    Matrix powers(cell_count, fitted_order + 1);
+    Vector weights(cell_count);
+    for (int cell = 0; cell < cell_count; ++cell) {
+      const double centre = cell_span(cell).middle();
+      weights[cell] = normal_density(box_reaches.back() * centre);
+      for (int power = 0; power <= fitted_order; ++power)
+        powers(cell, power) = std::pow(centre, power);
+    }
+    const Matrix weighted = powers.transpose() * weights.asDiagonal();
+    return solve(weighted * powers, weighted);
+  }();
+  return map;
+}
+
+TaylorModel polynomial_of(const Eigen::Ref<const Vector>& coefficients, const TaylorModel& place,
+                          const Monomials& monomials) {
+  TaylorModel sum(monomials);
+  TaylorModel term(monomials);
+  for (const double coefficient : coefficients.reverse()) {
+    term.set_product(sum, place);
+    sum.set_constant(coefficient);
+    sum.add(1, term);
+  }
+  return sum;
+}
+
 const Monomials& monomials_for(const TermGroup& group) {
   const auto axes = static_cast<int>(group.basis.rows());
   const std::vector<int> support = group.field.graph.support(group.field.roots);
@@ -165,20 +205,25 @@ bool GroupExpansion::model_on_box(std::size_t level) {
       allowed += std::abs(model[m]) * spread * spread * (monomials_.degree(m) == 3 ? spread : 1);
     }
   }
+  residual_guess_ = allowed;
   const double rounding = 1e-11 * box.coefficients.lpNorm<1>();
   return axes_ == 0 || box.radii.sum() <= share_of_residual * allowed + rounding;
+}
+
+double GroupExpansion::far_square(double size) const {
+  constexpr double reach = box_reaches.front();
+  const double decay =
+      reach - 2 * (std::max<double>(growth_.degree, monomials_.order()) + growth_.rate) / reach;
+  if (!(decay > 0 && (growth_.rate == 0 || growth_.rate_degree <= 1))) return INFINITY;
+  const double far = growth_.factor * std::exp(growth_.rate) + size;
+  return 2 * axes_ * normal_density(reach) / decay * far * far;
 }
 
 // The polynomial is the innermost box's. Each larger box bounds its error on the mass that the next
 // leaves out, and the formula's growth bounds it beyond them all.
 void GroupExpansion::bound_remainders(std::size_t innermost) {
-  constexpr double reach = box_reaches.front();
   const BoxModel& inner = boxes_[innermost];
-  const Growth growth = axes_ > 0 ? program_.growth(outer_box_) : Growth{0};
-  const double decay =
-      reach - 2 * (std::max<double>(growth.degree, monomials_.order()) + growth.rate) / reach;
-  const bool tame = decay > 0 && (growth.rate == 0 || growth.rate_degree <= 1);
-  const double far_weight = 2 * axes_ * normal_density(reach) / decay;
+  growth_ = axes_ > 0 ? program_.growth(outer_box_) : Growth{0};
   for (Index k = 0; k < remainders_.size(); ++k) {
     double square = inner.radii[k] * inner.radii[k];
     double outer_size = inner.coefficients.col(k).lpNorm<1>();
@@ -198,9 +243,56 @@ void GroupExpansion::bound_remainders(std::size_t innermost) {
       gap += 64 * proof::epsilon * outer_size;
       square += 2 * axes_ * normal_mass_below(-box_reaches[level + 1]) * gap * gap;
     }
-    const double far = growth.factor * std::exp(growth.rate) + outer_size;
-    remainders_[k] = tame ? std::sqrt(square + far_weight * far * far) : INFINITY;
+    remainders_[k] = std::sqrt(square + far_square(outer_size));
   }
+}
+
+// A Taylor polynomial errs widely past its radius of convergence, as that of tanh does. Any other
+// polynomial serves too, if its error is bounded on each cell.
+bool GroupExpansion::fit_on_cells() {
+  BoxModel& box = boxes_.back();
+  const double half = travels_[0] + box_reaches.back() * deviations_[0];
+  const Index outputs = remainders_.size();
+  std::vector<TaylorModel> gaps;
+  Matrix values(cell_count, outputs);
+  for (int cell = 0; cell < cell_count; ++cell) {
+    TaylorModel& input = inputs_[0];
+    input.set_constant(centres_[0] + half * cell_span(cell).middle());
+    input[1] = half * cell_span(cell).width() / 2;
+    input.widen(4 * proof::epsilon * (std::abs(centres_[0]) + cell_edges.back() * half), 0);
+    program_.evaluate(inputs_);
+    for (Index k = 0; k < outputs; ++k) values(cell, k) = gaps.emplace_back(program_[k])[0];
+  }
+  inputs_[0].set_constant(0);
+  const Matrix fit = least_squares_on_cells().lazyProduct(values);
+
+  // Each pair of cells adds what its gap has over those within it, on all the mass beyond them.
+  Vector squares = Vector::Zero(outputs);
+  Vector highest = Vector::Zero(outputs);
+  for (int cell = 0; cell < cell_count; ++cell) {
+    const double reach = (half * cell_edges[cell / 2] - travels_[0]) / deviations_[0];
+    const double mass = std::min(2 * normal_mass_below(-reach), 1.0);
+    TaylorModel place(monomials_);
+    place[0] = cell_span(cell).middle();
+    place[1] = cell_span(cell).width() / 2;
+    for (Index k = 0; k < outputs; ++k) {
+      TaylorModel& gap = gaps[cell * outputs + k];
+      gap.add(-1, polynomial_of(fit.col(k), place, monomials_));
+      const double square = std::pow(gap.range().or_anything().magnitude(), 2);
+      squares[k] += mass * std::max(square - highest[k], 0.0);
+      highest[k] = std::max(highest[k], square);
+    }
+  }
+  const double stretch = boxes_.front().half_widths[0] / half;
+  for (Index k = 0; k < outputs; ++k) {
+    squares[k] += far_square(std::pow(stretch, fitted_order) * fit.col(k).lpNorm<1>());
+  }
+  if (!(squares.cwiseSqrt().sum() < remainders_.sum())) return false;
+  remainders_ = squares.cwiseSqrt();
+  box.half_widths[0] = half;
+  box.coefficients.setZero();
+  box.coefficients.topRows(fitted_order + 1) = fit;
+  return true;
 }
 
 void GroupExpansion::find_factors(const Widths& half_widths, double length) {
@@ -281,8 +373,16 @@ void GroupExpansion::add_to(ExpandedField& field, const QuarticPath& path) {
   project(path);
   std::size_t level = 0;
   while (!model_on_box(level) && level + 1 < boxes_.size()) ++level;
-  const BoxModel& model = boxes_[level];
   bound_remainders(level);
+  constexpr double share_worth_a_fit = 0.25;
+  const bool may_fit =
+      axes_ == 1 && monomials_.variables() == 1 && monomials_.order() >= fitted_order;
+  const double rounding = 1e-9 * boxes_[level].coefficients.lpNorm<1>();
+  if (may_fit && !(remainders_.sum() <= share_worth_a_fit * residual_guess_ + rounding) &&
+      fit_on_cells()) {
+    level = boxes_.size() - 1;
+  }
+  const BoxModel& model = boxes_[level];
   find_factors(model.half_widths, path.length);
   add_moments(field, model);
 

@@ -78,6 +78,11 @@ class GroupExpansion {
   /// Returns whether the models are so close that no smaller box is needed.
   bool model_on_box(std::size_t level);
   void bound_remainders(std::size_t innermost);
+  /// Bounds what lies beyond the outer box, for a polynomial of at most this size on it.
+  double far_square(double size) const;
+  /// In one variable, replaces the last box's model by a fitted polynomial, if that errs less.
+  /// Returns whether it did.
+  bool fit_on_cells();
   void find_factors(const Widths& half_widths, double length);
   void add_moments(ExpandedField& field, const BoxModel& model);
 
@@ -95,6 +100,8 @@ class GroupExpansion {
   std::vector<BoxModel> boxes_;
   std::vector<TaylorModel> inputs_;
   std::vector<Interval> outer_box_;
+  Growth growth_;
+  double residual_guess_ = 0;
   Vector remainders_;
   Matrix products_;
   AtNodes moments_, factors_, norms_, coefficients_;

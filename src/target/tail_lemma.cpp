@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include "formula/proof/geometry.hpp"
 #include "formula/proof/weighted_pull.hpp"
@@ -215,10 +216,47 @@ std::optional<TailLemma> TailLemma::of(const Dynamics& dynamics, const StartSpre
                    Eigen::Map<Matrix>(choices[0].data(), 4, std::ssize(choices)).transpose());
 }
 
+TailLemma::TailLemma(Vector center, Matrix choices)
+    : center_(std::move(center)),
+      choices_(std::move(choices)),
+      log_rates_(choices_.col(1).array().abs().log()) {}
+
+// n(t) is the sum of two parts, the greater of which is known to a factor of 2 without
+// exponentials.
+std::vector<Index> TailLemma::contenders(double time, double mass) const {
+  const auto decay = -time * choices_.col(1).array();
+  const Eigen::ArrayXd least = (choices_.col(3).array() + decay)
+                                   .max(choices_.col(2).array() + decay.max(0) +
+                                        (-log_rates_).min(std::log(time)) - std::numbers::ln2);
+  std::vector<Range> runs;  // of one theta each
+  double ceiling = INFINITY;
+  for (Index first = 0, end = 0; first < least.size(); first = end) {
+    while (end < least.size() && choices_(end, 0) == choices_(first, 0)) ++end;
+    runs.push_back({first, end});
+    const double log_ratio = least.segment(first, end - first).minCoeff() + std::log(4 / mass);
+    const double reach = log_ratio > 30
+                             ? log_ratio + 1
+                             : 2 * std::asinh(std::exp(log_ratio / 2) / std::numbers::sqrt2);
+    ceiling = std::fmin(ceiling, reach / choices_(first, 0));
+  }
+  std::vector<Index> rows;
+  for (const Range run : runs) {
+    // log(mass (cosh(theta F) - 1)), which the least n must not pass.
+    const double reach = 1.001 * ceiling * choices_(run.begin, 0);
+    const double most = std::log(mass / 2) + reach + 2 * std::log(-std::expm1(-reach));
+    for (Index row = run.begin; row < run.end; ++row) {
+      if (!(least[row] > most)) rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
 double TailLemma::radius(double time, double mass) const {
-  Matrix points(choices_.rows(), 6);
-  points << choices_, Vector::Constant(choices_.rows(), time),
-      Vector::Constant(choices_.rows(), mass);
+  const std::vector<Index> rows = contenders(time, mass);
+  if (rows.empty()) return INFINITY;
+  Matrix points(rows.size(), 6);
+  points << choices_(rows, Eigen::all), Vector::Constant(points.rows(), time),
+      Vector::Constant(points.rows(), mass);
   const Vector radii =
       radius_formula()(points).unaryExpr([](double x) { return x >= 0 ? x : INFINITY; });
   Index best = 0;

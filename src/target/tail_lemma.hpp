@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "target/dynamics.hpp"
 
@@ -42,11 +43,14 @@ class TailLemma {
                   double variance) const;
 
  private:
-  TailLemma(Vector center, Matrix choices)
-      : center_(std::move(center)), choices_(std::move(choices)) {}
+  TailLemma(Vector center, Matrix choices);
+
+  /// The choices that may give the least radius.
+  std::vector<Index> contenders(double time, double mass) const;
 
   Vector center_;
   Matrix choices_;  ///< valid constants, one set a row: theta, lambda, log(B - lambda), log n(0)
+  Eigen::ArrayXd log_rates_;  ///< log |lambda|
 };
 
 }  // namespace gaussgap

@@ -39,8 +39,8 @@ constexpr double most_thinness = 1e8;
   }
 }
 
-GAUSSGAP_VECTORISED bool factorise_in_vectors(const double* covariance, Index size,
-                                              double* factor) {
+[[gnu::always_inline]] inline bool factorise_inline(const double* covariance, Index size,
+                                                    double* factor) {
   for (Index j = 0; j < size; ++j) {
     double* const column = factor + j * size;
     const Index first = j / 8 * 8;  // whole vectors are quicker than the least work
@@ -51,6 +51,12 @@ GAUSSGAP_VECTORISED bool factorise_in_vectors(const double* covariance, Index si
     for (Index i = first; i < size; ++i) column[i] = i < j ? 0 : scale * column[i];
   }
   return true;
+}
+
+/// Wide vectors only slow a few rows down.
+GAUSSGAP_VECTORISED bool factorise_in_vectors(const double* covariance, Index size,
+                                              double* factor) {
+  return factorise_inline(covariance, size, factor);
 }
 
 /// Replaces `count` rows by their product with inv(factor)'.
@@ -66,7 +72,8 @@ GAUSSGAP_VECTORISED void whiten_rows(const double* factor, Index size, double* r
 }  // namespace
 
 bool factorise_columns(const double* covariance, Index size, double* factor) {
-  return factorise_in_vectors(covariance, size, factor);
+  return size < 8 ? factorise_inline(covariance, size, factor)
+                  : factorise_in_vectors(covariance, size, factor);
 }
 
 bool CubatureFlow::fits(const Dynamics& dynamics) {

@@ -109,6 +109,30 @@ def test_line_ends_lose_no_observation(gaussgap, line_end):
     assert_array_equal(gaussgap.run(case)["kalman/update_time"], [0.2, 1.2])
 
 
+@pytest.mark.parametrize("force", ["sin(x0)", "2*tanh(x0)", "1/(1 + x0^2)"])
+def test_the_bound_over_short_steps_lies_between_the_truth_and_twice_the_full_bound(
+    gaussgap, force
+):
+    model = f"""
+        target = {{ kind = "drift", dimension = 1, drift = ["{force} - x0"], diffusion = 0.3 }}
+        start = {{ mean = 0.5, covariance = 0.2 }}
+        time = {{ end = 2, record_every = 0.05 }}
+    """
+    rows = np.column_stack([np.arange(1, 41) / 20, np.random.default_rng(1).normal(0.5, 1, 40)])
+    result = gaussgap.run(with_filter(gaussgap, model, rows, ["x0"], 1))["kalman"]
+    assert result["upper"].attrs["integrals"] == "enclosed"
+    for update in (0, 30):
+        alone = gaussgap.run(
+            model + 'gaussian_flow.quadrature = "cubature"\nfokker_planck = {}\nw2 = {}',
+            *("--set", f"start.mean={result['updated_mean'][update].tolist()}"),
+            *("--set", f"start.covariance={result['updated_covariance'][update].tolist()}"),
+            *("--set", "time.end=0.05"),
+        )
+        upper = result["predicted_upper"][update + 1]
+        assert alone["w2/continuum"][-1] + alone["w2/continuum_error"][-1] < upper
+        assert upper < 2 * alone["bound/upper"][-1]
+
+
 def test_each_prediction_is_bounded_afresh_from_the_update(gaussgap):
     case = with_filter(gaussgap, QUARTIC, [[0.2, 1.0], [1.2, 0.5]], ["sqrt(1 + x0^2)"], 0.01)
     result = gaussgap.run(case)["kalman"]

@@ -12,7 +12,8 @@ namespace {
 /// a kink the cells are small anyway.
 constexpr std::array smooth_orders{7, 6, 4, 4};
 constexpr std::array kinked_orders{7, 3, 3, 2};
-constexpr std::array<Index, 4> most_cells{1, 2000, 20'000, 60'000};
+constexpr std::array<double, 4> most_cells{1, 2000, 20'000, 60'000};
+constexpr std::array<double, 4> short_formula_steps{INFINITY, INFINITY, 100, 25};
 /// Stands for the mass of a cell so far out that it underflows.
 constexpr double least_cell_mass = 1e-280;
 /// Narrower cells would be lost in the rounding of their centres.
@@ -276,7 +277,7 @@ class TermIntegrator::Pass {
       if (open + piece_.error_of_length <= slack_) return;
       if (heap.empty() || piece_.error_of_length > 0.75 * slack_) {
         piece_.limit = TermPiece::Limit::length;
-      } else if (std::ssize(cells_) >= most_cells[count_]) {
+      } else if (static_cast<double>(cells_.size()) * owner_.dearness() >= most_cells[count_]) {
         piece_.limit = TermPiece::Limit::work;
       } else {
         std::ranges::pop_heap(heap);
@@ -481,6 +482,12 @@ TermIntegrator::TermIntegrator(const TermGroup& group, int hermite_order)
     const Monomials::Powers& powers = monomials_.powers(n);
     spatial_parts_.push_back(spatial_.find({powers[1], powers[2], powers[3]}));
   }
+}
+
+double TermIntegrator::dearness() const {
+  const double length = static_cast<double>(program_.steps()) / short_formula_steps[coordinates_];
+  // A long formula also needs more cells for the same error, so it reaches the limits more often.
+  return std::max(1.0, std::pow(length, 1.5));
 }
 
 TermPiece TermIntegrator::integrate(const TermFrame& frame, double from, double to, double slack,

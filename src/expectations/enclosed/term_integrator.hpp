@@ -47,6 +47,8 @@ class TermIntegrator {
   TermIntegrator(const TermGroup& group, int hermite_order);
 
   const Monomials& hermite_basis() const { return hermite_basis_; }
+  /// By how much the limits on work fall, since the formula is long.
+  double dearness() const;
   /// If the piece is too long, this returns at once, and only `limit` has a meaning, unless it must
   /// `finish`.
   TermPiece integrate(const TermFrame& frame, double from, double to, double slack, bool finish);

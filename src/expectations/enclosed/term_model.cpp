@@ -65,7 +65,7 @@ std::optional<TermFrame> TermModel::find_frame(const GaussianPath& path) {
 void TermModel::cover(TermIntegrator& integrator, const TermFrame& frame, double slack) {
   using Limit = TermPiece::Limit;
   const TermPiece whole = integrator.integrate(frame, -1, 1, slack, true);
-  const double budget = most_evaluations[group_.basis.rows()];
+  const double budget = most_evaluations[group_.basis.rows()] / integrator.dearness();
   double spent = 0;
   double length = 1;
   for (double from = -1; whole.limit == Limit::length && from < 1;) {

@@ -21,6 +21,9 @@ class ModelProgram {
  public:
   ModelProgram(formula::Expressions expressions, const Monomials& monomials);
 
+  /// How many models an evaluation makes.
+  std::size_t steps() const { return models_.size(); }
+
   /// One model a variable.
   void evaluate(std::span<const TaylorModel> inputs);
   /// If just one sign() may have jumped in the last evaluation, the model of its argument.
