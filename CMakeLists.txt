@@ -34,8 +34,6 @@ find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
-find_path(PEGTL_INCLUDE_DIR tao/pegtl.hpp REQUIRED)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

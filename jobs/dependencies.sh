@@ -5,8 +5,8 @@ set -euo pipefail
 
 declare -A groups=(
   [run]="g++ cmake make pkg-config openmpi-bin libslepc-real-dev libhdf5-openmpi-dev zlib1g-dev
-    liblapack-dev libopenblas0-serial libeigen3-dev libtomlplusplus-dev libcli11-dev libfmt-dev tao-pegtl-dev
-    librandom123-dev libboost-dev libutf8proc-dev python3 python3-h5py python3-h5netcdf python3-xarray
+    liblapack-dev libopenblas0-serial libeigen3-dev libtomlplusplus-dev libcli11-dev libfmt-dev
+    libboost-dev libutf8proc-dev python3 python3-h5py python3-h5netcdf python3-xarray
     python3-matplotlib python3-jinja2 python3-pil"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-pytest-xdist python3-scipy python3-pot
     python3-pip python3-setuptools python3-wheel hdf5-tools chromium git file dpkg-dev

@@ -4,8 +4,7 @@ function(gaussgap_folder name type)
   add_library(gaussgap_${name} ${type} ${sources})
   list(TRANSFORM ARGN PREPEND gaussgap_ OUTPUT_VARIABLE used)
   target_link_libraries(gaussgap_${name} PUBLIC ${used})
-  target_include_directories(gaussgap_${name} SYSTEM PRIVATE
-                             ${BOOST_INCLUDE_DIR} ${PEGTL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+  target_include_directories(gaussgap_${name} SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 endfunction()
 
 gaussgap_folder(base STATIC)

@@ -1,153 +1,193 @@
 #include "formula/syntax.hpp"
 
 #include <algorithm>
-#include <string>
-#include <tao/pegtl/ascii.hpp>
-#include <tao/pegtl/memory_input.hpp>
-#include <tao/pegtl/parse.hpp>
-#include <tao/pegtl/rules.hpp>
+#include <utility>
 
 namespace gaussgap::formula {
 namespace {
-namespace grammar {
-
-using namespace tao::pegtl;
-using Kind = Token::Kind;
 
 constexpr std::size_t longest_text = 1'000'000;
 constexpr int deepest_nesting = 200;
 
-struct Reading {
-  std::string_view text;
-  std::vector<Token> tokens = {};
-  std::vector<std::string_view> open_names = {};
-  int depth = 0;
-};
-
-// Every choice is settled by its first characters, so no action is ever undone.
-template <Kind kind, class... Rules>
-struct Emit : seq<Rules...> {};
-template <char symbol>
-struct Missing : success {};
-struct MissingOperand : success {};
-struct MissingOperator : success {};
-struct BadSeries : success {};
-struct Descend : success {};
-struct Ascend : success {};
-
-struct Blank : star<space> {};
-template <char... symbols>
-struct Symbol : seq<string<symbols...>, Blank> {};
-template <char symbol>
-struct Required : sor<Symbol<symbol>, Missing<symbol>> {};
-struct Begin : Emit<Kind::begin, success> {};
-
-struct Mantissa : sor<seq<plus<digit>, opt<one<'.'>, star<digit>>>, seq<one<'.'>, plus<digit>>> {};
-struct Number : Emit<Kind::number, Mantissa, opt<one<'e', 'E'>, opt<one<'+', '-'>>, plus<digit>>> {
-};
-struct NonAscii : seq<not_at<seven>, any> {};
-struct Word
-    : seq<sor<identifier_first, NonAscii>, star<sor<identifier_other, one<'.'>, NonAscii>>> {};
-struct Quoted : seq<one<'`'>, Emit<Kind::name, star<not_one<'`'>>>, Required<'`'>> {};
-
-struct Sum;
-struct Signed;
-/// A name whose token, of the kind of the enclosing Named, follows those of its arguments.
-struct Opening : Word {};
-template <Kind kind, class... Rules>
-struct Named : seq<Opening, Blank, Rules...> {};
-struct Call
-    : seq<at<Word, Blank, one<'('>>,
-          Named<Kind::call, Symbol<'('>, Begin, Sum, star<Symbol<','>, Sum>, Required<')'>>> {};
-struct Element
-    : seq<at<Word, Blank, one<'['>>, Named<Kind::element, Symbol<'['>, Sum, Required<']'>>> {};
-struct Comma : sor<Symbol<','>, BadSeries> {};
-struct Series : seq<Symbol<'s', 'u', 'm'>, Symbol<'('>,
-                    sor<Named<Kind::series, Comma, Sum, Comma, Sum, Comma>, BadSeries>,
-                    Emit<Kind::series_end, Sum>, Required<')'>> {};
-struct Group : seq<Symbol<'('>, Sum, Required<')'>> {};
-struct Atom
-    : seq<sor<Number, Series, Call, Element, Emit<Kind::name, Word>, Quoted, Group, MissingOperand>,
-          Blank> {};
-struct Power : seq<Atom, opt<Emit<Kind::power, sor<Symbol<'^'>, Symbol<'*', '*'>>, Signed>>> {};
-struct Signed
-    : seq<Descend, sor<Emit<Kind::negate, Symbol<'-'>, Signed>, seq<Symbol<'+'>, Signed>, Power>,
-          Ascend> {};
-struct Product : Emit<Kind::product, Begin, Signed,
-                      star<sor<seq<Symbol<'*'>, Signed>, Emit<Kind::invert, Symbol<'/'>, Signed>,
-                               Emit<Kind::remainder, Symbol<'%'>, Signed>>>> {};
-struct Sum : Emit<Kind::sum, Begin, Product,
-                  star<sor<seq<Symbol<'+'>, Product>, Emit<Kind::negate, Symbol<'-'>, Product>>>> {
-};
-struct Whole : seq<Blank, Sum, sor<eof, MissingOperator>> {};
-
-template <Kind kind, class... Rules>
-void act(const Emit<kind, Rules...>* /*rule*/, std::string_view match, Reading& reading) {
-  reading.tokens.push_back({kind, match});
+bool is_digit(char symbol) { return symbol >= '0' && symbol <= '9'; }
+bool is_blank(char symbol) { return symbol == ' ' || (symbol >= '\t' && symbol <= '\r'); }
+bool begins_word(char symbol) {
+  return (symbol >= 'a' && symbol <= 'z') || (symbol >= 'A' && symbol <= 'Z') || symbol == '_' ||
+         static_cast<unsigned char>(symbol) > 127;
+}
+bool continues_word(char symbol) {
+  return begins_word(symbol) || is_digit(symbol) || symbol == '.';
 }
 
-template <char symbol>
-void act(const Missing<symbol>* /*rule*/, std::string_view match, Reading& reading) {
-  const char* hint = symbol != '`' ? "an operator or " : "";
-  throw fault_at(reading.text, match.data(), fmt::format("expected {}'{}'", hint, symbol));
-}
+/// Recursive descent, with one function a rule. Each also reads the blanks that follow it.
+class Grammar {
+ public:
+  explicit Grammar(std::string_view text) : text_(text) {}
 
-void act(const MissingOperand* /*rule*/, std::string_view match, Reading& reading) {
-  throw fault_at(reading.text, match.data(), "expected a number, a name or '('");
-}
-
-void act(const MissingOperator* /*rule*/, std::string_view match, Reading& reading) {
-  throw fault_at(reading.text, match.data(),
-                 *match.data() == ')' ? "unmatched ')'" : "expected an operator (+ - * / ^)");
-}
-
-void act(const Descend* /*rule*/, std::string_view match, Reading& reading) {
-  if (++reading.depth <= deepest_nesting) return;
-  throw fault_at(reading.text, match.data(),
-                 fmt::format("the formula is nested past the depth limit of {}", deepest_nesting));
-}
-
-void act(const Ascend* /*rule*/, std::string_view /*match*/, Reading& reading) { --reading.depth; }
-
-void act(const BadSeries* /*rule*/, std::string_view match, Reading& reading) {
-  throw fault_at(reading.text, match.data(), "expected the form sum(i, first, last, term)");
-}
-
-void act(const Opening* /*rule*/, std::string_view match, Reading& reading) {
-  reading.open_names.push_back(match);
-}
-
-template <Kind kind, class... Rules>
-void act(const Named<kind, Rules...>* /*rule*/, std::string_view /*match*/, Reading& reading) {
-  reading.tokens.push_back({kind, reading.open_names.back()});
-  reading.open_names.pop_back();
-}
-
-void act(const void* /*rule*/, std::string_view /*match*/, Reading& /*reading*/) {}
-
-template <class Rule>
-struct Action {
-  template <class Input>
-  static void apply(const Input& input, Reading& reading) {
-    act(static_cast<const Rule*>(nullptr), input.string_view(), reading);
+  std::vector<Token> whole() && {
+    skip(is_blank);
+    sum();
+    if (at_ < text_.size())
+      fail(peek() == ')' ? "unmatched ')'" : "expected an operator (+ - * / ^)");
+    return std::move(tokens_);
   }
-};
 
-}  // namespace grammar
+ private:
+  using Kind = Token::Kind;
+
+  void sum() {
+    const std::size_t first = begin();
+    product();
+    for (std::size_t sign = at_; take("+") || take("-"); sign = at_) {
+      product();
+      if (text_[sign] == '-') emit(Kind::negate, sign);
+    }
+    emit(Kind::sum, first);
+  }
+
+  void product() {
+    const std::size_t first = begin();
+    signed_power();
+    for (std::size_t sign = at_; take("*") || take("/") || take("%"); sign = at_) {
+      signed_power();
+      if (text_[sign] != '*') emit(text_[sign] == '/' ? Kind::invert : Kind::remainder, sign);
+    }
+    emit(Kind::product, first);
+  }
+
+  void signed_power() {
+    if (++depth_ > deepest_nesting) {
+      fail(fmt::format("the formula is nested past the depth limit of {}", deepest_nesting));
+    }
+    if (const std::size_t sign = at_; take("+") || take("-")) {
+      signed_power();
+      if (text_[sign] == '-') emit(Kind::negate, sign);
+    } else {
+      atom();
+      if (const std::size_t caret = at_; take("^") || take("**")) {
+        signed_power();
+        emit(Kind::power, caret);
+      }
+    }
+    --depth_;
+  }
+
+  void atom() {
+    if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) {
+      number();
+    } else if (begins_word(peek())) {
+      named(word());
+    } else if (peek() == '`') {
+      const std::size_t first = ++at_;
+      skip([](char symbol) { return symbol != '`'; });
+      emit(Kind::name, first);
+      require("`", "expected '`'");
+    } else {
+      require("(", "expected a number, a name or '('");
+      sum();
+      close(")");
+    }
+  }
+
+  void number() {
+    const std::size_t first = at_;
+    skip(is_digit);
+    if (peek() == '.') ++at_;
+    skip(is_digit);
+    const std::size_t to_digits = peek(1) == '+' || peek(1) == '-' ? 2 : 1;
+    if ((peek() == 'e' || peek() == 'E') && is_digit(peek(to_digits))) at_ += to_digits;
+    skip(is_digit);
+    emit(Kind::number, first);
+    skip(is_blank);
+  }
+
+  void named(std::string_view name) {
+    Kind kind = Kind::name;
+    if (take("(")) {
+      if (name == "sum") return series();
+      kind = Kind::call;
+      begin();
+      do sum();
+      while (take(","));
+      close(")");
+    } else if (take("[")) {
+      kind = Kind::element;
+      sum();
+      close("]");
+    }
+    tokens_.push_back({kind, name});
+  }
+
+  void series() {
+    constexpr std::string_view form = "expected the form sum(i, first, last, term)";
+    if (!begins_word(peek())) fail(form);
+    const std::string_view index = word();
+    for (int end = 0; end < 2; ++end) {
+      require(",", form);
+      sum();
+    }
+    require(",", form);
+    tokens_.push_back({Kind::series, index});
+    const std::size_t term = at_;
+    sum();
+    emit(Kind::series_end, term);
+    close(")");
+  }
+
+  std::string_view word() {
+    const std::size_t first = at_;
+    skip(continues_word);
+    const std::string_view letters = text_.substr(first, at_ - first);
+    skip(is_blank);
+    return letters;
+  }
+
+  char peek(std::size_t ahead = 0) const {
+    return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
+  }
+  void skip(bool (*belongs)(char)) {
+    while (at_ < text_.size() && belongs(text_[at_])) ++at_;
+  }
+  bool take(std::string_view symbol) {
+    if (!text_.substr(at_).starts_with(symbol)) return false;
+    at_ += symbol.size();
+    skip(is_blank);
+    return true;
+  }
+  void require(std::string_view symbol, std::string_view problem) {
+    if (!take(symbol)) fail(problem);
+  }
+  void close(std::string_view bracket) {
+    if (!take(bracket)) fail(fmt::format("expected an operator or '{}'", bracket));
+  }
+  [[noreturn]] void fail(std::string_view problem) const {
+    throw fault_at(text_, text_.data() + at_, problem);
+  }
+
+  void emit(Kind kind, std::size_t first) {
+    tokens_.push_back({kind, text_.substr(first, at_ - first)});
+  }
+  std::size_t begin() {
+    emit(Kind::begin, at_);
+    return at_;
+  }
+
+  std::string_view text_;
+  std::size_t at_ = 0;
+  int depth_ = 0;
+  std::vector<Token> tokens_;
+};
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 }  // namespace
 
 std::vector<Token> tokenise(std::string_view text) {
-  if (text.size() > grammar::longest_text) {
+  if (text.size() > longest_text) {
     throw InputError("the formula has {} characters, past the limit of {}", text.size(),
-                     grammar::longest_text);
+                     longest_text);
   }
-  grammar::Reading reading{text};
-  tao::pegtl::memory_input<tao::pegtl::tracking_mode::lazy> input(text.data(), text.size(), "");
-  tao::pegtl::parse<grammar::Whole, grammar::Action>(input, reading);
-  return std::move(reading.tokens);
+  return Grammar(text).whole();
 }
 
 InputError fault_at(std::string_view text, const char* place, std::string_view problem) {

@@ -1,21 +1,18 @@
 #include "particles/random_stream.hpp"
 
-#include <Random123/threefry.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
 
 #include "numerics/simd/vector_math.hpp"
+#include "particles/threefry.hpp"
 
 // The transforms work in single precision, which doubles the width of the vectors and biases no
 // moment by more than 1e-7. They call no library, so every processor gives the same bits.
 namespace gaussgap {
 namespace {
 
-/// Random123's authors know of no statistical flaw from twelve rounds on.
-constexpr unsigned rounds = 13;
 /// A counter gives four words, and so a group of counters one word for each of its particles.
 constexpr int lanes = particle_alignment / 4;
 using Words = std::uint32_t[4][lanes];
@@ -29,14 +26,14 @@ struct Address {
 
 [[gnu::always_inline]] inline void draw_lane(const Address& address, std::uint32_t counter,
                                              int lane, Words& words) {
-  const threefry4x32_ctr_t result = threefry4x32_R(
-      rounds, {{counter, std::uint32_t(address.draw), std::uint32_t(address.draw >> 32U), 0}},
-      {{std::uint32_t(address.seed), std::uint32_t(address.seed >> 32U), address.use,
-        address.coordinate}});
-  words[0][lane] = result.v[0];
-  words[1][lane] = result.v[1];
-  words[2][lane] = result.v[2];
-  words[3][lane] = result.v[3];
+  const FourWords result =
+      threefry({counter, std::uint32_t(address.draw), std::uint32_t(address.draw >> 32U), 0},
+               {std::uint32_t(address.seed), std::uint32_t(address.seed >> 32U), address.use,
+                address.coordinate});
+  words[0][lane] = result[0];
+  words[1][lane] = result[1];
+  words[2][lane] = result[2];
+  words[3][lane] = result[3];
 }
 
 [[gnu::always_inline]] inline void draw_words(const Address& address, Index first, Words& words) {
