@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "comparison/continuum/density.hpp"
+#include "grid/rows.hpp"
 #include "transport/exact.hpp"
 
 namespace gaussgap::w2 {
@@ -147,15 +147,13 @@ PointFunction log_density_of(const Law& law) {
 LazyMasses widened(std::vector<double> masses, const Grid& grid, const Grid& wider) {
   if (wider.size() == grid.size()) return held(std::move(masses));
   return [masses = std::move(masses), grid, wider] {
-    const std::vector<Index> strides = continuum::strides_of(wider);
-    Index corner = 0;
+    Box box = Box::of(wider);  // numbered as the cells of `grid` are
     for (Index k = 0; k < grid.dimension(); ++k) {
-      corner += strides[k] * cell_of(wider.axes[k], grid.axes[k].centre(0));
+      box.start[k] = -cell_of(wider.axes[k], grid.axes[k].centre(0));
     }
     std::vector<double> padded(wider.size());
-    continuum::for_each_cell(grid, [&](Index cell, const Cell& at) {
-      padded[std::inner_product(strides.begin(), strides.end(), at.begin(), corner)] = masses[cell];
-    });
+    Index cell = 0;
+    for_each_cell(Box::of(grid), [&](const Cell& at) { padded[box.offset(at)] = masses[cell++]; });
     return padded;
   };
 }

@@ -11,7 +11,6 @@
 
 namespace gaussgap::fokker_planck {
 namespace {
-namespace {
 
 /// The residual that the blur's own accuracy allows.
 constexpr double least_residual = 1e-10;
@@ -184,7 +183,6 @@ void extend_trend(std::vector<double> change, std::vector<double>& trend) {
   }
 }
 
-}  // namespace
 }  // namespace
 
 JkoScheme::JkoScheme(const Grid& grid, std::vector<double> log_target,

@@ -1,11 +1,10 @@
 #include "particles/cloud.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "base/errors.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
 #include "numerics/algebra/products.hpp"
+#include "variational/whitened_target.hpp"
 
 namespace gaussgap {
 namespace {
@@ -69,10 +68,7 @@ Moments Cloud::moments() const {
   return moments;
 }
 
-Matrix Cloud::gather() const {
-  std::vector<double> all = ranks_.concatenate(row_major());
-  return Eigen::Map<RowMajorMatrix>(all.data(), count_, dimension());
-}
+Matrix Cloud::gather() const { return stack_rows(positions_, ranks_); }
 
 void Cloud::persist(State& state) {
   std::vector<double> values = row_major();
@@ -86,21 +82,6 @@ Index first_lost_row(const PointsIn& positions) {
     if (!(positions.row(row).array().abs() < farthest_particle).all()) return row;
   }
   return -1;
-}
-
-void EarliestFault::report(Index step, std::string message) {
-  if (!message_.empty() && step >= step_) return;
-  step_ = step;
-  message_ = std::move(message);
-}
-
-void EarliestFault::raise(const Communicator& ranks) const {
-  const double own = message_.empty() ? INFINITY : static_cast<double>(step_);
-  const double earliest = ranks.min(own);
-  if (std::isinf(earliest)) return;
-  ranks.agree([&] {
-    if (own == earliest) throw ComputeError("{}", message_);
-  });
 }
 
 std::string describe_particle(const PointsIn& positions, Index row) {

@@ -58,21 +58,6 @@ class Cloud {
 /// The first row with a coordinate that is not finite, or -1.
 Index first_lost_row(const PointsIn& positions);
 
-/// The first of the faults that ranks meet as their blocks go through the same steps one by one.
-class EarliestFault {
- public:
-  /// Blocks must come in rising order.
-  void report(Index step, std::string message);
-  /// The last step that can still hold an earlier fault, at most `wanted`.
-  Index last_step(Index wanted) const { return message_.empty() ? wanted : step_ - 1; }
-  /// Collective. Throws the earliest as a ComputeError, if there is any.
-  void raise(const Communicator& ranks) const;
-
- private:
-  Index step_ = 0;
-  std::string message_;
-};
-
 /// "(1.5, -2)", for messages.
 std::string describe_particle(const PointsIn& positions, Index row);
 

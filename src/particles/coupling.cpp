@@ -223,8 +223,7 @@ void Coupling::require_progress() const {
   if (steps_ % 2000 == 1999 && options_.end - time_ > most_coupling_steps * next_step_) {
     throw ComputeError(
         "at t = {:g} the coupling needs steps of {:.2g}, and more than {:g} of them remain; "
-        "shorten "
-        "the run or rescale the target",
+        "shorten the run or rescale the target",
         time_, next_step_, most_coupling_steps);
   }
 }
@@ -281,16 +280,17 @@ double Coupling::chance_of_escape(const Vector& place) {
 }
 
 CouplingBounds Coupling::bounds() {
-  const PairedSample fine = summarise_pairs(fine_.exact, fine_.gaussian, options_.confidence);
-  const PairedSample coarse = summarise_pairs(coarse_.exact, coarse_.gaussian, options_.confidence);
+  const PairedSample fine = summarise_pairs(fine_.exact, fine_.gaussian);
+  const PairedSample coarse = summarise_pairs(coarse_.exact, coarse_.gaussian);
   const double upper_bias = std::abs(fine.distance - coarse.distance);
   const double lower_bias = std::abs(fine.gelbrich - coarse.gelbrich);
-  CouplingBounds bounds{fine.upper + upper_bias, std::max(0.0, fine.lower - lower_bias),
-                        fine.distance, std::max(upper_bias, lower_bias)};
+  CouplingBounds bounds{fine.upper(options_.confidence) + upper_bias,
+                        std::max(0.0, fine.lower(options_.confidence) - lower_bias), fine.distance,
+                        std::max(upper_bias, lower_bias)};
   if (auto place = unsampled_.find(fine_.exact, time_, [](const Vector&) { return true; })) {
     // Half of the risk goes to the gaps like those seen, and half to the chance of a larger one.
     const double risk = (1 - options_.confidence) / 2;
-    const double seen = summarise_pairs(fine_.exact, fine_.gaussian, 1 - risk).upper + upper_bias;
+    const double seen = fine.upper(1 - risk) + upper_bias;
     const double chance = -std::expm1(std::log(risk) / static_cast<double>(options_.particles));
     bounds.upper =
         std::hypot(seen, cost_of_event(std::min(chance, chance_of_escape(place->point))));

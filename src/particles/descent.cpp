@@ -154,8 +154,7 @@ Vector EuclideanDescent::gradient_step(const Vector& point, double step) const {
   if (visible && step * curvature > 2 + 1e-6 && after.value > ceiling) {
     throw ComputeError(
         "the step {:g} is past the stable range: it raises V from {:g} to {:g}, since the "
-        "curvature "
-        "along it is {:.4g}; it must be below {:.3g}",
+        "curvature along it is {:.4g}; it must be below {:.3g}",
         step, before.value, after.value, curvature, 2 / curvature);
   }
   return point + move;

@@ -13,7 +13,6 @@ namespace {
 
 GAUSSGAP_VECTORISED void to_exponents(double* squares, Index count, double scale) {
   // Far pairs get a negligible weight and not a subnormal one, which is slow.
-
 #pragma omp simd
   for (Index i = 0; i < count; ++i) squares[i] = std::max(std::abs(squares[i]) * scale, -300.0);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <string>
 
 #include "base/errors.hpp"
 #include "numerics/simd/vector_math.hpp"
@@ -41,6 +42,33 @@ double log_contraction(double alpha, double step) {
 }
 
 }  // namespace
+
+/// The first of the faults that ranks meet as their blocks go through the same steps one by one.
+class Ula::EarliestFault {
+ public:
+  /// The last step that can still hold an earlier fault, at most `wanted`.
+  Index last_step(Index wanted) const { return message_.empty() ? wanted : step_ - 1; }
+
+  /// Of a step up to last_step().
+  void report(Index step, std::string message) {
+    step_ = step;
+    message_ = std::move(message);
+  }
+
+  /// Collective. Throws the earliest as a ComputeError, if there is any.
+  void raise(const Communicator& ranks) const {
+    const double own = message_.empty() ? INFINITY : static_cast<double>(step_);
+    const double earliest = ranks.min(own);
+    if (std::isinf(earliest)) return;
+    ranks.agree([&] {
+      if (own == earliest) throw ComputeError("{}", message_);
+    });
+  }
+
+ private:
+  Index step_ = 0;
+  std::string message_;
+};
 
 Ula::Ula(const Dynamics& dynamics, Cloud start, const ParticleOptions& options)
     : dynamics_(&dynamics),

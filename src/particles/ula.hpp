@@ -17,6 +17,8 @@ class Ula {
   void persist(State& state);
 
  private:
+  class EarliestFault;
+
   void check_stability() const;
   void advance_block(Index row, Index count, Index steps, EarliestFault& fault);
 

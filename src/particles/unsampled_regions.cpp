@@ -9,7 +9,7 @@
 #include "numerics/algebra/products.hpp"
 #include "numerics/special/normal.hpp"
 #include "particles/noiseless_path.hpp"
-#include "particles/paired_sample.hpp"
+#include "variational/whitened_target.hpp"
 
 namespace gaussgap {
 namespace {
@@ -74,16 +74,14 @@ Vector last_of_nearest(const Cloud& cloud, const Vector& scores) {
   std::iota(order.begin(), order.end(), 0);
   const Index count = std::min(enough_particles, scores.size());
   std::ranges::partial_sort(order, order.begin() + count, {}, scores);
-  Matrix mine(cloud.dimension() + 1, count);
+  Matrix mine(count, cloud.dimension() + 1);
   for (Index k = 0; k < count; ++k) {
-    mine.col(k) << scores(order[k]), cloud.positions().row(order[k]).transpose();
+    mine.row(k) << scores(order[k]), cloud.positions().row(order[k]);
   }
-  const std::vector<double> gathered = cloud.ranks().concatenate(as_span(mine));
-  const Eigen::Map<const Matrix> all(gathered.data(), mine.rows(),
-                                     std::ssize(gathered) / mine.rows());
+  const Matrix all = stack_rows(mine, cloud.ranks());
   std::multimap<double, Index> by_score;
-  for (Index k = 0; k < all.cols(); ++k) by_score.emplace(all(0, k), k);
-  return all.col(std::next(by_score.begin(), enough_particles - 1)->second).tail(cloud.dimension());
+  for (Index k = 0; k < all.rows(); ++k) by_score.emplace(all(k, 0), k);
+  return all.row(std::next(by_score.begin(), enough_particles - 1)->second).tail(cloud.dimension());
 }
 
 /// Collective. Whether enough particles are in a well, or else on their way into it.

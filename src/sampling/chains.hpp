@@ -12,6 +12,8 @@ struct Draws {
 
   Index count() const { return energies.size(); }
   void append(const Draws& more);
+  /// The logarithm of the target's density over that of `law` at each, but for a constant.
+  Vector log_ratios(const Frame& law) const { return -energies - law.log_density(points); }
 };
 
 /// draw_groups chains of Hamiltonian Monte Carlo, which share their tuning and take their steps

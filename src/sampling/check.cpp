@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 
 #include "base/activity.hpp"
 #include "numerics/algebra/products.hpp"
@@ -93,8 +95,7 @@ class Checker {
     if (dynamics_.constants().alpha.value_or(-1) < 0) rays_.emplace(dynamics_, fit_.law(), ranks_);
     check_.of_fit = draw_batch(dynamics_, Proposal(fit_, {}, request_.seed), 0, ranks_);
     check_.evaluations = batch_draws;
-    const SmoothedWeights first =
-        pareto_smooth(-check_.of_fit.energies - fit_.log_density(check_.of_fit.points));
+    const SmoothedWeights first = pareto_smooth(check_.of_fit.log_ratios(fit_));
     check_.khat = first.khat;
     // The shape of one batch's tail is too noisy to condemn weights that hardly differ.
     const bool promising =
@@ -177,7 +178,6 @@ class Checker {
   /// Returns whether importance sampling has done the job.
   bool weigh_draws() {
     const bool from_fit = !proposal_.is_mixture();
-
     if (from_fit) check_.draws = check_.of_fit;
     const Marginals known = marginals_of(fit_.law().moments());
     Index batch = 1;
@@ -332,7 +332,7 @@ Summary summarise_functions(const Check& check, const Matrix& values, const Matr
 double khat_of(const Dynamics& dynamics, const Frame& law, std::uint64_t seed,
                const Communicator& ranks) {
   const Draws draws = draw_batch(dynamics, Proposal(law, {}, seed), 0, ranks);
-  return pareto_smooth(-draws.energies - law.log_density(draws.points)).khat;
+  return pareto_smooth(draws.log_ratios(law)).khat;
 }
 
 double check_bytes(Index dimension, double precision) {

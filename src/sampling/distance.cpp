@@ -17,10 +17,6 @@ struct Pool {
   double normaliser_error = 0;  ///< of the logarithm of p's, beyond what the sums' own errors hold
 };
 
-Eigen::ArrayXd log_ratios(const Draws& draws, const Frame& fit) {
-  return -draws.energies - fit.log_density(draws.points);
-}
-
 /// Unlike Eigen's, it is exactly 0 far below.
 Eigen::ArrayXd exponentials(const Eigen::ArrayXd& values) {
   return values.unaryExpr([](double value) { return std::exp(value); });
@@ -40,7 +36,7 @@ Pool pool_of_chains(const Check& check, const Frame& fit) {
   const auto of_target = static_cast<double>(check.draws.count());
   const auto of_fit = static_cast<double>(check.of_fit.count());
   Eigen::ArrayXd ratios(check.draws.count() + check.of_fit.count());
-  ratios << log_ratios(check.draws, fit), log_ratios(check.of_fit, fit);
+  ratios << check.draws.log_ratios(fit).array(), check.of_fit.log_ratios(fit).array();
   ratios -= ratios.head(check.draws.count()).mean();
   const double odds = std::log(of_target / of_fit);
   double overlap = 0;

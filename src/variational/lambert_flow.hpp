@@ -1,9 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
 
-#include <cmath>
 #include "expectations/estimated/expectations.hpp"
 
 namespace gaussgap {

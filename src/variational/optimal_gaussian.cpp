@@ -125,18 +125,17 @@ class Search {
   Rated rate(FactoredGaussian law) const {
     const Index size = law.mean.size();
     const Potential& potential = *integrated().potential();
-    Vector middle(1);
-    potential.value(Matrix(law.mean.transpose()), middle);
+    const double middle = value_at(potential, law.mean);
     const Integrand rise = [&](const PointsIn& nodes, MatrixOut values) {
       potential.value(place_nodes(nodes, law.mean, law.factor), values.col(0));
-      values = dynamics_.beta() * (values.array() - middle(0));
+      values = dynamics_.beta() * (values.array() - middle);
       if (!values.allFinite()) throw ComputeError("V is not finite");
     };
     try {
       const auto [mean, error] =
           size <= 2 ? mean_by_quadrature(rise, size) : mean_by_sampling(rise, size);
       const double height =
-          dynamics_.beta() * (middle(0) + (exponentials_ ? exponentials_->means(law).sum() : 0));
+          dynamics_.beta() * (middle + (exponentials_ ? exponentials_->means(law).sum() : 0));
       const Gaussian gaussian(law.mean, law.moments().covariance);
       const double minus_entropy =
           gaussian.log_density(Matrix(law.mean.transpose()))(0) - static_cast<double>(size) / 2;

@@ -1,7 +1,6 @@
 #include "variational/stride_check.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace gaussgap {
 namespace {

@@ -19,9 +19,9 @@ TEST(PairedSample, BoundsHoldAsOftenAsTheyClaim) {
     const Cloud normal(standard, 4000, seed, Communicator::self());
     Cloud bent = normal;
     bent.positions().array() += c * normal.positions().array().cube();
-    const PairedSample sample = summarise_pairs(bent, normal, 0.9);
-    upper_misses += sample.upper < std::sqrt(15) * c ? 1 : 0;
-    lower_misses += sample.lower > std::sqrt(1 + 6 * c + 15 * c * c) - 1 ? 1 : 0;
+    const PairedSample sample = summarise_pairs(bent, normal);
+    upper_misses += sample.upper(0.9) < std::sqrt(15) * c ? 1 : 0;
+    lower_misses += sample.lower(0.9) > std::sqrt(1 + 6 * c + 15 * c * c) - 1 ? 1 : 0;
   }
   EXPECT_GT(upper_misses, 20);
   EXPECT_LT(upper_misses, 52);  // 40 and two standard deviations

@@ -134,7 +134,7 @@ Estimate distance_to_gaussian(const Density& density, const Gaussian& gaussian,
     return {bracket.value, bracket.error + sampling};
   }
   const double gelbrich = bures_distance(moments, gaussian.moments());
-  const Estimate excess = shape_excess(Whitened(density, moments, gaussian), gelbrich,
+  const Estimate excess = shape_excess(Whitened(density, gaussian), gelbrich,
                                        static_cast<double>(density.grid().size()), options);
   const auto distance = [&](double added) {
     return std::hypot(gelbrich, std::sqrt(std::max(0.0, added)));

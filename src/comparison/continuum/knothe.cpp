@@ -117,8 +117,6 @@ GAUSSGAP_VECTORISED void score_line(const double* masses, const double* logs, In
   }
 }
 
-}  // namespace
-
 std::vector<double> normal_scores(const Density& density) {
   const Index cells = density.grid().axes.back().cells;
   std::vector<double> scores(density.masses().size());
@@ -129,6 +127,8 @@ std::vector<double> normal_scores(const Density& density) {
   }
   return scores;
 }
+
+}  // namespace
 
 double score_cost(const Density& density) {
   const std::vector<double> centres = centres_of(density.grid()).back();

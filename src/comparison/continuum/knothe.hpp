@@ -4,12 +4,10 @@
 
 #include "comparison/continuum/density.hpp"
 
+// A cell's normal score is the standard normal quantile of the last coordinate's distribution
+// function, given the other coordinates; sixth order in the spacing. Those of the marginals on the
+// first 1, 2, ... axes make up the Knothe-Rosenblatt map to the standard normal law.
 namespace gaussgap::continuum {
-
-/// At each cell, the standard normal quantile of the last coordinate's distribution function,
-/// given the other coordinates; sixth order in the spacing. Those of the marginals on the first
-/// 1, 2, ... axes make up the Knothe-Rosenblatt map to the standard normal law.
-std::vector<double> normal_scores(const Density& density);
 
 /// E (x - z)^2, for the last coordinate x and its normal score z.
 double score_cost(const Density& density);

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "comparison/continuum/knothe.hpp"
 #include "numerics/special/normal.hpp"
 
 namespace gaussgap::continuum {
 namespace {
 
-/// As normal_scores() gives them on a grid.
+/// The normal scores of knothe.hpp, at the nodes of a mesh.
 std::vector<double> scores_on_mesh(const PanelMesh& mesh) {
   // Nodes with a smaller share of the mass beyond them change no covariance.
   constexpr double least_tail = 1e-40;

@@ -52,8 +52,10 @@ Matrix whitening_basis(const Moments& moments, const Gaussian& gaussian) {
   return basis;
 }
 
-Whitened::Whitened(const Density& density, const Moments& moments, const Gaussian& gaussian)
-    : density_(density), origin_(moments.mean), basis_(whitening_basis(moments, gaussian)) {
+Whitened::Whitened(const Density& density, const Gaussian& gaussian)
+    : density_(density),
+      origin_(density.moments().mean),
+      basis_(whitening_basis(density.moments(), gaussian)) {
   const Index dimension = origin_.size();
   const Matrix information = density.fisher_information();
   weights_.resize(dimension);

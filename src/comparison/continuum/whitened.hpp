@@ -20,7 +20,7 @@ Matrix whitening_basis(const Moments& moments, const Gaussian& gaussian);
 class Whitened {
  public:
   /// The density must outlive this, and its covariance be positive definite.
-  Whitened(const Density& density, const Moments& moments, const Gaussian& gaussian);
+  Whitened(const Density& density, const Gaussian& gaussian);
 
   Index dimension() const { return weights_.size(); }
   /// Falling.
