@@ -16,6 +16,10 @@ constexpr int highest_degree = 64;
 bool is_whole(double number) { return number == std::floor(number); }
 bool is_even(double number) { return is_whole(number / 2); }
 
+bool is_natural_power(const Node& node) {
+  return node.op == Op::power && node.number > 0 && is_whole(node.number);
+}
+
 Positivity positivity_of_sum(const Graph& graph, const Node& node) {
   bool positive = node.number > 0;
   for (const Operand& term : node.operands) {
@@ -70,7 +74,7 @@ std::size_t hash_of(const Node& node) {
 std::optional<int> degree_from(const Node& node,
                                const std::function<std::optional<int>(NodeId)>& degree_of) {
   if (node.op == Op::variable) return 1;
-  const bool whole_power = node.op == Op::power && node.number > 0 && is_whole(node.number);
+  const bool whole_power = is_natural_power(node);
   if (node.op > Op::product && !whole_power) return std::nullopt;
   double degree = 0;
   for (const Operand& operand : node.operands) {
@@ -154,8 +158,7 @@ NodeId Graph::product(NodeId first, NodeId second) {
   const Operand right = unscaled(second);
   const auto as_power = [this](NodeId id) {
     const Node& node = nodes_[id];
-    const bool whole = node.op == Op::power && node.number > 0 && is_whole(node.number);
-    return whole ? std::pair(node.first(), node.number) : std::pair(id, 1.0);
+    return is_natural_power(node) ? std::pair(node.first(), node.number) : std::pair(id, 1.0);
   };
   const auto [left_base, left_exponent] = as_power(left.node);
   const auto [right_base, right_exponent] = as_power(right.node);

@@ -7,6 +7,9 @@
 
 namespace gaussgap {
 
+/// Keeps the causes of errors for check_petsc(), instead of printing them. The Runtime calls it.
+void catch_petsc_errors();
+
 /// Turns an error code of PETSc or SLEPc into a ComputeError.
 void check_petsc(PetscErrorCode code);
 

@@ -5,26 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <sstream>
 
-#include "base/errors.hpp"
 #include "parallel/petsc.hpp"
 #include "parallel/petsc_log.hpp"
 
 namespace gaussgap {
 namespace {
-
-std::string latest_petsc_cause;
-std::exception_ptr thrown_in_callback;
-
-/// In place of PETSc's own handler, which prints a trace on every rank.
-PetscErrorCode remember_cause(MPI_Comm /*ranks*/, int /*line*/, const char* /*function*/,
-                              const char* /*file*/, PetscErrorCode code, PetscErrorType type,
-                              const char* message, void* /*context*/) {
-  if (type == PETSC_ERROR_INITIAL) latest_petsc_cause = message != nullptr ? message : "";
-  return code;
-}
 
 /// The options that this rank has not read, apart from those that PETSc reads as it ends.
 std::vector<std::string> options_left() {
@@ -44,25 +31,6 @@ std::vector<std::string> options_left() {
 
 }  // namespace
 
-PetscErrorCode called_by_petsc(const std::function<void()>& work) {
-  try {
-    work();
-    return PetscErrorCode{};
-  } catch (...) {
-    thrown_in_callback = std::current_exception();
-    return PETSC_ERR_USER;
-  }
-}
-
-void check_petsc(PetscErrorCode code) {
-  if (code == 0) return;
-  if (thrown_in_callback) std::rethrow_exception(std::exchange(thrown_in_callback, nullptr));
-  const char* kind = nullptr;
-  static_cast<void>(PetscErrorMessage(code, &kind, nullptr));
-  throw ComputeError("PETSc error {}: {}. {}", static_cast<int>(code), kind != nullptr ? kind : "",
-                     latest_petsc_cause);
-}
-
 Runtime::Runtime(std::vector<std::string> petsc_options, bool mpi_in_threads)
     : arguments_(std::move(petsc_options)) {
   // A stray .petscrc would change results without leaving a trace in them.
@@ -73,7 +41,7 @@ Runtime::Runtime(std::vector<std::string> petsc_options, bool mpi_in_threads)
   char** values = pointers_.data();
   PETSC_MPI_THREAD_REQUIRED = mpi_in_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
   check_petsc(SlepcInitialize(&count, &values, nullptr, nullptr));
-  check_petsc(PetscPushErrorHandler(remember_cause, nullptr));
+  catch_petsc_errors();
   register_petsc_log();
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "base/errors.hpp"
 
@@ -67,14 +68,15 @@ TEST(OdeIntegrator, GivesUpSoonOnARateThatHoldsItOnAJump) {
   EXPECT_LT(system.evaluations, 1000000);
 }
 
-TEST(OdeIntegrator, RetreatsFromOutsideTheDomain) {
-  CountedSystem system([](double, const Vector& state) {
-    if (state[0] <= 0) throw ComputeError("negative");
-    return Vector::Constant(1, -std::sqrt(state[0]));
+TEST(OdeIntegrator, RetreatsFromAStepWhoseRateIsUndefined) {
+  bool refused = false;
+  CountedSystem system([&](double time, const Vector& state) {
+    if (time > 1 && !std::exchange(refused, true)) throw ComputeError("undefined");
+    return Vector(-state);
   });
-  OdeIntegrator integrator(system, 0, Vector::Ones(1), 1.9);
-  integrator.propose_step(1.9);
-  EXPECT_NEAR(integrator.advance_to(1.9)[0], 0.0025, 1e-8);
+  OdeIntegrator integrator(system, 0, Vector::Ones(1), 2);
+  EXPECT_NEAR(integrator.advance_to(2)[0], std::exp(-2.0), 1e-7);
+  EXPECT_TRUE(refused);
 }
 
 }  // namespace

@@ -27,11 +27,23 @@ double pull_shortfall(const Piece& piece, const Vector& center) {
   return (1 + 64 * epsilon) * (steepness * apart - piece.least_pull);
 }
 
+/// The sum over the pieces of weight(i) rows' rows.
+template <class Weight>
+Matrix weighted_metrics(const Decomposition& field, const Weight& weight) {
+  Matrix total = Matrix::Zero(field.linear.rows(), field.linear.cols());
+  for (std::size_t i = 0; i < field.pieces.size(); ++i) {
+    const Piece& piece = field.pieces[i];
+    if (weight(i) == 0) continue;
+    total(piece.support, piece.support) += Matrix(weight(i) * piece.rows.transpose() * piece.rows);
+  }
+  return total;
+}
+
 /// Adds up the bounds of the pieces of one decomposition.
 class Assembly {
  public:
   explicit Assembly(const Decomposition& field) : field_(field), pieces_(field.pieces) {
-    overlap_ = spectrum(weighted_metrics([](std::size_t) { return 1.0; })).hi;
+    overlap_ = spectrum(weighted_metrics(field_, [](std::size_t) { return 1.0; })).hi;
     for (const double level : common_levels()) {
       for (const bool with_powers : {true, false}) add_choice(level, with_powers);
     }
@@ -96,24 +108,7 @@ class Assembly {
     return profile;
   }
 
-  /// The sum over the pieces of weight(i) rows' rows.
-  template <class Weight>
-  static Matrix weighted_metrics(const Decomposition& field, const Weight& weight) {
-    Matrix total = Matrix::Zero(field.linear.rows(), field.linear.cols());
-    for (std::size_t i = 0; i < field.pieces.size(); ++i) {
-      const Piece& piece = field.pieces[i];
-      if (weight(i) == 0) continue;
-      total(piece.support, piece.support) +=
-          Matrix(weight(i) * piece.rows.transpose() * piece.rows);
-    }
-    return total;
-  }
-
  private:
-  Matrix weighted_metrics(const std::function<double(std::size_t)>& weight) const {
-    return weighted_metrics(field_, weight);
-  }
-
   /// The curvatures that the pieces offer, thinned to what their eigenvalue problems allow.
   std::vector<double> common_levels() const {
     std::vector<double> offered;
@@ -149,7 +144,7 @@ class Assembly {
     for (const Choice& earlier : choices_) {
       if (earlier.levels == choice.levels) return;
     }
-    Matrix total = symmetric_part(field_.linear) + weighted_metrics([&](std::size_t i) {
+    Matrix total = symmetric_part(field_.linear) + weighted_metrics(field_, [&](std::size_t i) {
                      return pieces_[i].levels[choice.levels[i]].curvature;
                    });
     for (const Piece& piece : pieces_) {
@@ -228,7 +223,7 @@ class Assembly {
     }
     if (dual == 0) return 0;
     const Matrix total = weighted_metrics(
-        [&](std::size_t i) { return weights[i] > 0 ? std::pow(weights[i], emphasis) : 0; });
+        field_, [&](std::size_t i) { return weights[i] > 0 ? std::pow(weights[i], emphasis) : 0; });
     return std::pow(std::max(spectrum(total).lo, 0.0), k) / std::pow(dual, k - 1);
   }
 
@@ -239,9 +234,8 @@ class Assembly {
 };
 
 Matrix greatest_hessian_of(const Decomposition& field) {
-  return symmetric_part(field.linear) + Assembly::weighted_metrics(field, [&](std::size_t i) {
-           return field.pieces[i].highest_curvature;
-         });
+  return symmetric_part(field.linear) +
+         weighted_metrics(field, [&](std::size_t i) { return field.pieces[i].highest_curvature; });
 }
 
 /// Keeps the range of a field that has an alpha, if it is finite and the narrowest so far.
@@ -251,10 +245,9 @@ void narrow_hessian_range(const Decomposition& field, Matrix greatest, Constants
       std::ranges::any_of(field.pieces, has_floor)) {
     return;
   }
-  Matrix least =
-      symmetric_part(field.linear) + Assembly::weighted_metrics(field, [&](std::size_t i) {
-        return field.pieces[i].levels.front().curvature;
-      });
+  Matrix least = symmetric_part(field.linear) + weighted_metrics(field, [&](std::size_t i) {
+                   return field.pieces[i].levels.front().curvature;
+                 });
   const double rounding =
       4 * epsilon * static_cast<double>(field.pieces.size() + 4) * (least.norm() + greatest.norm());
   least.diagonal().array() -= rounding;

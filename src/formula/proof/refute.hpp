@@ -34,7 +34,7 @@ struct Suspect {
   /// Holds g at a point, whatever the rounding.
   std::function<std::vector<Interval>(const Vector&)> enclose;
   std::vector<Landmark> landmarks;
-  /// Places at which to try a claim first; may be empty.
+  /// Places at which to try a claim that the random search has not broken; may be empty.
   std::function<std::vector<Landmark>(const Claim&)> doubts = {};
   /// How many pairs of points, and how many Jacobians, one search may try.
   Index pairs = 0;

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "formula/proof/box_search.hpp"
-#include "formula/proof/geometry.hpp"
 #include "formula/proof/summands.hpp"
 
 namespace gaussgap::proof {
@@ -99,9 +98,7 @@ Suspect formula_suspect(const Formula& field, double sign, std::optional<double>
       jacobian.evaluate(points, values);
       values *= sign;
     };
-  }
-  // Without Jacobians there are too many dimensions for boxes.
-  if (suspect.jacobians > 0) {
+    // Without Jacobians there are too many dimensions for boxes.
     suspect.doubts = [field, sign, horizon](const Claim& claim) {
       return doubtful_places(field, sign, horizon, claim);
     };

@@ -60,10 +60,10 @@ int leading_size(const Dense& dense) {
 void add_product(const PointsIn& left, const PointsIn& right, Transposed transposed, double kept,
                  MatrixOut sums) {
   const bool crossed = transposed == Transposed::left;
+  const Index depth = crossed ? left.rows() : left.cols();
   // For so few terms the call would cost more than they do.
   constexpr Index most_terms_by_loops = 64;
-  if (const Index depth = crossed ? left.rows() : left.cols();
-      sums.size() * depth <= most_terms_by_loops) {
+  if (sums.size() * depth <= most_terms_by_loops) {
     for (Index j = 0; j < sums.cols(); ++j) {
       for (Index i = 0; i < sums.rows(); ++i) {
         double sum = kept == 0 ? 0 : kept * sums(i, j);
@@ -77,9 +77,8 @@ void add_product(const PointsIn& left, const PointsIn& right, Transposed transpo
     return;
   }
   dgemm_(crossed ? 'T' : 'N', transposed == Transposed::right ? 'T' : 'N', blas_size(sums.rows()),
-         blas_size(sums.cols()), blas_size(crossed ? left.rows() : left.cols()), 1, left.data(),
-         leading_size(left), right.data(), leading_size(right), kept, sums.data(),
-         leading_size(sums));
+         blas_size(sums.cols()), blas_size(depth), 1, left.data(), leading_size(left), right.data(),
+         leading_size(right), kept, sums.data(), leading_size(sums));
 }
 
 Matrix matrix_product(const PointsIn& left, const PointsIn& right) {

@@ -7,7 +7,7 @@
 
 #include "parallel/communicator.hpp"
 
-// Eigen's decompositions take many seconds to compile, so they are instantiated here alone.
+// Eigen's decompositions take many seconds to compile, so the common ones are instantiated once.
 namespace gaussgap {
 
 using Vector = Eigen::VectorXd;

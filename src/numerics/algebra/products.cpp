@@ -1,7 +1,6 @@
 #include "numerics/algebra/products.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "numerics/algebra/avx512_products.hpp"
 #include "numerics/algebra/blas.hpp"

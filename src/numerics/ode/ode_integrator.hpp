@@ -74,8 +74,6 @@ class OdeIntegrator {
   void step();
   /// Steps until `time` is covered, and returns the state there. Times must not fall.
   Vector advance_to(double time);
-  /// Sets the size that the next step tries first.
-  void propose_step(double size) { next_size_ = size; }
 
   /// The last step; before the first, both are the starting time.
   double step_begin() const { return step_begin_; }

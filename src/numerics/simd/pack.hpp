@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/communicator.hpp"
+#include "base/index.hpp"
 
 namespace gaussgap {
 
