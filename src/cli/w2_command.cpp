@@ -63,10 +63,6 @@ Index size_of(const Array& array) {
 
 bool is_whole(const Array& array) { return std::ssize(array.values) == size_of(array); }
 
-void require_mass(double largest, const std::string& name) {
-  if (largest == 0) throw InputError("{}: every mass is zero", name);
-}
-
 bool is_list(const Array& array) {
   return array.shape.size() <= 2 &&
          (array.shape.empty() || std::ranges::count(array.shape, size_of(array)) > 0);

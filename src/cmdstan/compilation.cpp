@@ -9,7 +9,6 @@
 #include <boost/uuid/uuid_io.hpp>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <fstream>
 #include <memory>
 #include <sstream>

@@ -1,5 +1,7 @@
 #include "input/array.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
@@ -121,10 +123,6 @@ Array checked_masses(Array array, const std::string& name, bool in_rows) {
   return array;
 }
 
-void require_mass(double largest, const std::string& name) {
-  if (largest == 0) throw InputError("{}: every mass is zero", name);
-}
-
 /// Where a file's name ends and a dataset's begins, if it does. Either may hold colons.
 std::size_t dataset_colon(const std::string& name) {
   if (is_file(name)) return std::string::npos;
@@ -178,10 +176,8 @@ Matrix read_points(const std::string& name, const std::vector<std::string>& coor
   return Matrix::Map(array.values.data(), dimension, count).transpose();
 }
 
-Array read_masses(const std::string& name, Index max_size) {
-  Array array = read_some_masses(name, max_size, whole_array);
-  require_mass(std::ranges::max(array.values), name);
-  return array;
+void require_mass(double largest, const std::string& name) {
+  if (largest == 0) throw InputError("{}: every mass is zero", name);
 }
 
 MassSurvey survey_masses(const std::string& name, Index max_size) {
@@ -211,9 +207,7 @@ Index checked_size(const std::vector<Index>& shape, Index max_size, const std::s
 }
 
 std::string shape_text(const std::vector<Index>& shape) {
-  std::string text;
-  for (const Index extent : shape) text += fmt::format("{}{}", text.empty() ? "" : " x ", extent);
-  return text;
+  return fmt::to_string(fmt::join(shape, " x "));
 }
 
 }  // namespace gaussgap

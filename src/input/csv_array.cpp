@@ -42,8 +42,7 @@ Matrix CsvTable::array() const {
       std::ranges::all_of(rows_, is_one_number)) {
     throw InputError(
         "{}, line {}: \"{}\" may be one number with a decimal comma, or two; use decimal points, "
-        "or "
-        "separate two columns by semicolons",
+        "or separate two columns by semicolons",
         source_, line(0), line_text(rows_[0].offset));
   }
   const std::vector<std::string> first_column = text(0);
@@ -65,8 +64,7 @@ Matrix CsvTable::array() const {
   if (!row && !column) return values;
   throw InputError(
       "{}, line {}: the first {} runs {}, {}, ..., so it may hold labels; save the array without "
-      "row and "
-      "column labels, or as .npy if these are masses",
+      "row and column labels, or as .npy if these are masses",
       source_, line(0), row ? "row" : "column", values(0, 0), row ? values(0, 1) : values(1, 0));
 }
 

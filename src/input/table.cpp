@@ -172,7 +172,8 @@ std::string Table::to_text(std::string_view key, const Value& item) const {
   throw error(key, fmt::format("must be text in quotes, not {}", excerpt(item)));
 }
 
-std::size_t Table::to_choice(std::string_view key, const Value& item) const {
+std::size_t Table::choice(std::string_view key) const {
+  const Value& item = value(key);
   const Names& choices = declaration(key).choices;
   const auto found = std::ranges::find(choices, in_lower_case(to_text(key, item)));
   if (found != choices.end()) return found - choices.begin();
@@ -194,8 +195,6 @@ bool Table::flag(std::string_view key) const {
 }
 
 std::string Table::text(std::string_view key) const { return to_text(key, value(key)); }
-
-std::size_t Table::choice(std::string_view key) const { return to_choice(key, value(key)); }
 
 std::filesystem::path Table::file(std::string_view key, const std::string& name) const {
   std::error_code failure;
@@ -236,12 +235,6 @@ std::vector<std::string> Table::texts(std::string_view key, std::optional<Index>
   std::vector<std::string> texts;
   for (const Value& item : items(key, size)) texts.push_back(to_text(key, item));
   return texts;
-}
-
-std::vector<std::size_t> Table::choices(std::string_view key, Index size) const {
-  std::vector<std::size_t> chosen;
-  for (const Value& item : items(key, size)) chosen.push_back(to_choice(key, item));
-  return chosen;
 }
 
 }  // namespace gaussgap

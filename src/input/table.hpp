@@ -67,7 +67,6 @@ class Table {
   Vector vector(std::string_view key, std::optional<Index> size = {}) const;
   std::vector<Index> integers(std::string_view key, std::optional<Index> size = {}) const;
   Names texts(std::string_view key, std::optional<Index> size = {}) const;
-  std::vector<std::size_t> choices(std::string_view key, Index size) const;
   /// Rows of `columns` finite numbers each; by default as many as the first row has.
   Matrix matrix(std::string_view key, std::optional<Index> columns = {}) const;
 
@@ -96,7 +95,6 @@ class Table {
   double to_real(std::string_view key, const Value& item) const;
   Index to_integer(std::string_view key, const Value& item) const;
   std::string to_text(std::string_view key, const Value& item) const;
-  std::size_t to_choice(std::string_view key, const Value& item) const;
   Matrix to_matrix(std::string_view key, const Value& item, std::optional<Index> columns) const;
   Matrix to_covariance(std::string_view key, const Value& item, Index dimension,
                        bool singular) const;

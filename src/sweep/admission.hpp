@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <optional>
-#include <string>
 
 #include "sweep/identity.hpp"
 #include "sweep/shard.hpp"

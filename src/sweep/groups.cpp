@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "sweep/dispatcher.hpp"
-#include "sweep/logged_event.hpp"
 #include "sweep/progress.hpp"
+#include "sweep/sweep_event.hpp"
 
 namespace gaussgap {
 namespace {
@@ -93,7 +93,7 @@ Execution compute_in_groups(const Study& study, std::vector<Index> members, cons
   const bool writes_ahead = ranks.is_root() && groups > 1 && group.size() == 1;
   Execution execution;
   ranks.agree([&] {
-    const LoggedEvent event("SweepMembers");
+    const SweepEvent event("SweepMembers");
     execution = GroupWork{study, pending, dispatcher, runner, writes_ahead ? assembly : nullptr,
                           group, progress}
                     .take_members();

@@ -1,12 +1,12 @@
 #include "sweep/identity.hpp"
 
+#include <fmt/format.h>
 #include <petscsys.h>
 
 #include <algorithm>
 #include <array>
 #include <sstream>
 
-#include "base/errors.hpp"
 #include "input/checksum.hpp"
 #include "output/tape.hpp"
 #include "parallel/petsc.hpp"

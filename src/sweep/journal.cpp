@@ -12,8 +12,8 @@
 #include "output/spool.hpp"
 #include "output/tape.hpp"
 #include "sweep/deadline.hpp"
-#include "sweep/logged_event.hpp"
 #include "sweep/member_record.hpp"
+#include "sweep/sweep_event.hpp"
 
 namespace gaussgap {
 namespace {
@@ -104,7 +104,7 @@ FinishedMembers::FinishedMembers(std::filesystem::path directory, std::uint32_t 
   std::vector<double> found;
   std::set<Index> without_fields;
   ranks_.agree([&] {
-    const LoggedEvent event("SweepScan");
+    const SweepEvent event("SweepScan");
     const std::vector<std::filesystem::path> marks = named_like(directory_, "damaged-");
     Index before = 0;
     for (std::int32_t journal = 0; journal < std::ssize(journals_); before += sizes[journal++]) {

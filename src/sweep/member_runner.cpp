@@ -34,6 +34,8 @@ bool MemberRunner::is_repair() const {
   return std::ranges::binary_search(work_.repair.members, member_);
 }
 
+std::uint32_t MemberRunner::repair_mark() const { return is_repair() ? crc_of(hash_.words) : 0; }
+
 void MemberRunner::make_experiment() {
   experiment_.reset();
   ranks_.agree([&] {
@@ -71,12 +73,9 @@ bool MemberRunner::resume(const Checkpoints& checkpoints) {
     if (stamp != work_.stamp) throw StorageError("it belongs to another case");
     persist(state);
     make_experiment();
-    // A repair's overrides and files are no part of the stamp.
     std::uint32_t repair = 0;
     state.hint("repair", repair);
-    if (ranks_.any(ranks_.is_root() && repair != (is_repair() ? crc_of(hash_.words) : 0))) {
-      return false;
-    }
+    if (ranks_.any(ranks_.is_root() && repair != repair_mark())) return false;
     experiment_->resume(state, std::move(checkpoint.record));
     ranks_.agree([&] {
       if (!pieces_present(work_.directory, experiment_->record())) {
@@ -95,10 +94,10 @@ bool MemberRunner::resume(const Checkpoints& checkpoints) {
   return resumed;
 }
 
-MemberRunner::Attempt MemberRunner::attempt(Checkpoints& checkpoints, const OnStep& on_step) {
+bool MemberRunner::attempt(Checkpoints& checkpoints, const OnStep& on_step) {
   if (!salvage_.empty() || !resume(checkpoints)) {
     make_experiment();
-    if (!experiment_->has_methods()) return Attempt::nothing_left;
+    if (!experiment_->has_methods()) return true;
     experiment_->begin();
   }
   // The member may have read them again, and would bear the hash of their earlier contents.
@@ -124,17 +123,17 @@ MemberRunner::Attempt MemberRunner::attempt(Checkpoints& checkpoints, const OnSt
     checkpoints.save(experiment_->record(), [&](State& state) {
       state.keep("stamp", work_.stamp);
       persist(state);
-      std::uint32_t repair = is_repair() ? crc_of(hash_.words) : 0;
+      std::uint32_t repair = repair_mark();
       state.hint("repair", repair);
       experiment_->save(state);
       spool_.sync();
     });
-    if (stopping) return Attempt::stopped;
+    if (stopping) return false;
     last_saved = seconds_running();
     saving_seconds = last_saved - now;
   }
   experiment_->finish();
-  return Attempt::finished;
+  return true;
 }
 
 bool MemberRunner::salvage(const std::exception& error) {
@@ -182,7 +181,7 @@ MemberRunner::Outcome MemberRunner::run(Index member, const OnStep& on_step) {
                           std::ranges::binary_search(work_.checkpointed, member), ranks_);
   for (bool goes_on = true; std::exchange(goes_on, false);) {
     try {
-      if (attempt(checkpoints, on_step) != Attempt::stopped) break;
+      if (attempt(checkpoints, on_step)) break;
       interrupted_ = take_record("partial");
       return Outcome::stopped;
     } catch (const std::exception& error) {

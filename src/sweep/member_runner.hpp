@@ -50,13 +50,14 @@ class MemberRunner {
   std::optional<Record> take_interrupted() { return std::move(interrupted_); }
 
  private:
-  enum class Attempt { finished, stopped, nothing_left };
-
   bool is_repair() const;
+  /// Marks a checkpoint, since a repair's overrides and files are no part of the stamp.
+  std::uint32_t repair_mark() const;
   void make_experiment();
   void persist(State& state);
   bool resume(const Checkpoints& checkpoints);
-  Attempt attempt(Checkpoints& checkpoints, const OnStep& on_step);
+  /// Returns false if it had to stop early.
+  bool attempt(Checkpoints& checkpoints, const OnStep& on_step);
   /// Returns whether other methods may still finish.
   bool salvage(const std::exception& error);
   Record take_record(const std::string& status);

@@ -67,9 +67,8 @@ Pilot::Trial try_member(const Study& study, Index member, double seconds_each, T
 Pilot run_pilot(const Study& study, const Survey& found, double seconds_each, TargetCache& targets,
                 const Communicator& ranks) {
   Pilot pilot;
-  pilot.ranks_per_member =
-      study.is_sweep() ? ranks_per_member_for(study, found, ranks) : ranks.size();
-  if (!study.is_sweep()) ranks_per_member_for(study, found, ranks);  // It refuses what cannot fit.
+  const int fewest = ranks_per_member_for(study, found, ranks);  // It refuses what cannot fit.
+  pilot.ranks_per_member = study.is_sweep() ? fewest : ranks.size();
   std::vector<Index> members = spread_members(study);
   const std::size_t in_sample = members.size();
   if (std::ranges::count(members, found.largest_member) == 0) {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <string>
 
-#include "parallel/communicator.hpp"
+#include "base/index.hpp"
 
 namespace gaussgap {
 

@@ -6,7 +6,6 @@
 
 namespace gaussgap {
 
-inline const std::string summary_axis = "/summary/member";
 inline const std::string series_group = "/series";
 /// Within that group: its first axis, and the attribute that lists what members do not share.
 inline const std::string stacked_axis = "/member";

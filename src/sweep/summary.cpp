@@ -146,7 +146,7 @@ void Summary::write(Record& record) && {
   const Index members = size();
   for (auto& [name, column] : columns_) {
     Dataset& dataset = record.datasets["/summary/" + name] = std::move(column);
-    dataset.axes = {"/summary/member"};
+    dataset.axes = {summary_axis};
     dataset.shape = {members};
   }
   record.attributes["/summary"]["factors"] = factors_;

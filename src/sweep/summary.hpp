@@ -11,6 +11,8 @@
 
 namespace gaussgap {
 
+inline const std::string summary_axis = "/summary/member";
+
 /// One row a member: its swept values, its status and its final values.
 class Summary {
  public:

@@ -7,15 +7,15 @@
 namespace gaussgap {
 
 /// Counts the time of a scope under this name in PETSc's `-log_view`.
-class LoggedEvent {
+class SweepEvent {
  public:
-  explicit LoggedEvent(const char* name) {
+  explicit SweepEvent(const char* name) {
     check_petsc(PetscLogEventRegister(name, PETSC_OBJECT_CLASSID, &event_));
     check_petsc(PetscLogEventBegin(event_, 0, 0, 0, 0));
   }
-  LoggedEvent(const LoggedEvent&) = delete;
-  LoggedEvent& operator=(const LoggedEvent&) = delete;
-  ~LoggedEvent() { static_cast<void>(PetscLogEventEnd(event_, 0, 0, 0, 0)); }
+  SweepEvent(const SweepEvent&) = delete;
+  SweepEvent& operator=(const SweepEvent&) = delete;
+  ~SweepEvent() { static_cast<void>(PetscLogEventEnd(event_, 0, 0, 0, 0)); }
 
  private:
   PetscLogEvent event_ = 0;
