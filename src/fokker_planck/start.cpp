@@ -25,7 +25,7 @@ double overlap(Index cell, double from, double to) {
 
 /// Fills a field with the product over the axes of weight(axis, layer).
 void fill_product(Field& mass, const std::function<double(Index, Index)>& weight) {
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   std::vector<std::vector<double>> weights(box.dimension);
   for (Index k = 0; k < box.dimension; ++k) {
     for (Index i = 0; i < box.count[k]; ++i) weights[k].push_back(weight(k, box.start[k] + i));
@@ -58,7 +58,7 @@ void fill_start(const UniformStart& start, const Grid& /*box*/, Field& mass) {
 
 /// Adds a unit of mass, shared among the nearest centres. What would pass a wall stays beside it.
 void add_point(const Vector& position, Field& mass) {
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   const Box corners{box.dimension, {}, {2, 2, 2, 2}};
   for_each_cell(corners, [&](Cell cell) {
     double share = 1;
@@ -88,7 +88,7 @@ void fill_start(const SampleStart& start, const Grid& /*box*/, Field& mass) {
 }
 
 void fill_start(const MassStart& start, const Grid& /*box*/, Field& mass) {
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   // The edges of this rank's cells, measured in the start's.
   std::vector<std::vector<double>> edges(box.dimension);
   for (Index k = 0; k < box.dimension; ++k) {
@@ -126,6 +126,16 @@ void fill_start(const MassStart& start, const Grid& /*box*/, Field& mass) {
 }
 
 }  // namespace
+
+Start start_from(const Field& mass) {
+  auto whole = std::make_shared<std::vector<double>>(mass.gather(0));
+  mass.ranks().broadcast_resizing(*whole);
+  const Index plane = mass.grid().size() / mass.grid().axes[0].cells;
+  return MassStart{mass.grid(), [whole, plane](Range planes) {
+                     return std::vector(whole->begin() + planes.begin * plane,
+                                        whole->begin() + planes.end * plane);
+                   }};
+}
 
 void place(const Start& start, const Grid& box, Field& mass) {
   try {

@@ -47,6 +47,9 @@ class BadStart : public InputError {
   using InputError::InputError;
 };
 
+/// The masses of a field, of which each rank keeps a whole copy. Collective.
+Start start_from(const Field& mass);
+
 /// Fills a field with the start's masses, which sum to 1. The field's grid may reach past `box`,
 /// and a density need not be defined there. Collective.
 void place(const Start& start, const Grid& box, Field& mass);

@@ -12,7 +12,6 @@
 // output, so bisection finds each block's window.
 namespace gaussgap {
 namespace {
-namespace {
 
 /// Terms this far below the largest, in logarithm, are left out.
 constexpr double negligible = 25;
@@ -169,17 +168,17 @@ LogBlur::Pass make_pass(const Axis& from, const Axis& to, double variance) {
   const double deviation = std::sqrt(variance);
   LogBlur::Pass pass;
   pass.cells = from.cells;
-  pass.source_step = from.spacing() / deviation;
+  const double source_step = from.spacing() / deviation;
   pass.output_step = to.spacing() / deviation;
   const Index images = from.periodic() ? from.cells : 0;
   for (Index j = -images; j < from.cells + images; ++j) {
-    pass.sources.push_back(static_cast<double>(j) * pass.source_step);
+    pass.sources.push_back(static_cast<double>(j) * source_step);
   }
   const double start = (to.centre(0) - from.centre(0)) / deviation;
   for (Index i = 0; i < to.cells; ++i) {
     pass.outputs.push_back(start + static_cast<double>(i) * pass.output_step);
   }
-  const double rate = pass.source_step * pass.output_step;
+  const double rate = source_step * pass.output_step;
   const double widest_block = std::max<double>(block_outputs, block_width / pass.output_step);
   const double needed = std::min(widest_block, static_cast<double>(to.cells)) *
                         static_cast<double>(pass.sources.size()) / 4;
@@ -191,7 +190,6 @@ LogBlur::Pass make_pass(const Axis& from, const Axis& to, double variance) {
   return pass;
 }
 
-}  // namespace
 }  // namespace
 
 LogBlur::LogBlur(const Grid& from, const Grid& to, std::span<const double> variances) {

@@ -26,9 +26,8 @@ class LogBlur {
     Index cells = 0;              ///< of the input, without its periodic images
     std::vector<double> sources;  ///< positions, in standard deviations of the kernel
     std::vector<double> outputs;
-    double source_step = 0;
     double output_step = 0;
-    /// exp(k source_step output_step) at index reach + k, for |k| <= reach.
+    /// exp(k output_step times the sources' step) at index reach + k, for |k| <= reach.
     std::vector<double> tilts;
     Index reach = 0;
   };

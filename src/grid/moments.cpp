@@ -25,7 +25,7 @@ inline std::array<double, 3> row_powers(const double* mass, const double* positi
 /// The sum of mass times y y', where y is the centre less `origin`, followed by a 1.
 [[gnu::flatten]] GAUSSGAP_VECTORISED Matrix products_about(const Field& mass,
                                                            const Vector& origin) {
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   const std::vector<Axis>& axes = mass.grid().axes;
   const Index last = box.last_axis();
   const Index one = box.dimension;
@@ -63,7 +63,7 @@ Moments moments(const Field& mass) {
 }
 
 std::vector<std::vector<double>> marginals(const Field& mass) {
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   const Index last = box.last_axis();
   std::vector<std::vector<double>> layers;
   for (const Axis& axis : mass.grid().axes) layers.emplace_back(axis.cells);

@@ -4,8 +4,6 @@
 
 namespace gaussgap {
 
-inline Box local_box(const Field& field) { return field.box(); }
-
 /// Calls `visit(first)` with the first cell of each line of a box along its last axis, in order.
 template <class Visit>
 void for_each_row(const Box& box, Visit&& visit) {

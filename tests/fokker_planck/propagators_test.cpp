@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <numbers>
 #include <random>
 
 #include "fokker_planck/analysis/functionals.hpp"
-#include "fokker_planck/propagators/implicit.hpp"
 #include "fokker_planck/propagators/poisson.hpp"
 #include "problems.hpp"
 

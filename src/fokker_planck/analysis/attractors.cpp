@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "formula/graph.hpp"
-#include "grid/rows.hpp"
+#include "grid/box.hpp"
 #include "target/formula_drift.hpp"
 
 namespace gaussgap::fokker_planck {

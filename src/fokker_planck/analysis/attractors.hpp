@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "fokker_planck/analysis/gibbs.hpp"
+#include "fokker_planck/extent.hpp"
 #include "target/wells.hpp"
 
 namespace gaussgap::fokker_planck {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "grid/rows.hpp"
+#include "grid/field.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {

@@ -25,7 +25,7 @@ class GaussianOnGrid {
  public:
   /// `like` gives the grid, and is the field that mean_log_ratio() speaks of.
   GaussianOnGrid(const Gaussian& law, const Field& like)
-      : grid_(like.grid()), box_(local_box(like)), mean_(law.mean()), precision_(law.precision()) {
+      : grid_(like.grid()), box_(like.box()), mean_(law.mean()), precision_(law.precision()) {
     const Index last = box_.last_axis();
     for (Index i = box_.start[last]; i < box_.along(last).end; ++i) {
       offsets_.push_back(grid_.axes[last].centre(i) - mean_[last]);
@@ -212,7 +212,7 @@ class DivergenceSums {
   DivergenceSums(const Field& mass, const Field* log_target, const GaussianOnGrid* gaussian)
       : mass_(mass),
         gaussian_(gaussian),
-        box_(local_box(mass)),
+        box_(mass.box()),
         mass_around_(mass),
         layers_(box_.with(0, {0, 1}).with(box_.last_axis(), {0, 1})) {
     if (log_target != nullptr) target_around_.emplace(*log_target);

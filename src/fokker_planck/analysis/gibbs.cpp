@@ -9,13 +9,6 @@
 namespace gaussgap::fokker_planck {
 namespace {
 
-/// Some 4000 points in any dimension. Multiples of four, so that a box's middle half is whole
-/// cells.
-std::vector<Index> survey_cells(Index dimension) {
-  constexpr std::array<Index, max_grid_dimension> cells{1024, 64, 16, 8};
-  return std::vector<Index>(dimension, cells[dimension - 1]);
-}
-
 /// beta V, with infinity where V is undefined.
 Vector energies(const Potential& potential, double beta, const PointsIn& points) {
   Vector values(points.rows());
@@ -41,8 +34,8 @@ struct Basin {
 std::optional<Basin> basin_from(const Potential& potential, double beta, Extent guess,
                                 const Communicator& ranks) {
   const Index dimension = guess.lower.size();
-  std::vector<Index> cells = survey_cells(dimension);
-  for (Index& count : cells) count *= 2;
+  constexpr std::array<Index, max_grid_dimension> survey_cells{2048, 128, 32, 16};
+  const std::vector<Index> cells(dimension, survey_cells[dimension - 1]);
   for (int attempt = 0; attempt < 60; ++attempt) {
     const Grid grid = guess.divided(cells);
     Field mass(grid, ranks);
@@ -70,58 +63,6 @@ std::optional<Basin> basin_from(const Potential& potential, double beta, Extent 
 }
 
 }  // namespace
-
-Extent Extent::of(const Grid& grid) {
-  Extent extent{Vector(grid.dimension()), Vector(grid.dimension())};
-  for (Index k = 0; k < grid.dimension(); ++k) {
-    extent.lower[k] = grid.axes[k].lower;
-    extent.upper[k] = grid.axes[k].upper;
-  }
-  return extent;
-}
-
-Extent Extent::of(const Gaussian& law, double deviations) {
-  return of(Well{.place = law.mean(), .covariance = law.covariance()}, deviations);
-}
-
-Extent Extent::of(const Well& well, double deviations) {
-  const Vector reach = deviations * well.covariance.diagonal().cwiseSqrt();
-  return {well.place - reach, well.place + reach};
-}
-
-bool Extent::holds(const Extent& other) const {
-  return (lower.array() <= other.lower.array() && other.upper.array() <= upper.array()).all();
-}
-
-void Extent::include(const Extent& other) {
-  lower = lower.cwiseMin(other.lower);
-  upper = upper.cwiseMax(other.upper);
-}
-
-Grid Extent::divided(const std::vector<Index>& cells) const {
-  Grid grid;
-  for (Index k = 0; k < lower.size(); ++k) grid.axes.push_back({lower[k], upper[k], cells[k]});
-  return grid;
-}
-
-Extent extent_of_marginals(const Grid& grid, const std::vector<std::vector<double>>& marginals,
-                           double tail) {
-  Extent extent = Extent::of(grid);
-  for (Index k = 0; k < grid.dimension(); ++k) {
-    const std::vector<double>& layers = marginals[k];
-    const double spacing = grid.axes[k].spacing();
-    double below = 0;
-    for (auto layer = layers.begin(); layer != layers.end() && (below += *layer) <= tail; ++layer) {
-      extent.lower[k] += spacing;
-    }
-    double above = 0;
-    for (auto layer = layers.rbegin(); layer != layers.rend() && (above += *layer) <= tail;
-         ++layer) {
-      extent.upper[k] -= spacing;
-    }
-  }
-  return extent;
-}
 
 double gibbs_logarithms(const Potential& potential, double beta, const Grid& box,
                         const std::string& name, Field& logarithms) {

@@ -2,31 +2,12 @@
 
 #include <optional>
 
+#include "fokker_planck/extent.hpp"
 #include "grid/field.hpp"
 #include "target/wells.hpp"
 
 // Where the law exp(-beta V) lies. Functions that are given ranks or a field are collective.
 namespace gaussgap::fokker_planck {
-
-/// A box of R^d.
-struct Extent {
-  Vector lower;
-  Vector upper;
-
-  static Extent of(const Grid& grid);
-  /// The mean and this many standard deviations along each axis.
-  static Extent of(const Gaussian& law, double deviations);
-  static Extent of(const Well& well, double deviations);
-  bool holds(const Extent& other) const;
-  Vector width() const { return upper - lower; }
-  void include(const Extent& other);
-  /// An open grid on it.
-  Grid divided(const std::vector<Index>& cells) const;
-};
-
-/// The box that leaves out no more than `tail` of these marginals at each end.
-Extent extent_of_marginals(const Grid& grid, const std::vector<std::vector<double>>& marginals,
-                           double tail);
 
 /// Fills a field with the normalised logarithms of exp(-beta V), and returns the logarithm of its
 /// integral. Outside `box`, cells at which V is undefined are empty; inside, that is an InputError

@@ -10,7 +10,6 @@
 #include "formula/proof/enclosure.hpp"
 #include "numerics/simd/vector_math.hpp"
 #include "target/formula_terms.hpp"
-#include "target/mixture_potential.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {

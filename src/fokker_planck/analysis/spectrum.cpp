@@ -43,7 +43,7 @@ class ModeSearch {
     if (generator.reversible()) return;
     // Beyond a natural wall, each cell is cut off and would be a steady state of its own.
     const Rates rates = generator.local_rates(roots_);
-    const Box own = local_box(roots_);
+    const Box own = roots_.box();
     for_each_cell(own, [&](const Cell& cell) {
       const bool empty = std::isinf(log_steady.values()[own.offset(cell)]);
       if (empty && rates.at(rates.patch().offset(cell), Rates::exit) == 0)

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "fokker_planck/analysis/gibbs.hpp"
+#include "fokker_planck/extent.hpp"
 #include "fokker_planck/solver.hpp"
 #include "target/wells.hpp"
 

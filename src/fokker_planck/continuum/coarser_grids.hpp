@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "fokker_planck/analysis/gibbs.hpp"
+#include "fokker_planck/extent.hpp"
 
 // Where the cells of a coarser grid go, so that its error differs only by its spacing.
 namespace gaussgap::fokker_planck {

@@ -29,16 +29,10 @@ ContinuumMoments::Number exponential_of(double logarithm, double error) {
   return {std::exp(logarithm), std::exp(logarithm + error) - std::exp(logarithm)};
 }
 
-Vector cell_lengths(const Grid& grid) {
-  Vector spacings(grid.dimension());
-  for (Index k = 0; k < spacings.size(); ++k) spacings[k] = grid.axes[k].spacing();
-  return spacings;
-}
-
 /// The widths by which a grid's errors are judged.
 Vector judged_deviations(const Solver& solver, const Moments& own) {
   return own.covariance.diagonal().cwiseMax(0).cwiseSqrt().cwiseMax(
-      cell_lengths(solver.domain().grid()));
+      spacings_of(solver.domain().grid()));
 }
 
 Vector scales_of_entries(const Solver& solver, const Vector& deviations) {
@@ -167,7 +161,7 @@ ContinuumMoments::Number ContinuumMoments::limit_of(
 ContinuumMoments::Estimate ContinuumMoments::estimate() {
   const Moments finest = solver(0).whole_moments();
   const Index dimension = finest.mean.size();
-  const Vector spacings = cell_lengths(solver(0).domain().grid());
+  const Vector spacings = spacings_of(solver(0).domain().grid());
   const Vector own_deviations = finest.covariance.diagonal().cwiseMax(0).cwiseSqrt();
   const Vector deviations = judged_deviations(solver(0), finest);
   const Vector scales = scales_of_entries(solver(0), deviations);

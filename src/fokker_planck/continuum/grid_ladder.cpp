@@ -39,17 +39,6 @@ Landmarks landmarks_of(const Solver& flow, const Start& start) {
   return landmarks;
 }
 
-Start present_masses(const Solver& solver) {
-  const Field& mass = solver.mass();
-  auto whole = std::make_shared<std::vector<double>>(mass.gather(0));
-  mass.ranks().broadcast_resizing(*whole);
-  const Index plane = mass.grid().size() / mass.grid().axes[0].cells;
-  return MassStart{mass.grid(), [whole, plane](Range planes) {
-                     return std::vector(whole->begin() + planes.begin * plane,
-                                        whole->begin() + planes.end * plane);
-                   }};
-}
-
 /// One row an axis: its ends and its cells.
 Matrix layout_of(const Grid& grid) {
   Matrix layout(grid.dimension(), 3);
@@ -172,7 +161,7 @@ std::optional<Grid> GridLadder::closer_grid() const {
   // A coarse run shows where the flow will go.
   constexpr double scouting_ratio = 2;
   Solver scout = make_solver(coarser_grid(grid, scouting_ratio, landmarks_).grid,
-                             present_masses(finest()), scouting_ratio);
+                             start_from(finest().mass()), scouting_ratio);
   for (int halvings = 6; halvings >= 0; --halvings) {
     scout.advance(std::ldexp(options_.horizon - time_, -halvings));
     needed.include(extent_of_marginals(scout.domain().padded(), scout.visited(), zooming_tail));
@@ -191,11 +180,11 @@ void GridLadder::zoom(const Grid& grid) {
   const Vector width = Extent::of(finest().domain().grid()).width();
   moment_cut_off_ += 2 * static_cast<double>(width.size()) * zooming_tail * width.squaredNorm();
   origin_ = time_;
-  zoomed_ = make_solver(grid, present_masses(finest()), std::nullopt);
+  zoomed_ = make_solver(grid, start_from(finest().mass()), std::nullopt);
   // Each grid goes on from its own masses, so that their differences still show the earlier error.
   for (auto& [place, rung] : rungs_) {
     rung.cells = coarser_grid(grid, rung.cells.ratio, landmarks_);
-    rung.solver = make_solver(rung.cells.grid, present_masses(rung.solver), rung.cells.ratio);
+    rung.solver = make_solver(rung.cells.grid, start_from(rung.solver.mass()), rung.cells.ratio);
   }
 }
 

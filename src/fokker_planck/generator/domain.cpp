@@ -68,7 +68,7 @@ Field Domain::blank() const {
 }
 
 void Domain::crop(const Field& padded, Field& inner) const {
-  const Box own = local_box(padded);
+  const Box own = padded.box();
   const Box kept = own.intersection(interior_);
   for_each_row(kept, [&](const Cell& first) {
     std::copy_n(&padded.values()[own.offset(first)], kept.row_length(),
@@ -129,6 +129,12 @@ Matrix Domain::moment_outside(const std::vector<std::vector<double>>& marginals)
     }
   }
   return walls;
+}
+
+Vector spacings_of(const Grid& grid) {
+  Vector spacings(grid.dimension());
+  for (Index k = 0; k < grid.dimension(); ++k) spacings[k] = grid.axes[k].spacing();
+  return spacings;
 }
 
 Matrix box_centres(const Grid& grid, const Box& box) {

@@ -48,6 +48,8 @@ inline Index wrapped(Index cell, const Axis& axis) {
   return (cell % axis.cells + axis.cells) % axis.cells;
 }
 
+Vector spacings_of(const Grid& grid);
+
 /// The centres of a box's cells, in row-major order.
 Matrix box_centres(const Grid& grid, const Box& box);
 

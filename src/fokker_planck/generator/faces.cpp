@@ -12,7 +12,7 @@ namespace {
 /// Calls visit(cell, axis, side, mass, neighbour's mass) at each face of each local cell.
 template <class Visit>
 void for_each_face(const Field& mass, Visit visit) {
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   const Border border(mass);
   for_each_cell(box, [&](const Cell& cell) {
     const Index offset = box.offset(cell);
@@ -62,7 +62,7 @@ std::vector<Field> currents_by_links(const Generator& generator, const Field& ma
 std::vector<Field> currents(const Generator& generator, const Field& mass, double time) {
   if (generator.wide() != nullptr) return currents_by_links(generator, mass, time);
   const Rates rates = generator.local_rates(mass, time);
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   std::vector<Field> components(box.dimension, mass.blank());
   const double volume = mass.grid().cell_volume();
   for_each_face(mass, [&](const Cell& cell, Index axis, int side, double here, double there) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fokker_planck/analysis/gibbs.hpp"
+#include "fokker_planck/extent.hpp"
 #include "target/dynamics.hpp"
 
 // Walls that the dynamics makes itself, as a square-root diffusion does at zero.

@@ -30,7 +30,7 @@ Outline::Outline(const Grid& grid) : grid_(grid), bundles_(Box::of(grid)) {
 }
 
 Outline::Outline(const Field& mass, double floor, double slack) : Outline(mass.grid()) {
-  const Box box = local_box(mass);
+  const Box box = mass.box();
   const Index last = box.last_axis();
   const Axis& along_rows = grid_.axes[last];
   // Minus each interval's beginning, and its end, so that one maximum joins the ranks' parts.

@@ -85,8 +85,7 @@ WideStencil::WideStencil(const Dynamics& dynamics, Grid grid, const Box& interio
   const Box whole = Box::of(grid_);
   std::vector<bool> carried = noiseless_axes(dynamics);
   if (oblique_) {
-    Vector per_cell(dimension);
-    for (Index k = 0; k < dimension; ++k) per_cell[k] = 1 / grid_.axes[k].spacing();
+    const Vector per_cell = spacings_of(grid_).cwiseInverse();
     const Matrix diffusion =
         per_cell.asDiagonal() * *dynamics.constant_diffusion() * per_cell.asDiagonal();
     Matrix filled = diffusion;

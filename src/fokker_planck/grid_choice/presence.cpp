@@ -21,7 +21,7 @@ Presence Presence::of(const Field& mass) {
 }
 
 void Presence::visit(const Field& mass, const Box& interior) {
-  const Box own = local_box(mass);
+  const Box own = mass.box();
   const Box bins = Box::of(bins_);
   const Index last = own.last_axis();
   const Box kept = own.intersection(interior);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fokker_planck/analysis/gibbs.hpp"
+#include "fokker_planck/extent.hpp"
 #include "grid/rows.hpp"
 
 namespace gaussgap::fokker_planck {

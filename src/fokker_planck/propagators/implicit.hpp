@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fokker_planck/propagators/uniformization.hpp"
+#include "fokker_planck/propagators/propagator.hpp"
 #include "fokker_planck/resolvent/resolvent.hpp"
 
 namespace gaussgap::fokker_planck {

@@ -2,7 +2,8 @@
 
 #include <memory>
 
-#include "fokker_planck/propagators/uniformization.hpp"
+#include "fokker_planck/generator/rates.hpp"
+#include "fokker_planck/propagators/propagator.hpp"
 
 namespace gaussgap::fokker_planck {
 

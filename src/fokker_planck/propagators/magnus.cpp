@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "fokker_planck/analysis/gibbs.hpp"
+#include "fokker_planck/extent.hpp"
 #include "numerics/simd/vector_math.hpp"
 
 namespace gaussgap::fokker_planck {
@@ -58,7 +58,7 @@ MagnusSteps::MagnusSteps(const Generator& generator, const Communicator& ranks, 
 void MagnusSteps::persist(State& state, Field& mass) {
   state.hint("wanted_length", wanted_length_);
   exponentials_->restart(nullptr);
-  state.keep("exponentials", *exponentials_, mass);
+  ExplicitSteps::persist(state, mass);
 }
 
 const Rates& MagnusSteps::rates_at(double time, const Rates& like) {

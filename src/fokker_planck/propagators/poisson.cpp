@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "parallel/communicator.hpp"
+#include "base/index.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "parallel/communicator.hpp"
+#include "base/index.hpp"
 
 namespace gaussgap::fokker_planck {
 
