@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bounds/step_cover.hpp"
+#include "bounds/step_path.hpp"
 
 namespace gaussgap {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expectations/estimated/vector_field.hpp"
+#include "expectations/estimated/expectations.hpp"
 #include "numerics/special/chebyshev.hpp"
 
 namespace gaussgap {

@@ -1,7 +1,6 @@
 #include "bounds/group_expansion.hpp"
 
-#include <boost/math/quadrature/gauss.hpp>
-
+#include "bounds/legendre_panels.hpp"
 #include "numerics/special/normal.hpp"
 
 namespace gaussgap {
@@ -71,13 +70,13 @@ const Monomials& monomials_for(const TermGroup& group) {
 
 const QuarticRule& QuarticRule::get() {
   static const QuarticRule made = [] {
-    using Legendre = boost::math::quadrature::gauss<double, quartic_nodes>;
+    const AxisRule legendre = legendre_panels<quartic_nodes>({0.0, 1.0});
     QuarticRule rule;
+    rule.times = legendre.nodes;
+    rule.weights = legendre.weights;
     for (int k = 0; k < quartic_nodes; ++k) {
-      const double s = (1 + (k % 2 == 0 ? 1 : -1) * Legendre::abscissa()[k / 2]) / 2;
+      const double s = rule.times[k];
       const double r = 1 - s;
-      rule.times[k] = s;
-      rule.weights[k] = Legendre::weights()[k / 2] / 2;
       const Eigen::RowVector4d cubic{r * r * r, 3 * r * r * s, 3 * r * s * s, s * s * s};
       rule.values.row(k) << r * cubic, 0;
       rule.values.row(k).tail<4>() += s * cubic;

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <optional>
-#include <string>
 
 #include "bounds/hessian_range.hpp"
 #include "bounds/noise_encloser.hpp"
@@ -46,7 +45,8 @@ class Hypotheses {
   const std::optional<HessianRange>& hessian_range() const { return hessian_range_; }
   /// phi(u^2) / u, the least rate at which the drift pulls together laws that are u > 0 apart.
   double contraction(double distance) const;
-  /// A line above the rate -2 phi(z) at every z, and close to it at this one.
+  /// A line above the rate -2 phi(z) at every z, and close to it at this one. Its margin covers
+  /// rounding only up to some tens of times this z.
   Line contraction_line(double square) const;
   /// Encloses the integrals that the bounds rest on; null if nothing can.
   const FieldEncloser* encloser() const;

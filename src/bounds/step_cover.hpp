@@ -5,12 +5,6 @@
 
 namespace gaussgap {
 
-/// The flow's last step as a polynomial, which differs from it by rounding.
-GaussianPath last_step_path(const LambertFlow& flow);
-
-/// At least the W2 that rounding puts between a part of that path and the flow itself.
-double path_rounding(const LambertFlow& flow, const GaussianPath& path);
-
 /// Extends the curves over the flow's last step under enclosed integrals; the panels only set their
 /// accuracy. Returns false, part of the way, if some integral has no finite enclosure. Collective.
 bool cover_by_enclosures(const LambertFlow& flow, const GaussianPath& path,

@@ -1,6 +1,6 @@
 #include "bounds/step_curves.hpp"
 
-#include "expectations/enclosed/path.hpp"
+#include "numerics/algebra/polynomial.hpp"
 #include "target/tail_lemma.hpp"
 
 namespace gaussgap {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <utility>
+#include <vector>
 
-#include "bracket/map_path.hpp"
 #include "formula/taylor/taylor_model.hpp"
 
 // Cells of z and of a step's time, and integrals of Taylor models over them. A model's variables
@@ -55,12 +55,5 @@ class CellIntegrals {
   std::vector<double> moments_;   ///< by code
   double mass_ = 0;
 };
-
-// A product is quicker if the factor with more zeros comes first.
-TaylorModel operator*(const TaylorModel& first, const TaylorModel& second);
-TaylorModel operator+(TaylorModel first, const TaylorModel& second);
-TaylorModel operator-(TaylorModel first, const TaylorModel& second);
-/// Its radius is infinite if the model may be zero.
-TaylorModel reciprocal(const TaylorModel& model);
 
 }  // namespace gaussgap::bracket

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "bracket/field_models.hpp"
+#include "bracket/model_arithmetic.hpp"
 #include "bracket/path_error.hpp"
 #include "expectations/enclosed/axis_cell.hpp"
 #include "formula/taylor/model_program.hpp"

@@ -1,5 +1,6 @@
 #include "bracket/field_models.hpp"
 
+#include "bracket/model_arithmetic.hpp"
 #include "numerics/algebra/polynomial.hpp"
 
 namespace gaussgap::bracket {

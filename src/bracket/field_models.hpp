@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "bracket/cell.hpp"
+#include "bracket/map_path.hpp"
 #include "numerics/special/splines.hpp"
 
 namespace gaussgap::bracket {

@@ -1,6 +1,7 @@
 #include "bracket/map_comparison.hpp"
 
 #include "bracket/field_models.hpp"
+#include "bracket/model_arithmetic.hpp"
 #include "bracket/path_fit.hpp"
 #include "gaussian/matrix_bounds.hpp"
 
@@ -15,7 +16,6 @@ class MapComparer {
   MapComparer(const MapPath& path, Index step, double time, const Gaussian& law,
               const Communicator& ranks)
       : path_(path),
-        step_(path.steps[step]),
         law_(law),
         ranks_(ranks),
         size_(path.dimension()),
@@ -26,8 +26,8 @@ class MapComparer {
         frame_error_(size_, size_),
         frame_(size_, size_) {
     for (int k = 0; k < size_ * size_; ++k) {
-      const TaylorModel& entry =
-          frame_models_.emplace_back(models_.fields().entry(step_.frame, k / size_, k % size_));
+      const TaylorModel& entry = frame_models_.emplace_back(
+          models_.fields().entry(path.steps[step].frame, k / size_, k % size_));
       frame_(k / size_, k % size_) = entry[0];
       frame_error_(k / size_, k % size_) = entry.radius();
     }
@@ -178,7 +178,6 @@ class MapComparer {
   }
 
   const MapPath& path_;
-  const MapStep& step_;
   const Gaussian& law_;
   const Communicator& ranks_;
   int size_;

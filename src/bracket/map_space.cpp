@@ -1,6 +1,5 @@
 #include "bracket/map_space.hpp"
 
-#include <boost/math/quadrature/gauss.hpp>
 #include <numbers>
 
 #include "numerics/algebra/products.hpp"
@@ -15,21 +14,6 @@ std::vector<double> mirrored(const std::vector<double>& positive) {
   for (const double place : positive) breaks.insert(breaks.end(), {-place, place});
   std::ranges::sort(breaks);
   return breaks;
-}
-
-template <int points>
-AxisRule legendre_panels(const std::vector<double>& breaks) {
-  using Rule = boost::math::quadrature::gauss<double, points>;
-  const Index count = points * (std::ssize(breaks) - 1);
-  AxisRule rule{Vector(count), Vector(count)};
-  for (Index k = 0; k < count; ++k) {
-    const double from = breaks[k / points];
-    const double half = (breaks[k / points + 1] - from) / 2;
-    const Index i = k % points;
-    rule.nodes[k] = from + half * (1 + (i % 2 == 0 ? 1 : -1) * Rule::abscissa()[i / 2]);
-    rule.weights[k] = half * Rule::weights()[i / 2];
-  }
-  return rule;
 }
 
 }  // namespace

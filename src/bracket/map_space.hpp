@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bounds/legendre_panels.hpp"
 #include "bracket/map_path.hpp"
 
 namespace gaussgap::bracket {
@@ -12,12 +13,6 @@ Matrix fitted_columns(const Matrix& basis, const Matrix& values, const Vector& w
 /// The weight of the fit at a squared radius, over the normal density there. Its tails are heavier,
 /// since the map must stay invertible where there is almost no mass.
 double tempering(double square);
-
-/// A rule on one axis for the standard normal law, within the box.
-struct AxisRule {
-  Vector nodes;
-  Vector weights;
-};
 
 /// Gauss and Legendre's rule on each interval. Its weights are lengths.
 AxisRule legendre_rule(const std::vector<double>& breaks, bool fine);

@@ -2,8 +2,6 @@
 
 #include <Eigen/LU>
 
-#include "numerics/algebra/products.hpp"
-
 namespace gaussgap::bracket {
 namespace {
 

@@ -1,7 +1,6 @@
 #include "bracket/path_fit.hpp"
 
 #include "bracket/step_fit.hpp"
-#include "expectations/enclosed/path.hpp"
 #include "gaussian/matrix_bounds.hpp"
 #include "numerics/algebra/triangular_factor.hpp"
 
@@ -236,48 +235,6 @@ class PathFitter {
 };
 
 }  // namespace
-
-GuideFlow::GuideFlow(const Subproblem& problem)
-    : flow_(*problem.dynamics, problem.flow_start, problem.horizon, problem.flow_options,
-            Communicator::self()) {
-  const Index dimension = problem.flow_start.dimension();
-  Matrix both(dimension, dimension + 1);
-  both << problem.flow_start.mean(), problem.flow_start.covariance();
-  spans_.push_back({-1, 0});
-  polynomials_.push_back({both});
-  try {
-    while (flow_.step_end() < problem.horizon) {
-      flow_.step();
-      const TimeSpan span{flow_.step_begin(), flow_.step_end()};
-      polynomials_.push_back(interpolate_path([&](double s) {
-        const Gaussian law = flow_.at(span.time_at(s));
-        both << law.mean(), law.covariance();
-        return both;
-      }));
-      spans_.push_back(span);
-    }
-  } catch (const ComputeError&) {
-    // A stopping rule may end the run before then. If not, the run's own flow reports it.
-    return;
-  }
-}
-
-Moments GuideFlow::at(double time) const {
-  if (flow_.is_exact()) return flow_.at(time).moments();
-  const auto span = std::partition_point(spans_.begin(), spans_.end() - 1,
-                                         [&](const TimeSpan& other) { return other.end < time; });
-  const Matrix both =
-      value_at(polynomials_[span - spans_.begin()], std::min(span->place_of(time), 1.0));
-  return {both.col(0), both.rightCols(both.rows())};
-}
-
-double GuideFlow::longest_step(double time) const {
-  if (!flow_.dynamics().depends_on_time()) return INFINITY;
-  constexpr Index flow_steps = 4;
-  const auto span = std::ranges::partition_point(
-      spans_, [&](const TimeSpan& other) { return other.end <= time; });
-  return spans_.end() - span > flow_steps ? span[flow_steps - 1].end - time : INFINITY;
-}
 
 Matrix aligned_factor(const Matrix& covariance, const Matrix& other) {
   const Matrix factor = semidefinite_factor(covariance);

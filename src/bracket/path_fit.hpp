@@ -1,24 +1,9 @@
 #pragma once
 
+#include "bracket/guide_flow.hpp"
 #include "bracket/path_error.hpp"
 
 namespace gaussgap::bracket {
-
-/// A subproblem's own Gaussian flow, at any time. It only guides the fit. Local to a rank.
-class GuideFlow {
- public:
-  explicit GuideFlow(const Subproblem& problem);
-
-  /// Where the flow fails it stands still.
-  Moments at(double time) const;
-  /// The longest step from `time` that cannot pass over a pulse of the drift.
-  double longest_step(double time) const;
-
- private:
-  LambertFlow flow_;
-  std::vector<TimeSpan> spans_;
-  std::vector<std::vector<Matrix>> polynomials_;  ///< of the mean beside the covariance
-};
 
 /// How to fit one path.
 struct MapChoice {

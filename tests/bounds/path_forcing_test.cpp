@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "bounds/step_cover.hpp"
+#include "bounds/step_path.hpp"
 #include "expectations/enclosed/path.hpp"
 #include "target/annealed.hpp"
 #include "target/formula_potential.hpp"

@@ -10,7 +10,7 @@
 #include "formula/proof/enclosure.hpp"
 #include "gaussian/matrix_bounds.hpp"
 #include "target/regression/regression.hpp"
-#include "variational/optimal_gaussian.hpp"
+#include "variational/kl_descent.hpp"
 
 namespace gaussgap {
 namespace {

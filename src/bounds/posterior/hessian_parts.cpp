@@ -14,9 +14,8 @@ namespace gaussgap {
 namespace {
 
 constexpr Index paired_rows = 384;
-/// Beyond these dimensions a tensor, or all its entries written out, takes too much memory.
+/// Beyond this dimension a tensor takes too much memory.
 constexpr Index widest_tensor = 400;
-constexpr Index widest_dense_tensor = 200;
 
 /// For one row and a block of others. `sizes` has a column for each order from 1 to 6 and one for
 /// the rest, and `metric` the products of the two directions in the metric.

@@ -19,6 +19,8 @@ class HessianParts {
  public:
   /// By pairs of rows up to the order 6, by a tensor up to 1, or not at all.
   enum class Route { pairs, tensor, none };
+  /// Beyond this dimension a tensor's entries, all written out, take too much memory.
+  static constexpr Index widest_dense_tensor = 200;
   /// The best that is not too dear. Pairs need all rows on every rank.
   static Route route_for(Index rows, Index dimension);
 
@@ -62,6 +64,9 @@ class HessianParts {
   Matrix rest_;     ///< F, the sum of each row's rest times its scale and u u'
   double rest_square_ = 0;
 };
+
+/// The factor of E|h_j|^2 in tau^2.
+inline double of_tau(int j) { return 1.0 / ((j + 1) * (j + 1)); }
 
 /// u' form u for each column u.
 Vector forms_along(const Matrix& form, const Matrix& units);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "parallel/communicator.hpp"
+#include "base/index.hpp"
 
 // The theorem of docs/posterior-bounds.md. U is beta V in the whitened coordinates of a Gaussian q,
 // and is convex; the bounds are on W2 between q and exp(-U) in those coordinates, and cover their

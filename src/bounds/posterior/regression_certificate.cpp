@@ -62,7 +62,7 @@ class RowCertifier {
         parts_(parts),
         factor_(factor),
         stretch_(stretch_bound(factor)),
-        misfit_{rows.gradient, parts.sum_above([](int j) { return 1.0 / ((j + 1) * (j + 1)); })} {}
+        misfit_{rows.gradient, parts.sum_above(of_tau)} {}
 
   /// The Hessian is its own mean.
   void bound_quadratic(Certificate& certificate) const {
@@ -167,7 +167,8 @@ double regression_certificate_bytes(const Regression& model) {
   const auto size = static_cast<double>(model.dimension());
   const Route route = HessianParts::route_for(model.rows(), model.dimension());
   double numbers = rows * ((route == Route::pairs ? 2 : 1) * size + 30);
-  if (route == Route::tensor) numbers += size * size * size * (size <= 200 ? 3 : 1);
+  if (route == Route::tensor)
+    numbers += size * size * size * (size <= HessianParts::widest_dense_tensor ? 3 : 1);
   if (size <= widest_for_balls) numbers += double(curvature_radii().size()) * size * size;
   return sizeof(double) * numbers;
 }

@@ -17,8 +17,6 @@ namespace {
 /// Covers the rounding of a formula in a few numbers.
 constexpr double formula_slack = 1 + 1e-12;
 
-double of_tau(int j) { return 1.0 / ((j + 1) * (j + 1)); }
-
 /// Q, which is at least E |sqrt(D) - I|^2.
 double noise_bound(const ExpandedRows& rows, const HessianParts& parts) {
   const double tau_square = parts.sum_above(of_tau);
@@ -70,11 +68,11 @@ class UpperBoundSearch {
   double first_bound() {
     constexpr double allowance = 0.023;  // alpha and epsilon; above 2 exp(-4.5)
     const Choice choice{0.2, allowance, allowance, 8};
-    const Counted counted = count(choice);
-    const double pull = rows_.gradient / counted.least;
+    count(choice);
+    const double pull = rows_.gradient / least_;
     if (!(pull < 0.999)) return INFINITY;
-    const double tails = allowance * std::sqrt(counted.trace / ((1 - allowance) * counted.least));
-    const double half = std::sqrt(noise_ / ((1 - choice.lambda) * counted.least)) / 2;
+    const double tails = allowance * std::sqrt(trace_ / ((1 - allowance) * least_));
+    const double half = std::sqrt(noise_ / ((1 - choice.lambda) * least_)) / 2;
     const double root = (half + std::sqrt(half * half + (1 - pull) * (1 + tails))) / (1 - pull);
     return (1 + 1e-9) * root * root - 1;
   }
@@ -82,14 +80,14 @@ class UpperBoundSearch {
   /// Applies the theorem, given that the distance is at most `known`.
   RowWiseBound next_bound(double known) {
     const Choice choice = choose(LogConcaveTails(known));
-    const Counted counted = count(choice);
-    const double cost = cost_of(choice, counted.trace, counted.least);
-    return {formula_slack * cost / std::sqrt(counted.least),
+    const Vector gammas = count(choice);
+    const double cost = cost_of(choice, trace_, least_);
+    return {formula_slack * cost / std::sqrt(least_),
             noise_,
             choice.alpha,
             choice.epsilon,
             choice.reach,
-            (1 - choice.epsilon) * counted.gammas,
+            (1 - choice.epsilon) * gammas,
             {},
             cost};
   }
@@ -105,20 +103,16 @@ class UpperBoundSearch {
     double alpha;
     double reach;
   };
-  struct Counted {
-    Vector gammas;
-    double trace;  ///< at least the sum of gamma s^2
-    double least;  ///< at most k
-  };
 
-  Counted count(const Choice& choice) {
+  /// Makes G for a choice. Returns the rows' gammas.
+  Vector count(const Choice& choice) {
     report_activity("bounding its error");
     Vector gammas = curvatures_.of_rows(choice.lambda, choice.reach);
     const Matrix sum = rows_.form(gammas.cwiseProduct(rows_.spreads.cwiseAbs2()));
     curvature_ = rows_.prior + (1 - choice.epsilon) * sum;
     least_ = rows_.least_eigenvalue(curvature_);
     trace_ = (1 + rows_.rounding) * sum.trace() + row_underflow;
-    return {std::move(gammas), trace_, least_};
+    return gammas;
   }
 
   double cost_of(const Choice& choice, double trace, double least) const {
@@ -168,8 +162,8 @@ class UpperBoundSearch {
   double noise_;
   std::array<int, 3> rungs_{4, 3, 3};
   Matrix curvature_;
-  double least_ = 0;
-  double trace_ = 0;
+  double least_ = 0;  ///< at most k
+  double trace_ = 0;  ///< at least the sum of gamma s^2
 };
 
 }  // namespace

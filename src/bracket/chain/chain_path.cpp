@@ -5,6 +5,7 @@
 #include "bracket/chain/chain_slab.hpp"
 #include "bracket/packing.hpp"
 #include "bracket/path_error.hpp"
+#include "formula/proof/enclosure.hpp"
 #include "gaussian/matrix_bounds.hpp"
 #include "numerics/algebra/triangular_factor.hpp"
 

@@ -7,8 +7,6 @@
 namespace gaussgap::bracket {
 namespace {
 
-using Entries = std::vector<Eigen::ArrayXXd>;
-
 /// Covers the rounding of the sums of positive numbers, and of a correlation's coefficients.
 constexpr double chain_rounding = 1e-10;
 
@@ -44,11 +42,7 @@ Matrix entry_sizes(const Entries& powers, double rounding, std::size_t first = 0
 ChainMatrices::ChainMatrices(const ChainForm& form, const ChainStep& step)
     : form_(form), correlation_(by_powers(step.correlation)), carry_(by_powers(step.swirl)) {
   const Index sites = form.springs.rows();
-  Entries rate = correlation_;
-  for (int n = 0; n < time_terms; ++n) {
-    rate[n] = n + 1 < time_terms ? Eigen::ArrayXXd((n + 1) * correlation_[n + 1]) : 0 * rate[n];
-  }
-  add_entries(carry_, 1 / step.span.length(), rate);
+  add_entries(carry_, 1 / step.span.length(), derivative_of(correlation_));
 
   Entries line;
   Entries drag(2 * time_terms - 1, 0 * correlation_[0]);

@@ -10,6 +10,9 @@ struct ChainForcing {
   double noise = 0;
 };
 
+/// A matrix, by the powers of s.
+using Entries = std::vector<Eigen::ArrayXXd>;
+
 /// Bounds the matrices of one step of a chain's path.
 class ChainMatrices {
  public:
@@ -21,9 +24,6 @@ class ChainMatrices {
                                      std::span<const SiteNorms> sites) const;
 
  private:
-  /// By the powers of s.
-  using Entries = std::vector<Eigen::ArrayXXd>;
-
   const ChainForm& form_;
   Entries correlation_;  ///< C - I
   Entries carry_;        ///< N

@@ -1,6 +1,8 @@
 #include "bracket/chain/site_norms.hpp"
 
+#include "bracket/field_models.hpp"
 #include "bracket/map_space.hpp"
+#include "bracket/model_arithmetic.hpp"
 #include "formula/taylor/model_program.hpp"
 
 namespace gaussgap::bracket {

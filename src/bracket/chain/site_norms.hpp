@@ -1,7 +1,6 @@
 #pragma once
 
 #include "bracket/chain/chain_fit.hpp"
-#include "bracket/field_models.hpp"
 
 // Enclosed integrals of one site's functions. docs/bracket-proofs.md has the notation.
 namespace gaussgap::bracket {
