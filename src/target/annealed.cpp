@@ -3,21 +3,17 @@
 #include "base/errors.hpp"
 #include "formula/proof/time_range.hpp"
 #include "formula/stable.hpp"
+#include "target/formula_terms.hpp"
 
 namespace gaussgap {
 namespace {
 
 /// 1 / beta on every axis, in the coordinates and then t.
 Formula diffusion_at_beta(const Formula& beta, int dimension) {
-  const formula::Expressions& written = beta.expressions();
   formula::Expressions diffusion{{}, {}, dimension + 1};
-  formula::Graph& graph = diffusion.graph;
   const formula::NodeId copy =
-      graph.import(written.graph, written.roots[0], [&](formula::NodeId id) {
-        const bool is_time = written.graph[id].op == formula::Op::variable;
-        return is_time ? std::optional(graph.variable(dimension)) : std::nullopt;
-      });
-  diffusion.roots.assign(dimension, formula::stable_power(graph, copy, -1));
+      write_projected(diffusion.graph, beta, Vector::Unit(dimension + 1, dimension).transpose());
+  diffusion.roots.assign(dimension, formula::stable_power(diffusion.graph, copy, -1));
   return Formula(std::move(diffusion));
 }
 

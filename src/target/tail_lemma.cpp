@@ -221,8 +221,9 @@ TailLemma::TailLemma(Vector center, Matrix choices)
       choices_(std::move(choices)),
       log_rates_(choices_.col(1).array().abs().log()) {}
 
-// n(t) is the sum of two parts, the greater of which is known to a factor of 2 without
-// exponentials.
+// n(t) is the start's part plus the source's, and (1 - exp(-|lambda| t)) / |lambda| is between half
+// and all of min(t, 1 / |lambda|). So n is between 1 and 3 times exp(least), and the F of 4 times
+// that is a ceiling on the best radius.
 std::vector<Index> TailLemma::contenders(double time, double mass) const {
   const auto decay = -time * choices_.col(1).array();
   const Eigen::ArrayXd least = (choices_.col(3).array() + decay)

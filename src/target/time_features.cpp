@@ -101,7 +101,7 @@ class PhaseHistory {
   std::vector<bool> ignored_;
 };
 
-Transitions transitions_in_time(const Dynamics& dynamics, bool with_position) {
+static Transitions transitions_in_time(const Dynamics& dynamics, bool with_position) {
   if (!dynamics.depends_on_time()) return {{}, {}};
   return {{dynamics.drift_formula(), dynamics.diffusion_formula()},
           [&](const Transitions::Candidate& candidate) {

@@ -5,7 +5,6 @@
 #include <map>
 #include <numbers>
 
-#include "formula/proof/geometry.hpp"
 #include "target/independent_blocks.hpp"
 #include "target/mixture_potential.hpp"
 #include "target/wells/box_search.hpp"

@@ -8,8 +8,8 @@
 #include <random>
 
 #include "expectations/estimated/term_sum.hpp"
-#include "gaussian/quadrature/quadrature_rules.hpp"
 #include "target/formula_potential.hpp"
+#include "target/product_rule.hpp"
 
 namespace gaussgap {
 namespace {
@@ -28,22 +28,6 @@ Gaussian correlated_law(Index dimension, unsigned seed) {
   return {mean, factor * factor.transpose() + 0.1 * Matrix::Identity(dimension, dimension)};
 }
 
-/// From the definitions, by a product rule of high order.
-Expectations by_brute_force(const Potential& potential, const Gaussian& law, int order) {
-  const QuadratureRule& rule = gauss_hermite(order, law.dimension());
-  const Matrix points = place_nodes(rule.nodes, law.mean(), law.factor());
-  const Matrix offsets = points.rowwise() - law.mean().transpose();
-  Matrix values(points.rows(), points.cols());
-  potential.gradient(points, values);
-  Expectations result;
-  result.mean = values.transpose() * rule.weights;
-  result.slope = values.transpose() * Matrix(rule.weights.asDiagonal() * offsets) * law.precision();
-  values -= place_nodes(offsets, result.mean, result.slope);
-  const Matrix along_axes = values * law.principal().vectors;
-  result.residual_squares = along_axes.cwiseAbs2().transpose() * rule.weights;
-  return result;
-}
-
 void expect_same_fit(const Expectations& found, const Expectations& expected, double tolerance) {
   EXPECT_LT((found.mean - expected.mean).norm(), tolerance);
   EXPECT_LT((found.slope - expected.slope).norm(), tolerance);
@@ -58,7 +42,7 @@ TEST(ExpectationSolver, AgreesWithBruteForceOnEveryRoute) {
     const Langevin dynamics = formula_dynamics(text, 3);
     const Gaussian law = correlated_law(3, 5);
     const Expectations found = ExpectationSolver(dynamics, Communicator::self())(law);
-    const Expectations expected = by_brute_force(*dynamics.potential(), law, 60);
+    const Expectations expected = by_product_rule(*dynamics.potential(), law, 60);
     expect_same_fit(found, expected, 1e-7);
     EXPECT_LT((found.residual_squares - expected.residual_squares).norm(),
               1e-6 * expected.residual_squares.sum());
@@ -125,7 +109,7 @@ TEST(TermSum, FindsTheProductsOfCorrelatedResiduals) {
   for (unsigned seed = 0; seed < 3; ++seed) {
     const Gaussian law = correlated_law(3, seed);
     const TermSum::Result found = sum(law, {});
-    const Expectations expected = by_brute_force(whole, law, 40);
+    const Expectations expected = by_product_rule(whole, law, 40);
     expect_same_fit(found.expectations, expected, 1e-7);
     const Vector excess = found.expectations.residual_squares - expected.residual_squares;
     EXPECT_GT(excess.minCoeff(), -1e-7);

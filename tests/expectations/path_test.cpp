@@ -1,4 +1,4 @@
-#include "expectations/enclosed/path.hpp"
+#include "numerics/algebra/polynomial.hpp"
 
 #include <gtest/gtest.h>
 

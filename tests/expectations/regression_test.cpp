@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
+#include <cstdlib>
 
 #include "expectations/enclosed/path.hpp"
 #include "expectations/enclosed/regression_majorant.hpp"

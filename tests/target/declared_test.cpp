@@ -112,8 +112,7 @@ TEST(Declared, SharpConstantsSurviveRounding) {
 TEST(Declared, NoProvedConstantOfARandomFormulaIsRefuted) {
   RandomFormulas random(11);
   int examined = 0;
-  const char* asked = std::getenv("GAUSSGAP_TRIALS");
-  for (int trial = 0; trial < (asked != nullptr ? std::atoi(asked) : 60); ++trial) {
+  for (int trial = 0; trial < trial_count(60); ++trial) {
     const int dimension = 1 + random.below(2);
     const std::string text = random.nested(dimension, 3, true);
     const Constants proved = FormulaPotential(text, dimension).constants();

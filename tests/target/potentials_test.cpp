@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "gaussian/quadrature/quadrature_rules.hpp"
 #include "target/formula_drift.hpp"
 #include "target/formula_potential.hpp"
 #include "target/mixture_potential.hpp"
+#include "target/product_rule.hpp"
 #include "target/random_formulas.hpp"
 
 namespace gaussgap {
@@ -110,19 +110,11 @@ TEST(Potentials, ARadialPolynomialsExpectationsMatchAnExactRule) {
   const Matrix root = RandomFormulas(5).points(4, 6, 0.5);
   const Gaussian law(Vector{{0.3, -1, 2, 0.5}}, root * root.transpose());
   const Expectations found = *potential.expectations(law, {}, Communicator::self());
-
-  const QuadratureRule& rule = gauss_hermite(6, 4);
-  const Matrix offsets = rule.nodes * law.factor().transpose();
-  Matrix field(offsets.rows(), 4);
-  potential.gradient(Matrix(offsets.rowwise() + law.mean().transpose()), field);
-  const Vector mean = field.transpose() * rule.weights;
-  const Matrix slope = field.transpose() * rule.weights.asDiagonal() * offsets * law.precision();
-  const Matrix residual = ((field - offsets * slope.transpose()).rowwise() - mean.transpose()) *
-                          law.principal().vectors;
-  const Vector squares = residual.cwiseAbs2().transpose() * rule.weights;
-  EXPECT_LT((found.mean - mean).norm(), 1e-11 * mean.norm());
-  EXPECT_LT((found.slope - slope).norm(), 1e-11 * slope.norm());
-  EXPECT_LT((found.residual_squares - squares).norm(), 1e-11 * squares.norm());
+  const Expectations exact = by_product_rule(potential, law, 6);
+  EXPECT_LT((found.mean - exact.mean).norm(), 1e-11 * exact.mean.norm());
+  EXPECT_LT((found.slope - exact.slope).norm(), 1e-11 * exact.slope.norm());
+  EXPECT_LT((found.residual_squares - exact.residual_squares).norm(),
+            1e-11 * exact.residual_squares.norm());
 }
 
 TEST(FormulaDrift, FollowsTimeAndFoldsAConstantDiffusion) {

@@ -1,6 +1,7 @@
 #include "expectations/enclosed/field_encloser.hpp"
 
 #include "expectations/enclosed/path.hpp"
+#include "expectations/enclosed/path_shape.hpp"
 #include "expectations/estimated/expectations.hpp"
 #include "formula/proof/enclosure.hpp"
 #include "gaussian/matrix_bounds.hpp"
@@ -90,7 +91,7 @@ class PolynomialEncloser final : public FieldEncloser {
       for (std::size_t n = 1; n < stretches.size(); ++n) {
         const Matrix change = whitener * path.covariance[n] * whitener.transpose();
         stretches[n] = change.norm();
-        widest += std::min(stretches[n], change.cwiseAbs().rowwise().sum().maxCoeff());
+        widest += entrywise_norm(change);
       }
       const double residual = std::sqrt(central.residual_squares.sum()) + central.residual_error;
       fit_.error = lebesgue_factor * std::sqrt(widest) *

@@ -7,6 +7,7 @@
 
 #include "expectations/enclosed/path.hpp"
 #include "expectations/enclosed/regression_majorant.hpp"
+#include "gaussian/matrix_bounds.hpp"
 #include "numerics/algebra/products.hpp"
 #include "numerics/special/chebyshev.hpp"
 #include "target/regression/regression.hpp"
@@ -60,8 +61,8 @@ struct Node {
   Matrix parts;               ///< E r r' of the orders that are summed exactly
   double parts_error = 0;     ///< of the root of u' parts u, for any unit u
   double parts_rounding = 0;  ///< of u' parts u itself
-  Vector
-      rests;  ///< for each of this rank's rows, RowExpansions::slope_rest times its weight squared
+  /// For each of this rank's rows, RowExpansions::slope_rest times its weight squared.
+  Vector rests;
   Vector rest_errors;
 };
 

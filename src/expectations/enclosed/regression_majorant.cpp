@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "gaussian/matrix_bounds.hpp"
 #include "numerics/algebra/products.hpp"
 #include "target/regression/residual_parts.hpp"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "expectations/enclosed/enclosed_field.hpp"
-#include "gaussian/matrix_bounds.hpp"
 #include "target/regression/regression.hpp"
 
 // Every expectation of a row is analytic in the path's parameter s. Its size on a disc of complex s

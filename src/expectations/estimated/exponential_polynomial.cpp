@@ -8,7 +8,6 @@
 
 #include "base/errors.hpp"
 #include "formula/proof/shape.hpp"
-#include "formula/proof/summands.hpp"
 #include "numerics/algebra/blas.hpp"
 
 namespace gaussgap {

@@ -11,6 +11,7 @@
 #include "formula/proof/polynomial.hpp"
 #include "gaussian/quadrature/line_integral.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"
+#include "numerics/special/normal.hpp"
 
 namespace gaussgap {
 namespace {
@@ -107,22 +108,19 @@ class MaximumRoute final : public TermRoute {
                  MatrixOut values) const {
     const Index size = means.size();
     const Eigen::Map<const Eigen::ArrayXd> level(levels.data(), values.rows());
-    const auto below = [](const Eigen::ArrayXd& z) -> Eigen::ArrayXd {
-      return z.unaryExpr([](double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); });
-    };
     Eigen::ArrayXd product = Eigen::ArrayXd::Ones(level.size());
     auto columns = values.array();
     for (Index j = 0, diagonal = 2 * size; j < size; diagonal += ++j + 1) {
       const Wedge& wedge = wedges_[j];
       const double height = std::numbers::inv_sqrtpi / std::numbers::sqrt2 / noises[j];
       const Eigen::ArrayXd high = (level - wedge.rise - means[j]) / noises[j];
-      Eigen::ArrayXd mass = below(high);
+      Eigen::ArrayXd mass = high.unaryExpr(&normal_mass_below);
       columns.col(j) = columns.col(size + j) = height * (-0.5 * high.square()).exp();
       columns.col(diagonal) = high * columns.col(j) / noises[j];
       if (std::isfinite(wedge.fall)) {
         const Eigen::ArrayXd low = ((wedge.fall - level) / wedge.steepness - means[j]) / noises[j];
         const Eigen::ArrayXd density = height * (-0.5 * low.square()).exp();
-        mass -= below(low);
+        mass -= low.unaryExpr(&normal_mass_below);
         columns.col(j) -= density;
         columns.col(size + j) += wedge.steepness * density;
         columns.col(diagonal) -= low * density / noises[j];

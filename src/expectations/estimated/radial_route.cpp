@@ -7,7 +7,6 @@
 #include <numbers>
 
 #include "expectations/estimated/term_route.hpp"
-#include "formula/derivative.hpp"
 #include "formula/proof/shape.hpp"
 #include "gaussian/quadrature/line_integral.hpp"
 

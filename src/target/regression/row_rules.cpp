@@ -1,6 +1,7 @@
 #include "target/regression/row_rules.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "gaussian/hermite_basis.hpp"
 #include "gaussian/quadrature/quadrature_rules.hpp"

@@ -133,9 +133,8 @@ bool settle(const Landscape& landscape, Vector& x, double& height) {
 
 /// What lies along a ray from a point at rest.
 struct Side {
-  double reach = INFINITY;  ///< where the height has risen by unit_rise
+  double reach = INFINITY;  ///< where the height has risen by unit_rise, unless it spills first
   bool rises = false;       ///< at first, before any fall
-  bool spills = false;      ///< whether it falls below the point before that reach
 };
 
 Side walk_out(const Landscape& landscape, const Vector& x, double height, const Vector& direction) {
@@ -148,8 +147,8 @@ Side walk_out(const Landscape& landscape, const Vector& x, double height, const 
   double far = 1e-14 * (1e-6 + x.norm());
   for (double here = rise(far); here < unit_rise; here = rise(far)) {
     side.rises = side.rises || here > noise;
-    side.spills = here < (side.rises ? -noise : -1e-4 - noise);
-    if (side.spills || far > horizon) return side;
+    const bool spills = here < (side.rises ? -noise : -1e-4 - noise);
+    if (spills || far > horizon) return side;
     far *= std::abs(here) > noise ? 2 : 16;
   }
   double near = far / 16;

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <cstdlib>
 
 #include "formula/proof/envelope.hpp"
 #include "target/formula_drift.hpp"
@@ -249,12 +248,6 @@ int count_sound_constants(const Dynamics& dynamics, RandomFormulas& random) {
          bool(proved.moment_profile);
 }
 
-/// GAUSSGAP_TRIALS lengthens the run.
-int prover_trials(int usual) {
-  const char* asked = std::getenv("GAUSSGAP_TRIALS");
-  return asked != nullptr ? std::atoi(asked) : usual;
-}
-
 std::string random_sum(RandomFormulas& random, int dimension,
                        const std::vector<std::string>& terms) {
   std::string text = "0";
@@ -292,7 +285,7 @@ TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomPotentials) {
                                        "x0^4+#*x0^3+#*X*X*X"};
   RandomFormulas random(7);
   int proved = 0;
-  const int trials = prover_trials(150);
+  const int trials = trial_count(150);
   for (int trial = 0; trial < trials && !HasFailure(); ++trial) {
     const int dimension = 1 + random.below(3);
     const std::string text = random_sum(random, dimension, terms);
@@ -309,7 +302,7 @@ TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomDrifts) {
                                        "-X*(x0^2+X^2)", "#*A/(1+t)", "#*sin(A)",  "#*x0*X*@"};
   RandomFormulas random(8);
   int proved = 0;
-  const int trials = prover_trials(150);
+  const int trials = trial_count(150);
   for (int trial = 0; trial < trials && !HasFailure(); ++trial) {
     std::vector<std::string> texts(1 + random.below(2));
     for (std::string& text : texts)
@@ -322,7 +315,7 @@ TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomDrifts) {
 
 TEST(Prover, NoPairOfPointsBreaksTheConstantsOfRandomMixtures) {
   RandomFormulas random(9);
-  for (int trial = 0; trial < prover_trials(30) && !HasFailure(); ++trial) {
+  for (int trial = 0; trial < trial_count(30) && !HasFailure(); ++trial) {
     const int dimension = 1 + random.below(3);
     const bool shared = trial % 2 == 0;
     std::vector<Gaussian> components;

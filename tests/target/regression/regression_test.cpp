@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/errors.hpp"
-#include "gaussian/quadrature/quadrature_rules.hpp"
+#include "target/product_rule.hpp"
 #include "target/regression/unknown_noise.hpp"
 
 namespace gaussgap::regression_test {
@@ -90,21 +90,6 @@ TEST(Regression, DerivativesMatchDifferences) {
       }
     }
   }
-}
-
-Expectations by_product_rule(const DataModel& model, const Gaussian& law, int order) {
-  const QuadratureRule& rule = gauss_hermite(order, law.dimension());
-  Matrix gradients(rule.nodes.rows(), law.dimension());
-  model.gradient(place_nodes(rule.nodes, law.mean(), law.factor()), gradients);
-  const Matrix weighted = (rule.weights.asDiagonal() * gradients).transpose();
-  Expectations field;
-  field.mean = weighted.rowwise().sum();
-  const Matrix cross = weighted * rule.nodes;
-  field.slope = solve(law.factor().transpose(), cross.transpose());
-  gradients -= place_nodes(rule.nodes, field.mean, cross);
-  field.residual_squares =
-      Matrix(Matrix(gradients * law.principal().vectors).cwiseAbs2().transpose()) * rule.weights;
-  return field;
 }
 
 TEST(RegressionParallel, ExpectationsMatchAProductRuleAndResidualsCoverIt) {
