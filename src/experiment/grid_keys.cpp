@@ -5,7 +5,6 @@
 #include "experiment/boundary_key.hpp"
 #include "experiment/formula_keys.hpp"
 #include "experiment/shared_start.hpp"
-#include "grid/rows.hpp"
 #include "input/array.hpp"
 #include "target/formula_potential.hpp"
 
@@ -13,6 +12,9 @@ namespace gaussgap {
 namespace {
 
 using namespace fokker_planck;
+
+/// Far past any machine's memory; it keeps the counts of cells from overflowing.
+constexpr double most_grid_cells = 1e13;
 
 void read_box(const Table& table, Grid& grid) {
   const Vector lower = table.vector("lower", grid.dimension());

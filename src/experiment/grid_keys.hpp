@@ -8,9 +8,6 @@
 // The keys of [fokker_planck] that are part of the problem: its walls, its cells and its start.
 namespace gaussgap {
 
-/// Far past any machine's memory; it keeps the counts of cells from overflowing.
-inline constexpr double most_grid_cells = 1e13;
-
 struct GivenGrid {
   /// Its boundaries always hold; its box and its cells hold if they were given.
   Grid grid;

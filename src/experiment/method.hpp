@@ -24,6 +24,12 @@ struct Footprint {
   bool divided = false;    ///< whether memory_bytes is shared out among ranks, or each holds it
 };
 
+/// Of one mean and one covariance.
+inline double moment_bytes(const Problem& problem) {
+  const auto dimension = static_cast<double>(problem.dynamics->dimension());
+  return 8 * dimension * (dimension + 1);
+}
+
 /// The adapter between one table of a case file, its numerics and its group of the result.
 ///
 /// Making one reads and checks its keys and does no more: `check` makes every member's on a single

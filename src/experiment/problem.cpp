@@ -94,12 +94,22 @@ void Problem::read_starts(const Table& table) {
   exact_start = shared_start ? shared_start->on_grid() : *start;
 }
 
+bool Problem::starts_smoothly() const {
+  return std::holds_alternative<Gaussian>(*exact_start) ||
+         std::holds_alternative<fokker_planck::DensityStart>(*exact_start);
+}
+
 std::optional<Gaussian> Problem::gaussian_exact_start() const {
   const auto* law = std::get_if<Gaussian>(&*exact_start);
   return law != nullptr ? std::optional(*law) : std::nullopt;
 }
 
-Gaussian Problem::rough_exact_start() const {
+const Gaussian& Problem::rough_exact_start() const {
+  if (!rough_exact_start_) rough_exact_start_ = cover_exact_start();
+  return *rough_exact_start_;
+}
+
+Gaussian Problem::cover_exact_start() const {
   if (std::optional<Gaussian> law = gaussian_exact_start()) return std::move(*law);
   if (shared_start) {
     const StartSpread spread = shared_start->spread();

@@ -31,10 +31,14 @@ class Problem {
 
   /// Whether the case has this table.
   bool has(std::string_view table) const { return root_.has(table); }
+  /// Whether [fokker_planck] confines the exact flow to less than R^d.
+  bool has_walls() const { return grid && !grid->grid.open(); }
+  /// Whether the exact flow starts from a Gaussian or from exp(-potential).
+  bool starts_smoothly() const;
   /// Where the exact flow starts, if that is a Gaussian.
   std::optional<Gaussian> gaussian_exact_start() const;
   /// That Gaussian, or one that covers about the same ground as the start that is not.
-  Gaussian rough_exact_start() const;
+  const Gaussian& rough_exact_start() const;
   /// The potential, or an InputError saying that `table` needs one.
   const Potential& potential_for(const Table& table) const;
   /// Whether the target is undefined or overflows somewhere along the principal axes of [start],
@@ -48,8 +52,10 @@ class Problem {
 
  private:
   void read_starts(const Table& table);
+  Gaussian cover_exact_start() const;
 
   Table root_;
+  mutable std::optional<Gaussian> rough_exact_start_;  ///< found when first needed
 };
 
 /// The keys of the top level, with the members of [start] and [time].

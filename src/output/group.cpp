@@ -1,15 +1,17 @@
-#include "base/errors.hpp"
+#include <utility>
+
 #include "output/record.hpp"
 #include "output/spool.hpp"
 
 namespace gaussgap {
 
-std::string Group::path_of(const std::string& name) const {
-  return name.starts_with('/') ? name : path_ + "/" + name;
+const std::string& Group::path_of(const std::string& name) const {
+  return name.starts_with('/') ? joined_.assign(name)
+                               : joined_.assign(path_).append(1, '/').append(name);
 }
 
 Group Group::group(const std::string& name) const {
-  return {*record_, spool_, name == "/" ? "" : path_of(name), keeps_values_};
+  return {*record_, spool_, path_of(name), keeps_values_};
 }
 
 Dataset& Group::fresh(const std::string& name, std::vector<Index> shape,
@@ -19,34 +21,46 @@ Dataset& Group::fresh(const std::string& name, std::vector<Index> shape,
   return record_->datasets[path_of(name)] = std::move(dataset);
 }
 
-Dataset& Group::with_new_row(const std::string& name, const std::vector<Index>& row_shape,
-                             const AxisNames& axes) const {
-  const auto found = record_->datasets.find(path_of(name));
-  Dataset& dataset =
-      found != record_->datasets.end() ? found->second : fresh(name, row_shape, axes);
+template <class Make>
+Dataset& Group::with_new_row(const std::string& name, const Make& make) const {
+  auto found = record_->datasets.find(path_of(name));
+  if (found == record_->datasets.end()) {
+    make();
+    found = record_->datasets.find(path_of(name));
+  }
+  Dataset& dataset = found->second;
   if (!std::exchange(dataset.series, true)) dataset.shape.insert(dataset.shape.begin(), 0);
   ++dataset.shape[0];
   return dataset;
 }
 
 void Group::append(const std::string& name, double value, const std::string& clock) const {
-  append(name, {&value, 1}, {}, {clock});
+  if (keeps_values_) with_new_row(name, [&] { fresh(name, {}, {clock}); }).numbers.push_back(value);
 }
 
-void Group::append(const std::string& name, const Vector& value, const std::string& clock) const {
-  append(name, as_span(value), {value.size()}, {clock, coordinate_axis});
+void Group::append(const std::string& name, const Vector& value, const std::string& clock,
+                   const std::string& axis) const {
+  if (!keeps_values_) return;
+  const auto make = [&] { fresh(name, {value.size()}, {clock, axis}); };
+  std::vector<double>& numbers = with_new_row(name, make).numbers;
+  numbers.insert(numbers.end(), value.data(), value.data() + value.size());
 }
 
 void Group::append(const std::string& name, const Matrix& value, const std::string& clock) const {
-  const Matrix rows = value.transpose();
-  append(name, as_span(rows), {value.rows(), value.cols()},
-         {clock, coordinate_axis, second_coordinate_axis});
+  if (!keeps_values_) return;
+  const auto make = [&] {
+    fresh(name, {value.rows(), value.cols()}, {clock, coordinate_axis, second_coordinate_axis});
+  };
+  std::vector<double>& numbers = with_new_row(name, make).numbers;
+  const std::size_t first = numbers.size();
+  numbers.resize(first + value.size());
+  Matrix::Map(numbers.data() + first, value.cols(), value.rows()) = value.transpose();
 }
 
 void Group::append(const std::string& name, std::span<const double> row,
                    const std::vector<Index>& shape, const AxisNames& axes) const {
   if (!keeps_values_) return;
-  std::vector<double>& numbers = with_new_row(name, shape, axes).numbers;
+  std::vector<double>& numbers = with_new_row(name, [&] { fresh(name, shape, axes); }).numbers;
   numbers.insert(numbers.end(), row.begin(), row.end());
 }
 
@@ -89,7 +103,7 @@ void Group::append_field(const std::string& name, std::span<const double> values
                          const Block& block, const AxisNames& axes) const {
   std::vector<Piece> pieces = spool_->store(values, block);
   if (!keeps_values_) return;
-  Dataset& dataset = with_new_row(name, block.shape, axes);
+  Dataset& dataset = with_new_row(name, [&] { fresh(name, block.shape, axes); });
   for (Piece& piece : pieces) {
     piece.block.shape = dataset.shape;
     piece.block.start.insert(piece.block.start.begin(), dataset.shape[0] - 1);

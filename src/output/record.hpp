@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -12,9 +13,8 @@
 
 namespace gaussgap {
 
-class Tape;
-
 class Spool;
+class Tape;
 
 /// The names of a dataset's axes. Each is the path of its dimension scale, from the group or, with
 /// a leading slash, from the top of the record. An axis with no such dataset counts 0, 1, 2, ...
@@ -57,6 +57,13 @@ struct Record {
   std::vector<std::string> headlines;
   std::vector<std::string> notes;
 
+  /// An attribute of a group or a dataset, if it has one of that name.
+  template <class Type>
+  std::optional<Type> attribute(const std::string& path, const std::string& name) const {
+    const auto holder = attributes.find(path);
+    if (holder == attributes.end() || !holder->second.contains(name)) return std::nullopt;
+    return std::get<Type>(holder->second.at(name));
+  }
   /// The last value of each scalar series, and each single number, named like `w2.grid`.
   std::map<std::string, double> final_values() const;
   /// The closing summary.
@@ -81,8 +88,8 @@ class Group {
   // One more row of a series. A clock of the group's own is a series along itself:
   // append("time", t, "time"), then append("grid", w, "time").
   void append(const std::string& name, double value, const std::string& clock = time_axis) const;
-  void append(const std::string& name, const Vector& value,
-              const std::string& clock = time_axis) const;
+  void append(const std::string& name, const Vector& value, const std::string& clock = time_axis,
+              const std::string& axis = coordinate_axis) const;
   void append(const std::string& name, const Matrix& value,
               const std::string& clock = time_axis) const;
   /// A row of any shape, row-major; `axes` starts with the clock.
@@ -118,15 +125,18 @@ class Group {
   void note(std::string text) const;
 
  private:
-  std::string path_of(const std::string& name) const;
+  /// It lasts until the next call.
+  const std::string& path_of(const std::string& name) const;
   Dataset& fresh(const std::string& name, std::vector<Index> shape, const AxisNames& axes) const;
-  Dataset& with_new_row(const std::string& name, const std::vector<Index>& row_shape,
-                        const AxisNames& axes) const;
+  /// Calls `make` only for the first row: a shape and axes cost more to build than a row to append.
+  template <class Make>
+  Dataset& with_new_row(const std::string& name, const Make& make) const;
 
   Record* record_;
   Spool* spool_;
   std::string path_;  ///< empty at the top
   bool keeps_values_;
+  mutable std::string joined_;  ///< the latest path_of(), kept for its memory
 };
 
 }  // namespace gaussgap

@@ -1,6 +1,5 @@
 #include "adapters/measures/w2.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "adapters/measures/w2_continuum.hpp"

@@ -49,8 +49,7 @@ Continuum::Continuum(const Problem& problem, FokkerPlanckMethod& flow, double ga
       flow_(flow),
       gaussian_tolerance_(gaussian_tolerance),
       ladder_(flow.ladder()),
-      smooth_start_(std::holds_alternative<Gaussian>(*problem.exact_start) ||
-                    std::holds_alternative<fokker_planck::DensityStart>(*problem.exact_start)) {
+      smooth_start_(problem.starts_smoothly()) {
   if (!continuum::companion_grids(flow.grid()).empty()) notches_ = {2, 4};
   try {
     for (const int notches : notches_) ladder_.include(notches);

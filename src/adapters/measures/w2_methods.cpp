@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <list>
 
 #include "adapters/measures/w2.hpp"

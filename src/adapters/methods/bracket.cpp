@@ -74,12 +74,11 @@ class BracketMethod final : public Method {
       output_.attribute("upper", "reason", "its path is " + path);
       output_.headline(fmt::format("The bracket on W2 has no upper end at t = {:g}.", time_));
     } else {
-      const bool walled = problem_.grid && !problem_.grid->grid.open();
       output_.headline(
           fmt::format("W2 between the Gaussian flow and the exact flow{} is between {} and {} at t "
                       "= {:g} ({}).",
-                      walled ? " on all of R^d, without the walls," : "", format_lower(lower_),
-                      format_upper(upper_), time_,
+                      problem_.has_walls() ? " on all of R^d, without the walls," : "",
+                      format_lower(lower_), format_upper(upper_), time_,
                       grounds_of_bound(problem_.dynamics->constants().declared, enclosed())));
     }
     output_.note(fmt::format("The bracket's path: {}.", path));

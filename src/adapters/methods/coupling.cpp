@@ -7,6 +7,7 @@
 #include "base/number_text.hpp"
 #include "experiment/shared_start.hpp"
 #include "experiment/stepping.hpp"
+#include "fokker_planck/extent.hpp"
 
 namespace gaussgap {
 namespace {
@@ -62,12 +63,11 @@ class CouplingMethod final : public Method {
       output_.attribute(name, "confidence", options_.confidence);
     }
     output_.attribute("steps", static_cast<double>(coupling_->steps()));
-    const bool walled = problem_.grid && !problem_.grid->grid.open();
     output_.headline(fmt::format(
         "By coupling, {} <= W2 <= {} between the flows{} at the end (statistical, each side "
         "at {:g} % confidence).",
         format_lower(last_.lower, 4), format_upper(last_.upper, 4),
-        walled ? " without the walls" : "", 100 * options_.confidence));
+        problem_.has_walls() ? " without the walls" : "", 100 * options_.confidence));
     if (allowances_ > 0) explain_allowance();
     if (last_.step_bias > 0.1 * last_.upper && last_.upper > 1e-8) {
       output_.note(
@@ -95,17 +95,11 @@ class CouplingMethod final : public Method {
       return {[=, this](Cloud& cloud) { shared->map_draws(*problem_.start, cloud.positions()); },
               shared->spread()};
     }
-    const std::vector<Axis>& axes = exact_flow_->grid().axes;
-    Vector lower(std::ssize(axes));
-    Vector upper(std::ssize(axes));
-    for (Index j = 0; j < lower.size(); ++j) {
-      lower(j) = axes[j].lower;
-      upper(j) = axes[j].upper;
-    }
+    const auto box = fokker_planck::Extent::of(exact_flow_->grid());
     return {[this](Cloud& cloud) {
               cloud = draw_exact_start(problem_, exact_flow_, cloud.count(), options_.seed);
             },
-            StartSpread::of_box(lower, upper)};
+            StartSpread::of_box(box.lower, box.upper)};
   }
 
   /// Collective.

@@ -4,6 +4,7 @@
 
 #include "adapters/methods/fokker_planck_box.hpp"
 #include "adapters/methods/fokker_planck_continuum.hpp"
+#include "adapters/methods/fokker_planck_fields.hpp"
 #include "adapters/methods/fokker_planck_operator.hpp"
 #include "adapters/methods/fokker_planck_target.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
@@ -71,9 +72,8 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
     if (divergences_->to_target) {
       divergences_->to_target->kl = target_.whole_kl(divergences_->to_target->kl);
     }
-    const bool smooth = std::holds_alternative<Gaussian>(keys_.start) ||
-                        std::holds_alternative<DensityStart>(keys_.start);
-    if (solver_->time() == 0 && !smooth && mass_beside_gaps(solver_->padded_mass()) > 1e-9) {
+    if (solver_->time() == 0 && !problem_.starts_smoothly() &&
+        mass_beside_gaps(solver_->padded_mass()) > 1e-9) {
       if (divergences_->to_target) divergences_->to_target->fisher = HUGE_VAL;
       if (divergences_->to_gaussian) divergences_->to_gaussian->fisher = HUGE_VAL;
     }
@@ -110,9 +110,7 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
 
   void recall(const Record& earlier) override {
     keys_.resumed = &earlier;
-    const auto& groups = earlier.attributes;
-    keys_.options.first_order =
-        !groups.contains("/fokker_planck") || !groups.at("/fokker_planck").contains("stencil");
+    keys_.options.first_order = !keys_.stored<std::string>("stencil");
   }
 
   void start() override {
@@ -201,11 +199,8 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
       axis.cells = keys_.resumed->datasets.at(path).shape.at(0);
     }
     require_memory();
-    if (!attributes.contains("/fokker_planck")) return;
-    for (const auto& [name, value] : attributes.at("/fokker_planck")) {
-      if (name == "subcell_error") subcell_error_ = std::get<double>(value);
-      if (name == "unresolved") why_unresolved_ = std::get<std::string>(value);
-    }
+    subcell_error_ = keys_.stored<double>("subcell_error").value_or(0);
+    why_unresolved_ = keys_.stored<std::string>("unresolved").value_or("");
   }
 
   void settle_grid() {
@@ -334,10 +329,10 @@ class FokkerPlanckAdapter final : public FokkerPlanckMethod {
   }
 
   void describe(std::optional<double> error) const {
+    write_centres(grid(), output_);
     for (Index k = 0; k < grid().dimension(); ++k) {
       const Axis& axis = grid().axes[k];
       const std::string name = fmt::format("x{}", k);
-      output_.set(name, Vector(cell_centres({{axis}}, {0, axis.cells})), name);
       output_.attribute(name, "lower", axis.lower);
       output_.attribute(name, "upper", axis.upper);
       output_.attribute(name, "boundary", boundary_name(axis));

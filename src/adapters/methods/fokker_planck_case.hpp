@@ -10,6 +10,11 @@ namespace gaussgap {
 struct FokkerPlanckCase : GivenGrid {
   FokkerPlanckCase(const Table& table, const Problem& problem, const LambertOptions* gaussian_flow);
   static Keys declared();
+  /// In a resumed run, an attribute that /fokker_planck had been given.
+  template <class Type>
+  std::optional<Type> stored(const std::string& name) const {
+    return resumed->attribute<Type>("/fokker_planck", name);
+  }
 
   const LambertOptions* gaussian_flow;  ///< null if it is disabled
   const Record* resumed = nullptr;      ///< as in Method::recall

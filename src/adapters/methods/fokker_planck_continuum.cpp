@@ -42,13 +42,10 @@ std::vector<int> ContinuumSeries::notches(const FokkerPlanckCase& keys, const Pr
 std::vector<int> ContinuumSeries::chosen_notches(std::vector<int> usual) const {
   const std::string name = "continuum_refinement";
   if (keys_.resumed != nullptr) {
-    const auto& groups = keys_.resumed->attributes;
-    if (!groups.contains("/fokker_planck") || !groups.at("/fokker_planck").contains(name)) {
-      return usual;
-    }
-    const double refinement = std::get<double>(groups.at("/fokker_planck").at(name));
+    const std::optional<double> refinement = keys_.stored<double>(name);
+    if (!refinement) return usual;
     return close_notches(
-        static_cast<int>(std::lround(-std::log(refinement) / std::log(notch_ratio(1)))));
+        static_cast<int>(std::lround(-std::log(*refinement) / std::log(notch_ratio(1)))));
   }
   if (keys_.cells_given) return usual;
   const std::optional<int> finest = needed_notch(flow_, problem_.dynamics, keys_.start,
@@ -70,9 +67,9 @@ bool ContinuumSeries::await_rest(const SubcellFeatures& features, const GridTarg
   const std::string name = "barrier_error";
   double error = 0;
   if (keys_.resumed != nullptr) {
-    const auto& stored = keys_.resumed->attributes.at("/fokker_planck");
-    if (!stored.contains(name)) return false;
-    error = std::get<double>(stored.at(name));
+    const std::optional<double> stored = keys_.stored<double>(name);
+    if (!stored) return false;
+    error = *stored;
   } else {
     if (!ladder_.may_zoom() || problem_.dynamics->potential() == nullptr) return false;
     error = features.barrier_error(keys_.grid);

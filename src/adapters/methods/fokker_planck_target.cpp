@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "adapters/methods/fokker_planck_fields.hpp"
 #include "base/number_text.hpp"
 #include "fokker_planck/analysis/spectrum.hpp"
 #include "fokker_planck/analysis/steady_state.hpp"
@@ -15,23 +16,6 @@ namespace {
 
 using namespace fokker_planck;
 
-/// Fields without their margins, as one array with a new first axis.
-struct Stack {
-  std::vector<double> values;
-  Block block;
-
-  Stack(const std::vector<Field>& padded, const Domain& domain) {
-    for (const Field& field : padded) {
-      const Field inner = domain.crop(field);
-      values.insert(values.end(), inner.values().begin(), inner.values().end());
-      block = inner.block();
-    }
-    block.shape.insert(block.shape.begin(), std::ssize(padded));
-    block.start.insert(block.start.begin(), 0);
-    block.count.insert(block.count.begin(), std::ssize(padded));
-  }
-};
-
 void write_steady_state(const Solver& solver, Field steady, const Group& output) {
   const Domain& domain = solver.domain();
   vector_math::exp(steady.values());
@@ -39,7 +23,7 @@ void write_steady_state(const Solver& solver, Field steady, const Group& output)
   inner.normalise();
   output.set_field("steady_state", inner.values(), inner.block(), grid_axes({}, domain.grid()));
   if (solver.generator().reversible()) return;
-  const Stack current(currents(solver.generator(), steady, 0), domain);
+  const FieldStack current(currents(solver.generator(), steady, 0), domain);
   output.set_field("steady_current", current.values, current.block,
                    grid_axes({coordinate_axis}, domain.grid()));
 }
@@ -59,7 +43,7 @@ SpectrumLimit spectrum_on_grid(const Solver& solver, const Field& log_steady,
     spectrum.box_errors[i] = modes[i].rate * std::min(outside, 1.0);
     shapes.push_back(std::move(modes[i].shape));
   }
-  const Stack stack(shapes, solver.domain());
+  const FieldStack stack(shapes, solver.domain());
   output.set_field("modes", stack.values, stack.block, grid_axes({"mode"}, solver.domain().grid()));
   return spectrum;
 }
@@ -246,13 +230,7 @@ std::optional<Field> GridTarget::find(const fokker_planck::Solver& solver) {
 }
 
 void GridTarget::recall(const fokker_planck::Solver& solver) {
-  const auto stored = [&](const std::string& name) {
-    const auto& groups = keys_.resumed->attributes;
-    const bool there =
-        groups.contains("/fokker_planck") && groups.at("/fokker_planck").contains(name);
-    return there ? std::get<std::string>(groups.at("/fokker_planck").at(name)) : std::string();
-  };
-  why_missing_ = stored("target_left_out");
+  why_missing_ = keys_.stored<std::string>("target_left_out").value_or("");
   if (!why_missing_.empty()) return;
   // The flow's grid may be too large to solve on without a guess.
   if (problem_.dynamics->potential() == nullptr && required() && !grid_given() &&
@@ -263,7 +241,7 @@ void GridTarget::recall(const fokker_planck::Solver& solver) {
   find(solver);
   raise_underflows(logarithms_.value(), solver.mass());
   why_missing_.clear();
-  why_no_masses_ = stored("target_masses_left_out");
+  why_no_masses_ = keys_.stored<std::string>("target_masses_left_out").value_or("");
 }
 
 void GridTarget::study(const fokker_planck::Solver& solver, const Group& output) {
@@ -281,30 +259,6 @@ void GridTarget::study(const fokker_planck::Solver& solver, const Group& output)
   } else if (!why_no_masses().empty()) {
     output.attribute("target_masses_left_out", why_no_masses_);
   }
-}
-
-void write_potential(const Dynamics& dynamics, const Field& like, const Group& output) {
-  const Potential* potential = dynamics.potential();
-  if (potential == nullptr) return;
-  Field values = like.blank();
-  like.ranks().agree([&] {
-    evaluate([&](const PointsIn& points, const VectorOut& out) { potential->value(points, out); },
-             values);
-  });
-  output.set_field("potential", values.values(), values.block(), grid_axes({}, like.grid()));
-}
-
-AxisNames grid_axes(AxisNames leading, const Grid& grid) {
-  for (Index k = 0; k < grid.dimension(); ++k) leading.push_back(fmt::format("x{}", k));
-  return leading;
-}
-
-void append_current(const fokker_planck::Solver& solver, const Group& output) {
-  const Stack current(
-      fokker_planck::currents(solver.generator(), solver.padded_mass(), solver.time()),
-      solver.domain());
-  output.append_field("current", current.values, current.block,
-                      grid_axes({"mass_time", coordinate_axis}, solver.domain().grid()));
 }
 
 }  // namespace gaussgap

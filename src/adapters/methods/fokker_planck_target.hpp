@@ -8,7 +8,6 @@
 #include "fokker_planck/analysis/gibbs_law.hpp"
 #include "fokker_planck/analysis/stationary_grids.hpp"
 
-// What [fokker_planck] says of the target, and how it writes fields.
 namespace gaussgap {
 
 /// The law that the flow tends to, and what the flow's grid can say of it.
@@ -87,16 +86,5 @@ class GridTarget {
   double kl_offset_ = 0;
   double outside_ = 0;
 };
-
-// All that follows is collective.
-
-/// Writes V at the cell centres, if there is one.
-void write_potential(const Dynamics& dynamics, const Field& like, const Group& output);
-
-/// `leading`, and then x0, x1, ...
-AxisNames grid_axes(AxisNames leading, const Grid& grid);
-
-/// Appends the current of the solver's masses to the snapshots.
-void append_current(const fokker_planck::Solver& solver, const Group& output);
 
 }  // namespace gaussgap

@@ -60,15 +60,10 @@ std::optional<Vector> GridTarget::place_outside(const Grid& grid) const {
 }
 
 fokker_planck::StationaryRequest GridTarget::request(const Grid& grid) const {
-  const double usual = fokker_planck::default_grid_tolerance(grid.dimension());
-  return {problem_.dynamics,
-          grid,
-          !keys_.box_given,
-          natural_walls_,
-          wells(),
-          attractors_ ? attractors_->cycles : std::vector<Extent>(),
-          keys_.grid_tolerance > 0 ? keys_.grid_tolerance : usual,
-          keys_.options};
+  return {
+      problem_.dynamics,    grid,         !keys_.box_given,
+      natural_walls_,       wells(),      attractors_ ? attractors_->cycles : std::vector<Extent>(),
+      keys_.grid_tolerance, keys_.options};
 }
 
 std::optional<Grid> GridTarget::grid_for_gibbs(const Grid& grid) {

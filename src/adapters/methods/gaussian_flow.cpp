@@ -4,7 +4,6 @@
 
 #include "adapters/methods/bound_summary.hpp"
 #include "base/number_text.hpp"
-#include "expectations/estimated/vector_field.hpp"
 #include "experiment/shared_start.hpp"
 #include "gaussian/quadrature/gaussian_integral.hpp"
 
@@ -89,7 +88,7 @@ GaussianFlowMethod::GaussianFlowMethod(const Table& table, const Problem& proble
 
 Footprint GaussianFlowMethod::footprint() const {
   const auto dimension = static_cast<double>(gaussian_.dimension());
-  const double moments = sizeof(double) * dimension * (dimension + 1);
+  const double moments = moment_bytes(problem_);
   // The integrator's stages and the history of their iteration, on every rank.
   constexpr double copies = 100;
   const double points = 4 * sizeof(double) * dimension * static_cast<double>(options_.samples);
@@ -203,12 +202,11 @@ void GaussianFlowMethod::summarise_bounds() {
                                    format_upper(last.statistical)));
   }
   if (std::isfinite(last.upper)) {
-    const bool walled = problem_.grid && !problem_.grid->grid.open();
-    bound_output_.headline(
-        fmt::format("W2 between the Gaussian flow and the exact flow{} is at most {} at t = {:g} "
-                    "({}).",
-                    walled ? " on all of R^d, without the walls," : "", format_upper(last.upper),
-                    time_, grounds_of_bound(dynamics.constants().declared, flow_->enclosed())));
+    bound_output_.headline(fmt::format(
+        "W2 between the Gaussian flow and the exact flow{} is at most {} at t = {:g} "
+        "({}).",
+        problem_.has_walls() ? " on all of R^d, without the walls," : "", format_upper(last.upper),
+        time_, grounds_of_bound(dynamics.constants().declared, flow_->enclosed())));
     if (!hypotheses_->profile() && last.upper > 0) bound_output_.note(why_coarse(dynamics));
     return;
   }

@@ -33,10 +33,9 @@ class HermiteMethod final : public Method {
   }
 
   Footprint footprint() const override {
-    const auto size = static_cast<double>(dimension());
     return {
         .memory_bytes = hermite::flow_bytes(dimension(), degree_) * problem_.ranks.size(),
-        .output_bytes = 8 * (size * (size + 1) + 4) * double(problem_.schedule.records().count()),
+        .output_bytes = (moment_bytes(problem_) + 32) * double(problem_.schedule.records().count()),
         .description = fmt::format("{:.0f} coefficients, {} ridges",
                                    binomial(dimension() + degree_, degree_), ridges_->ridges()),
         .memory_key = "hermite.degree"};

@@ -1,9 +1,9 @@
 #include "jko/jko.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "adapters/methods/fokker_planck.hpp"
+#include "adapters/methods/fokker_planck_fields.hpp"
 #include "experiment/stepping.hpp"
 
 namespace gaussgap {
@@ -49,10 +49,7 @@ class JkoMethod final : public Method {
       potential_.value(points, values);
       values *= -options_.beta;
     };
-    for (const Axis& axis : grid.axes) {
-      const std::string& name = mass_axes_.emplace_back(fmt::format("x{}", mass_axes_.size() - 1));
-      output_.set(name, Vector(cell_centres({{axis}}, {0, axis.cells})), name);
-    }
+    write_centres(grid, output_);
     const Communicator& ranks = problem_.ranks;
     mass_ = flow_->mass();
     scheme_.emplace(grid, ranks.concatenate(sample_logarithms(log_density, grid, ranks).values()),
@@ -86,7 +83,8 @@ class JkoMethod final : public Method {
     }
     if (!snapshots_.due(instant)) return;
     output_.append("mass_time", instant.time, "mass_time");
-    output_.append_field("mass", mass_->values(), mass_->block(), mass_axes_);
+    output_.append_field("mass", mass_->values(), mass_->block(),
+                         grid_axes({"mass_time"}, flow_->grid()));
   }
 
   void persist(State& state) override {
@@ -130,7 +128,6 @@ class JkoMethod final : public Method {
   Group output_;
   fokker_planck::JkoOptions options_;
   Cadence snapshots_;
-  AxisNames mass_axes_{"mass_time"};
   /// Every rank runs the whole scheme, and shows its share of the masses.
   std::optional<fokker_planck::JkoScheme> scheme_;
   std::optional<Field> mass_;

@@ -5,12 +5,11 @@
 
 #include "adapters/methods/bound_summary.hpp"
 #include "adapters/methods/gaussian_flow.hpp"
+#include "adapters/methods/kalman_estimate.hpp"
 #include "adapters/methods/kalman_observations.hpp"
 #include "base/number_text.hpp"
 #include "bounds/short_step_bound.hpp"
 #include "experiment/formula_keys.hpp"
-#include "numerics/algebra/blas.hpp"
-#include "numerics/algebra/triangular_factor.hpp"
 #include "variational/affine_flow.hpp"
 #include "variational/cubature_flow.hpp"
 #include "variational/factored_flow.hpp"
@@ -18,89 +17,7 @@
 namespace gaussgap {
 namespace {
 
-/// The filter's law. Its covariance may be singular, or may have lost widths that its factor keeps.
-struct FilterEstimate {
-  explicit FilterEstimate(const Gaussian& law) : moments(law.moments()) { factorise(); }
-  explicit FilterEstimate(const FactoredGaussian& law) { assign(law); }
-
-  void assign(const FactoredGaussian& law) {
-    moments.mean = law.mean;
-    factor = law.factor;
-    moments.covariance.resizeLike(factor);
-    add_product(factor, factor, Transposed::right, 0, moments.covariance);
-    mirror_lower(moments.covariance);
-  }
-  FactoredGaussian factored() const { return {moments.mean, factor}; }
-  void factorise() {
-    factor = cholesky(moments.covariance).value_or(Matrix());
-    if (factor.size() == 0) factor = semidefinite_factor(moments.covariance);
-  }
-
-  /// The ratio of the least variance to the largest.
-  double roundness() const {
-    const Vector variances = symmetric_eigenvalues(moments.covariance);
-    return variances[0] > 0 ? variances[0] / variances.maxCoeff() : 0;
-  }
-  /// Whether the covariance holds every variance to eight digits.
-  bool is_round() const { return roundness() > 1e-8; }
-
-  /// This law, widened if it must be to stand clear of rounding.
-  Gaussian definite() const {
-    constexpr double least_share = 1e-14;
-    Matrix covariance = moments.covariance;
-    if (roundness() < least_share) {
-      covariance.diagonal().array() +=
-          least_share * (covariance.trace() + 1e-4 * moments.mean.squaredNorm()) + 1e-40;
-    }
-    return {moments.mean, covariance};
-  }
-
-  void persist(State& state) {
-    state.keep("mean", moments.mean);
-    state.keep("covariance", moments.covariance);
-    if (state.restoring()) factorise();
-    state.hint("factor", factor);
-  }
-
-  Moments moments;
-  Matrix factor;  ///< lower triangular
-};
-
-/// A dataset with one row an update. Its names are put together once, since they would cost more
-/// than the update.
-class UpdateSeries {
- public:
-  UpdateSeries(const std::string& name, std::vector<Index> shape, const AxisNames& axes)
-      : path_("/kalman/" + name), shape_(std::move(shape)), axes_{"update_time"} {
-    axes_.insert(axes_.end(), axes.begin(), axes.end());
-  }
-
-  void append(const Group& output, std::span<const double> row) const {
-    output.append(path_, row, shape_, axes_);
-  }
-
- private:
-  std::string path_;
-  std::vector<Index> shape_;
-  AxisNames axes_;
-};
-
-/// The mean and the covariance at one stage of each update.
-class MomentSeries {
- public:
-  MomentSeries(const std::string& stage, Index size)
-      : mean_(stage + "_mean", {size}, {coordinate_axis}),
-        covariance_(stage + "_covariance", {size, size},
-                    {coordinate_axis, second_coordinate_axis}) {}
-
-  void append(const Group& output, const Moments& moments) const {
-    mean_.append(output, as_span(moments.mean));
-    covariance_.append(output, as_span(moments.covariance));
-  }
-
- private:
-  UpdateSeries mean_, covariance_;
-};
+const std::string update_clock = "update_time";
 
 /// [kalman]: a Gaussian flow under cubature, begun afresh, with its bound, after each update.
 class KalmanMethod final : public Method {
@@ -110,20 +27,16 @@ class KalmanMethod final : public Method {
         output_(top.group("kalman")),
         tolerance_(table.real("tolerance")),
         updated_(*problem.start),
-        current_(updated_),
-        predicted_series_("predicted", problem.dynamics->dimension()),
-        updated_series_("updated", problem.dynamics->dimension()) {
+        current_(updated_) {
     if (std::ranges::any_of(table.keys(), [](const auto& key) {
           return key != "tolerance" && key != "parameters";
         })) {
       observations_.emplace(table, problem);
-      innovation_series_ = {"innovation", {observations_->values_a_row()}, {"observation"}};
     }
   }
 
   Footprint footprint() const override {
-    const auto dimension = static_cast<double>(problem_.dynamics->dimension());
-    const double moments = sizeof(double) * (dimension * (dimension + 1) + 2);
+    const double moments = moment_bytes(problem_) + 2 * sizeof(double);
     const Index count = observations_ ? observations_->count() : 0;
     const double innovation = observations_ ? 8.0 * double(observations_->values_a_row()) : 0;
     return {250 * moments * problem_.ranks.size(),
@@ -324,11 +237,13 @@ class KalmanMethod final : public Method {
     log_likelihood_ += observations_->update(conditioned_, next_);
     updated_.assign(conditioned_);
     updated_time_ = next_time();
-    time_series_.append(output_, {&updated_time_, 1});
-    predicted_series_.append(output_, current_.moments);
-    if (problem_.bounds_enabled) upper_series_.append(output_, {&upper_, 1});
-    updated_series_.append(output_, updated_.moments);
-    innovation_series_.append(output_, as_span(observations_->innovation()));
+    output_.append(update_clock, updated_time_, update_clock);
+    output_.append("predicted_mean", current_.moments.mean, update_clock);
+    output_.append("predicted_covariance", current_.moments.covariance, update_clock);
+    if (problem_.bounds_enabled) output_.append("predicted_upper", upper_, update_clock);
+    output_.append("updated_mean", updated_.moments.mean, update_clock);
+    output_.append("updated_covariance", updated_.moments.covariance, update_clock);
+    output_.append("innovation", observations_->innovation(), update_clock, "observation");
     current_ = updated_;
     upper_ = 0;
     bounded_.reset();
@@ -362,10 +277,6 @@ class KalmanMethod final : public Method {
   double shortfall_ = 0;
 
   FactoredGaussian conditioned_;  ///< a workspace
-  MomentSeries predicted_series_, updated_series_;
-  UpdateSeries time_series_{"update_time", {}, {}};
-  UpdateSeries upper_series_{"predicted_upper", {}, {}};
-  UpdateSeries innovation_series_{"innovation", {}, {}};
 };
 
 const Registration kalman_registration(MethodKind{

@@ -78,10 +78,7 @@ std::vector<Index> value_columns(const Table& table, const CsvTable& data, Index
 
 Sensor KalmanObservations::read_sensor(const Table& table) {
   const auto observation = [this](const PointsIn& points, const MatrixOut& values) {
-    timed_points_.resize(points.rows(), points.cols() + 1);
-    timed_points_.leftCols(points.cols()) = points;
-    timed_points_.col(points.cols()).setConstant(time(row_));
-    formulas_.evaluate(timed_points_, values);
+    formulas_.evaluate(with_time(points, time(row_)), values);
   };
   Sensor sensor{observation, table.covariance("noise", formulas_.outputs(), true), {}};
   if (table.has("angles")) sensor.angles = table.integers("angles");

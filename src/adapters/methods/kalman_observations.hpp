@@ -29,7 +29,6 @@ class KalmanObservations {
   Matrix values_;  ///< NaN where one is missing
   Index row_ = 0;  ///< the one in use
   Vector observed_;
-  Matrix timed_points_;
 };
 
 }  // namespace gaussgap

@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "adapters/methods/gaussian_flow.hpp"
-#include "adapters/methods/stepped.hpp"
 #include "base/number_text.hpp"
+#include "experiment/stepping.hpp"
 #include "particles/random_stream.hpp"
 
 namespace gaussgap {

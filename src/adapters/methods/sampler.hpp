@@ -41,7 +41,7 @@ class ParticleMethod : public Method {
     const auto dimension = static_cast<double>(problem_.dynamics->dimension());
     const double cloud = 8 * double(count_) * dimension;
     const double fields = cloud * double(1 + (snapshots_ ? snapshots_->count() : 0));
-    const double row = 8 * (dimension * (dimension + 1) + 1);
+    const double row = moment_bytes(problem_) + 8;
     return {.memory_bytes = 4 * cloud,
             .output_bytes = fields + row * double(problem_.schedule.records().count()),
             .description = fmt::format("{} particles, {} steps", count_,

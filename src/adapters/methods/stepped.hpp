@@ -4,11 +4,6 @@
 
 namespace gaussgap {
 
-inline double moment_bytes(const Problem& problem) {
-  const auto dimension = static_cast<double>(problem.dynamics->dimension());
-  return 8 * dimension * (dimension + 1);
-}
-
 /// A method that takes steps of a fixed size, on a target with a potential.
 class SteppedMethod : public Method {
  public:
