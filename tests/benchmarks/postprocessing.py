@@ -10,22 +10,18 @@ from pathlib import Path
 
 from harness import ROOT, gaussgap, measure, print_table
 
+sys.path.append(str(ROOT / "tests" / "end_to_end"))
+
+# isort: split
+from quartic_well import quartic_well
+
 LIMIT_MEGABYTES = 1024
-CASE = """
+CASE = f"""
 title = "10,000 members"
-[target]
-kind = "formula"
-dimension = 1
-potential = "x0^2/2 + c*x0^4"
-parameters = { c = 0.1 }
-[start]
-mean = [1.0]
-covariance = 0.5
-[time]
-end = 2.0
+{quartic_well(end=2.0)}
 [sweep]
-"target.parameters.c" = { from = 0.01, to = 1.0, count = 100, spacing = "log" }
-"beta" = { from = 0.25, to = 4.0, count = 100, spacing = "log" }
+"target.parameters.c" = {{ from = 0.01, to = 1.0, count = 100, spacing = "log" }}
+"beta" = {{ from = 0.25, to = 4.0, count = 100, spacing = "log" }}
 """
 
 

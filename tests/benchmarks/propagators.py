@@ -16,8 +16,7 @@ sys.path.append(str(harness.ROOT / "tests" / "end_to_end"))
 # isort: split
 import h5py
 import numpy as np
-from grid_references import crossing_error, generator_of, shaken_trap
-from scipy.sparse.linalg import expm_multiply
+from grid_references import bent_well, crossing_error, shaken_trap
 
 EXAMPLES = harness.ROOT / "inputs" / "propagators"
 ONLY_THE_GRID = ("--set", "gaussian_flow.enabled=false", "--set", "fokker_planck.continuum=false")
@@ -38,10 +37,8 @@ def error_of(name: str, flow: h5py.Group) -> float:
     if name == "magnus":
         expected = shaken_trap(flow["x0"][()], flow["mass"][0], 2)
     else:
-        x, y = np.meshgrid(flow["x0"], flow["x1"], indexing="ij")
-        generator = generator_of(x**2 / 2 + (y - x**2 / 4) ** 2, (10 / 48, 11 / 52))
-        expected = expm_multiply(2 * generator, flow["mass"][0].ravel())
-    return float(np.abs(flow["mass"][-1].ravel() - expected.ravel()).sum())
+        expected = bent_well(flow["x0"][()], flow["x1"][()], flow["mass"][0])
+    return float(np.abs(flow["mass"][-1] - expected).sum())
 
 
 def example(folder: Path, name: str, *more: str) -> list[object]:

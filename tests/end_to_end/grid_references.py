@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy import integrate, sparse, special
+from scipy.sparse.linalg import expm_multiply
 
 Array = NDArray[np.float64]
 
@@ -19,6 +20,13 @@ def generator_of(energy: Array, spacings: Sequence[float]) -> sparse.csr_matrix:
             rates = 1 / special.exprel(energy.flat[sink] - energy.flat[source]) / spacing**2
             jumps += sparse.csr_matrix((rates, (sink, source)), shape=jumps.shape)
     return (jumps - sparse.diags(np.asarray(jumps.sum(axis=0)).ravel())).tocsr()
+
+
+def bent_well(x0: Array, x1: Array, start: Array) -> Array:
+    """The masses at time 2 in the examples whose potential is x0^2/2 + (x1 - x0^2/4)^2."""
+    x, y = np.meshgrid(x0, x1, indexing="ij")
+    generator = generator_of(x**2 / 2 + (y - x**2 / 4) ** 2, (10 / 48, 11 / 52))
+    return expm_multiply(2 * generator, start.ravel()).reshape(start.shape)
 
 
 def shaken_trap(centres: Array, start: Array, end: float, tolerance: float = 1e-12) -> Array:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from line_reference import line_moments
+from line_truth import Line, deviation_range, flow_shapes
 
 BACKGROUNDS = ("x0^2/2", "x0^4/4 - x0^2", "2*log(1 + x0^2/3)", "sqrt(1 + x0^2)")
 SHAPES = ("exp(-U^2)", "-exp(-U^2)", "1/(1 + U^2)", "-1/cosh(tanh(U/30)*30)", "tanh(U)/4", "ripple")
@@ -19,16 +19,17 @@ class Problem:
 
     def truth(self):
         """The mean and the standard deviation at the end."""
-        code = compile(self.potential.replace("^", "**"), "potential", "eval")
-        reach = 6 if "^4" in self.potential else 9 + 8 * np.sqrt(self.end)
-        return line_moments(
-            lambda x: eval(code, {**vars(np), "x0": x}),
-            lambda x: -((x - self.mean) ** 2) / (2 * self.variance),
+        start = self.mean, np.sqrt(self.variance)
+        line = Line(
+            self.potential.replace("x0", "u"),
+            start,
             self.end,
-            (-reach, reach),
-            self.features,
-            cells=6000 if self.features else 60000,
+            features=tuple(self.features),
+            records=1,
         )
+        # A ripple is everywhere, so no place can be given more cells than the rest.
+        (shape,) = flow_shapes(line, cells=2400 if self.features else 24000)
+        return shape[0][0], deviation_range(shape).mean()
 
 
 def hidden_problem(seed, narrowest=1e-3):

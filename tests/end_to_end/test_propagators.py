@@ -6,9 +6,8 @@ import h5py
 import numpy as np
 import pytest
 from conftest import ROOT, assert_same_datasets
-from grid_references import crossing_error, generator_of, shaken_trap
+from grid_references import bent_well, crossing_error, generator_of, shaken_trap
 from scipy import linalg, sparse
-from scipy.sparse.linalg import expm_multiply
 
 EXAMPLES = ROOT / "inputs" / "propagators"
 WELLS = EXAMPLES / "automatic.toml"
@@ -23,10 +22,8 @@ def saved_operator(flow):
 @pytest.mark.parametrize("name", ["uniformization", "krylov", "expokit", "shift_invert"])
 def test_an_example_agrees_with_scipy(gaussgap, name):
     flow = gaussgap.run(EXAMPLES / f"{name}.toml")["fokker_planck"]
-    x, y = np.meshgrid(flow["x0"], flow["x1"], indexing="ij")
-    generator = generator_of(x**2 / 2 + (y - x**2 / 4) ** 2, (10 / 48, 11 / 52))
-    expected = expm_multiply(2 * generator, flow["mass"][0].ravel())
-    assert np.abs(flow["mass"][-1].ravel() - expected).sum() < 1e-9
+    expected = bent_well(flow["x0"][()], flow["x1"][()], flow["mass"][0])
+    assert np.abs(flow["mass"][-1] - expected).sum() < 1e-9
 
 
 def test_magnus_steps_agree_with_an_integrator(gaussgap):
