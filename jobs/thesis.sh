@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Reproduces chapter 5 of the thesis: its seven experiments, their figures and Table 5.4. Each runs
-# on the thesis's walled grid, and again in an open box of gaussgap's choosing, where the distance
-# on the whole plane is computed and can be drawn under the bounds. A rerun keeps finished results.
+# Reproduces chapter 5 of the thesis: its seven experiments, their figures, and Table 5.4 with the
+# printed values beside ours. Each runs on the thesis's walled grid, and again in an open box of
+# gaussgap's choosing, where the distance on the whole plane is computed and can be drawn under the
+# bounds. A rerun keeps finished results.
 #
 # Usage: jobs/thesis.sh [FOLDER [CASE]...]     by default results/thesis, and all seven cases
 # GAUSSGAP names the program, LAUNCH a launcher such as "mpirun -n 4", and PYTHON the interpreter.
@@ -70,7 +71,7 @@ commands() {
     done < <(figures)
   done
   for suffix in csv tex md; do
-    echo "table ${*/%/.h5} -o table_5_4.$suffix"
+    echo "table ${*/%/.h5} --kind printed -o table_5_4.$suffix"
   done
 }
 

@@ -2,7 +2,8 @@
 
 from .errors import ResultError
 from .figures import plot
-from .result import Result, Run, Sweep
-from .result import open_result as open
+from .opening import open_result as open
+from .result import Result, Run
+from .sweep import Sweep
 
 __all__ = ["Result", "ResultError", "Run", "Sweep", "open", "plot"]

@@ -14,8 +14,12 @@ import numpy as np
 
 from . import exports, figures, posterior_tables, tables
 from .errors import ResultError
+from .opening import open_result
 from .report import report
-from .result import Run, Sweep, open_result
+from .result import Run
+from .sweep import Sweep
+from .table_formats import FORMATS
+from .thesis_table import comparison_table
 
 _Results = list[Run | Sweep]
 _TABLE_SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
@@ -78,12 +82,13 @@ def _chosen_table(results: _Results, arguments: argparse.Namespace) -> tables.Ta
         raise ResultError("--columns belongs to the summary of one result")
     if where and not any(isinstance(result, Sweep) for result in results):
         raise ResultError("--where chooses among the members of a sweep")
-    if kind == "thesis":
-        return tables.comparison_table([run for each in results for run in _runs_of(each, where)])
+    if kind in ("thesis", "printed"):
+        runs = [run for each in results for run in _runs_of(each, where)]
+        return comparison_table(runs, with_printed=kind == "printed")
     if len(results) > 1:
         raise ResultError(f"--kind {kind} takes one result")
     if kind == "intervals":
-        return tables.intervals_table(_a_run(first))
+        return posterior_tables.intervals_table(_a_run(first))
     if kind == "constrained":
         return posterior_tables.constrained_table(_a_run(first))
     rows = first.matching(where) if isinstance(first, Sweep) else None
@@ -93,13 +98,13 @@ def _chosen_table(results: _Results, arguments: argparse.Namespace) -> tables.Ta
 def _table(results: _Results, arguments: argparse.Namespace) -> Path | None:
     table = _chosen_table(results, arguments)
     if arguments.output is None:
-        print(tables.FORMATS[arguments.format or "markdown"](table), end="", flush=True)
+        print(FORMATS[arguments.format or "markdown"](table), end="", flush=True)
         return None
     path = _output(arguments, "")
     form = arguments.format or _TABLE_SUFFIXES.get(path.suffix.lower())
     if form is None:
         raise ResultError(f"{path} does not end in {', '.join(_TABLE_SUFFIXES)}; give --format")
-    path.write_text(tables.FORMATS[form](table), encoding="utf-8")
+    path.write_text(FORMATS[form](table), encoding="utf-8")
     return path
 
 
@@ -193,11 +198,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     table.add_argument(
         "--kind",
-        choices=("thesis", "summary", "intervals", "constrained"),
-        help="Table 5.4 of several runs, a sweep's members, the coefficients of [posterior], or "
-        "the parameters of its Stan program",
+        choices=("thesis", "printed", "summary", "intervals", "constrained"),
+        help="Table 5.4 of several runs, the same beside the thesis's printed values, a sweep's "
+        "members, the coefficients of [posterior], or the parameters of its Stan program",
     )
-    table.add_argument("--format", choices=tables.FORMATS, help="default: by the file's suffix")
+    table.add_argument("--format", choices=FORMATS, help="default: by the file's suffix")
     table.add_argument("--columns", nargs="+", default=(), metavar="COLUMN", help="of the summary")
     _add_where(table)
     command("report", _report, "Write one self-contained HTML page", "default: RESULT.html")

@@ -22,6 +22,7 @@ class Truth:
     value: Array
     error: Array
     continuum: bool
+    cut_short: bool  # by a method that failed
 
     def exceeds(self, time: Array, curve: Array) -> Array:
         """At which of its own times it is surely above one of the thesis's curves."""
@@ -38,15 +39,18 @@ def has_finite(run: Run, path: str) -> bool:
     return path in run and bool(np.isfinite(run[path].values).any())
 
 
+def has_finite_after_start(run: Run, path: str) -> bool:
+    """A bound that applies nowhere else is still finite at time 0."""
+    return path in run and bool(np.isfinite(run[path].values[1:]).any())
+
+
 def truth_of(run: Run) -> Truth | None:
-    for path in ON_ALL_OF_SPACE:
-        if has_finite(run, path):
-            value = run[path]
-            return Truth(value["time"].values, value.values, run[f"{path}_error"].values, True)
-    if not has_finite(run, "w2/grid"):
+    path = next((path for path in (*ON_ALL_OF_SPACE, "w2/grid") if has_finite(run, path)), None)
+    if path is None:
         return None
-    value = run["w2/grid"]
-    return Truth(value["time"].values, value.values, np.zeros(len(value)), continuum=False)
+    value, continuum = run[path], path in ON_ALL_OF_SPACE
+    error = run[f"{path}_error"].values if continuum else np.zeros(len(value))
+    return Truth(value["time"].values, value.values, error, continuum, "cut_short" in value.attrs)
 
 
 def assumptions(run: Run, path: str = "bound/upper") -> list[str]:

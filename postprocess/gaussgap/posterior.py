@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from .arrays import Array
+from .distances import has_finite
 from .errors import NotInResult
 from .result import Run
 
@@ -70,8 +71,7 @@ def with_contrasts(run: Run, path: str) -> xr.Dataset:
 
 def sampled(run: Run, path: str = "posterior/check") -> xr.Dataset | None:
     """That group of the target's own summaries, if the check gave them."""
-    trusted = f"{path}/mean_error" in run and np.isfinite(run[f"{path}/mean_error"].values).any()
-    return run[path] if trusted else None
+    return run[path] if has_finite(run, f"{path}/mean_error") else None
 
 
 def sampled_interval(group: xr.Dataset) -> tuple[Array, Array]:

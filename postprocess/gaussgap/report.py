@@ -12,7 +12,8 @@ import numpy as np
 from . import figures, posterior_tables
 from .arrays import Array
 from .errors import NotInResult
-from .result import Run, Sweep
+from .result import Run
+from .sweep import Sweep
 from .tables import Column, Table, summary_table
 from .verdict import verdict
 

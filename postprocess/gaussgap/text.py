@@ -27,10 +27,11 @@ def lower_bound(value: float, digits: int = 3) -> str:
 
 def within(value: float, error: float, least_digits: int = 3) -> str:
     """With enough digits that rounding moves it by under a hundredth of `error`."""
+    value = float(value)  # NumPy would warn of inf - inf
     for digits in range(least_digits, _ALL_DIGITS):
         if not abs(float(number(value, digits)) - value) > error / 100:
             return number(value, digits)
-    return repr(float(value))
+    return repr(value)
 
 
 def widened(error: float, value: float, shown: str) -> float:

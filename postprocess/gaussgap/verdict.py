@@ -8,7 +8,8 @@ from . import posterior, text
 from .arrays import Array
 from .distances import ON_ALL_OF_SPACE, assumptions
 from .grid import has_walls
-from .result import Run, Sweep
+from .result import Run
+from .sweep import Sweep
 
 
 def verdict(result: Run | Sweep) -> str:

@@ -14,21 +14,11 @@ import xarray as xr
 from conftest import PROGRAM, ROOT, datasets_of
 from gaussgap.cli import main
 from gaussgap.figures import kinds_for
+from gaussgap.printed import TABLE_5_4
+from quartic_well import quartic_well
 
 KEPT = {name: ROOT / "tests/reference" / f"format1_{name}.h5" for name in ("run", "sweep")}
-WELL = """
-[target]
-kind = "formula"
-dimension = 1
-potential = "x0^2/2 + c*x0^4"
-parameters = { c = 0.1 }
-[start]
-mean = [1.0]
-covariance = 0.5
-[time]
-end = 1.0
-record_every = 0.25
-"""
+WELL = quartic_well(end=1.0) + "record_every = 0.25\n"
 
 
 def opened(gaussgap, case, *arguments, status=0):
@@ -155,8 +145,43 @@ def test_an_unfinished_run_is_reported_as_such(gaussgap, arguments, status, open
     assert f">{opening}" in run.path.with_suffix(".html").read_text()
 
 
+def legend_of(figure):
+    return [text.get_text() for text in figure.legends[0].texts]
+
+
+def test_the_curves_of_a_stopped_run_say_so(gaussgap):
+    run = opened(gaussgap, WELL, "--wall-time", "0", status=3)
+    (entry,) = legend_of(package.plot(run, "moments"))
+    assert entry == f"Gaussian flow (the run stopped after t = {float(run['time'][-1]):.4g})"
+
+
+def test_only_the_curve_of_a_failed_method_names_it(gaussgap):
+    small_box = "[fokker_planck]\nlower = -3.0\nupper = 6.0\ncells = 100\n"
+    run = opened(gaussgap, WELL.replace("c*x0^4", "5*x0") + small_box, status=2)
+    exact, gaussian = legend_of(package.plot(run, "moments"))
+    assert exact.startswith("exact flow (fokker_planck failed after t = ")
+    assert gaussian == "Gaussian flow"
+
+
+def test_the_quick_start_shows_the_bracket_around_the_truth(gaussgap):
+    figure = package.plot(opened(gaussgap, ROOT / "inputs/quickstart.toml"))
+    assert "proved bracket" in legend_of(figure)
+    close_up = figure.axes[1]
+    lower, upper, truth = (line.get_ydata() for line in close_up.lines)
+    assert (lower < truth).all() and (truth < upper).all()
+    assert np.median(upper - lower) > np.ptp(close_up.get_ylim()) / 3
+
+
 def test_one_command_reproduces_a_thesis_case_walled_and_open(gaussgap):
-    script = [ROOT / "jobs/thesis.sh", gaussgap.folder, "generic"]
+    # The script finds the cases beside itself. This one is recorded and measured seldom.
+    tree = gaussgap.folder / "tree"
+    for folder in ("jobs", "inputs/thesis"):
+        (tree / folder).mkdir(parents=True)
+    for path in ("jobs/thesis.sh", "postprocess"):
+        (tree / path).symlink_to(ROOT / path)
+    case = (ROOT / "inputs/thesis/generic.toml").read_text()
+    (tree / "inputs/thesis/generic.toml").write_text(re.sub(r"every = .*", "every = 30.0", case))
+    script = [tree / "jobs/thesis.sh", gaussgap.folder, "generic"]
     environment = {**gaussgap.environment, "GAUSSGAP": str(PROGRAM), "PYTHON": sys.executable}
     subprocess.run(script, env=environment, check=True, capture_output=True)
     rows = {}
@@ -165,6 +190,7 @@ def test_one_command_reproduces_a_thesis_case_walled_and_open(gaussgap):
         figures = sorted(path.stem for path in folder.glob("figure_*.pdf"))
         assert figures == ["figure_5_01", "figure_5_02", "figure_5_12a"]
         (rows[box],) = csv.DictReader(io.StringIO((folder / "table_5_4.csv").read_text()))
+        assert float(rows[box]["printed.u1"]) == TABLE_5_4["Generic"][1]
     assert float(rows["walled"]["w2.grid"]) == pytest.approx(0.270155, abs=1e-4)
     assert "bound.upper" not in rows["walled"]
     assert 0.15 < float(rows["open"]["w2.continuum"]) < float(rows["open"]["bound.upper"]) < np.inf

@@ -1,10 +1,13 @@
 """inputs/thesis/ against values computed independently with NumPy, SciPy and POT."""
 
 import json
+import re
+import tomllib
 
 import numpy as np
 import pytest
 from conftest import ROOT, assert_same_datasets
+from gaussgap.printed import TABLE_5_4
 
 CASES = ROOT / "inputs" / "thesis"
 REFERENCE = json.loads((ROOT / "tests" / "reference" / "thesis_experiments.json").read_text())
@@ -32,11 +35,23 @@ def assert_matches_reference(result, name, rates):
         assert w2 == pytest.approx(on_grid["w2"], abs=tolerance)
 
 
+def assert_the_manual_has(result, name):
+    """Its table gives each printed value in full, and then ours to three digits."""
+    page = (ROOT / "docs" / "thesis.md").read_text()
+    row = re.search(rf"^\| `{name}` \|(.*)\|$", page, re.MULTILINE)[1]
+    row = re.sub(r"[$†}]", "", row).replace(r" \times 10^{", "e").replace(r"\infty", "inf")
+    cells = [float(cell) for cell in row.split("|")]
+    assert tuple(cells[::2]) == TABLE_5_4[tomllib.loads(result.attrs["case"])["title"]]
+    ours = [result[path][-1] for path in ("w2/grid", "thesis/u1", "thesis/u2", "thesis/u3")]
+    np.testing.assert_allclose(ours, cells[1::2], rtol=1e-2, atol=1e-12)
+
+
 @pytest.mark.parametrize("name", REFERENCE)
 def test_experiment_matches_the_reference(gaussgap, name):
     result = gaussgap.run(CASES / f"{name}.toml")
     assert result.attrs["status"] == "complete"
     assert_matches_reference(result, name, "scharfetter-gummel")
+    assert_the_manual_has(result, name)
     np.testing.assert_allclose(result["fokker_planck/mass_time"], result["w2/time"])
     if name.startswith("bimodal") or name == "generic":
         assert np.isfinite(result["bound/upper"]).all()

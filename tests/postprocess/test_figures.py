@@ -26,6 +26,10 @@ def lines_of(figure):
     return {line.get_label(): line for axes in figure.axes for line in axes.lines}
 
 
+def legend_of(figure):
+    return "\n".join(text.get_text() for text in figure.legends[0].texts)
+
+
 def words_of(figure):
     return " ".join(text.get_text() for text in figure.texts).replace("\n", " ")
 
@@ -37,6 +41,7 @@ def test_every_kind_is_labelled_and_fits_on_its_page(kind, run, sweep):
     figure.canvas.draw()
     assert any(axes.get_xlabel() for axes in figure.axes)
     assert any(axes.get_ylabel() for axes in figure.axes) or kind == "intervals"
+    assert not any("|" in axes.get_ylabel() for axes in figure.axes), "norms take \\Vert"
     inked = figure.get_tightbbox(figure.canvas.get_renderer())
     assert (inked.min > -0.01).all() and (inked.max < figure.get_size_inches() + 0.01).all()
     for legend in figure.legends:
@@ -82,7 +87,60 @@ def test_an_overflowing_bound_does_not_flatten_the_truth(tmp_path):
         figure = gaussgap.plot(run)
     figure.canvas.draw()
     assert figure.axes[0].get_yscale() == "log" and figure.axes[0].get_ylim()[1] < 1e5
-    assert "first infinite at t = 1" in words_of(figure)
+    assert "(above the axis from t = 0.5, overflows at t = 1)" in legend_of(figure)
+
+
+@pytest.mark.parametrize(
+    ("values", "ending"),
+    [
+        ([1, 1, 1, 1, 1], ""),
+        ([1, np.nan, 1, np.nan, 1], ""),
+        ([1, 1, np.inf, np.inf, np.inf], " (first infinite at t = 0.5)"),
+        (
+            [1, 1e300, np.inf, np.inf, np.inf],
+            " (above the axis from t = 0.25, overflows at t = 0.5)",
+        ),
+        ([1, 1, 1e20, 1e30, 1e40], " (above the axis from t = 0.5, ends at 1e+40)"),
+        ([1, 1, 1e20, 1, 1], " (peaks above the axis at 1e+20)"),
+        ([1, np.inf, 1, 1, 1], " (infinite at t = 0.25)"),
+        ([1, 1, 1, 1e-30, 1e-40], " (below the axis from t = 0.75, ends at 1e-40)"),
+        ([1, 1, 1, 0, 0], " (zero from t = 0.75)"),
+        ([0, 0, 0, 0, 0], " (zero throughout)"),
+        ([1, 1, np.nan, np.nan, np.nan], " (NaN after t = 0.25)"),
+        ([1, np.nan, np.nan, 1, np.nan], " (not measured after t = 0.75)"),
+    ],
+)
+def test_a_curve_that_ends_early_says_why_in_the_legend(values, ending, tmp_path):
+    with edited(RUN, tmp_path / "ends.h5") as file:
+        file["thesis/u1"][:] = 1
+        file["thesis/u3"][:] = values
+    with gaussgap.open(tmp_path / "ends.h5") as run:
+        assert f"conjecture $u^3${ending}" in legend_of(
+            gaussgap.plot(run, "thesis", scale="log")
+        ).split("\n")
+
+
+def test_a_curve_without_a_legend_entry_says_why_beside_its_end(tmp_path):
+    with edited(RUN, tmp_path / "ends.h5") as file:
+        file["thesis/velocity"][:] = [1, 2, 3, np.nan, np.nan]
+    with gaussgap.open(tmp_path / "ends.h5") as run:
+        panel = gaussgap.plot(run, "coefficients").axes[1]
+        assert not gaussgap.plot(run, "coefficients", until=0.3).axes[1].texts
+    (remark,) = panel.texts
+    assert remark.get_text() == "NaN after t = 0.5"
+    np.testing.assert_allclose(
+        panel.transAxes.transform(remark.xy), panel.transData.transform((0.5, 3))
+    )
+
+
+def test_a_line_over_a_sweep_says_why_it_ends_early(tmp_path):
+    with edited(SWEEP, tmp_path / "ends.h5") as file:
+        file["summary/w2.grid"][:] = [1, np.inf, 2, np.nan]
+        file["summary/status"][:] = ["complete"] * 3 + ["failed"]
+    with gaussgap.open(tmp_path / "ends.h5") as sweep:
+        legend = legend_of(gaussgap.plot(sweep, "lines", x="beta", y=["w2.grid"]))
+    assert "(first infinite at beta = 2)" in legend
+    assert "c = 0.4 (members failed after beta = 0.5)" in legend
 
 
 @pytest.mark.parametrize("axes", [[0, 1], [1, 0]])

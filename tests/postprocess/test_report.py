@@ -11,8 +11,9 @@ import gaussgap
 import h5py
 import numpy as np
 import pytest
+from gaussgap.posterior_tables import intervals_table
 from gaussgap.report import _run_sections
-from gaussgap.tables import comparison_table, intervals_table
+from gaussgap.thesis_table import comparison_table
 from gaussgap.verdict import verdict
 from kept_results import HOSTILE, RUN, SWEEP, command, edited, retitled
 

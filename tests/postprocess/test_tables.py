@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from gaussgap import text
 from gaussgap.latex import for_latex
-from gaussgap.tables import Column, Table, as_latex
+from gaussgap.table_formats import as_latex
+from gaussgap.tables import Column, Table
 from kept_results import HOSTILE, RUN, SWEEP, command, edited, retitled
 
 
@@ -60,6 +61,31 @@ def test_the_thesis_table_marks_curves_below_w2_and_keeps_bounds_from_grids(tabl
     assert "| 2 | 3 | **1**† | 2e+88 |" in table(tmp_path / "walled.h5")
     latex = table(tmp_path / "walled.h5", "--format=latex")
     assert r"$3$ & $\mathbf{1}$$^{\dagger}$ & $2 \times 10^{88}$ \\" in latex
+
+
+def test_the_printed_values_stand_beside_ours_with_their_credit(table, tmp_path):
+    result = retitled(RUN, tmp_path, "Asymmetric bimodal")
+    (row,) = rows_of(table(result, "--kind=printed", "--format=csv"))
+    (plain,) = rows_of(table(result, "--format=csv"))
+    names = list(row)
+    assert names[names.index("printed.u2") + 1] == "thesis.u2"
+    assert row["printed.w2"] == "2.85395" and row["thesis.u2"] == plain["thesis.u2"]
+    assert "printed.u1" in row["below_w2"] and "printed.u3" not in row["below_w2"]
+    for form in ("markdown", "latex"):
+        assert "Gallie" in table(result, "--kind=printed", "--format", form)
+
+
+def test_a_run_that_is_not_of_the_thesis_has_no_printed_values(capsys):
+    assert command("table", RUN, "--kind=printed") == 2
+    assert "prints values only for 'Generic'" in capsys.readouterr().err
+
+
+def test_an_infinite_value_is_tabulated_without_a_warning(tmp_path, capsys):
+    with edited(RUN, tmp_path / "run.h5") as file:
+        file["summary/thesis.u3"][0] = np.inf
+    assert command("table", tmp_path / "run.h5") == 0
+    output = capsys.readouterr()
+    assert "| inf |" in output.out and not output.err
 
 
 def test_a_title_stays_text_in_every_format(table, tmp_path):

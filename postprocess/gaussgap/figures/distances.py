@@ -6,14 +6,29 @@ import numpy as np
 
 from .. import text
 from ..arrays import Array
-from ..distances import Truth, assumptions, has_finite, truth_of
+from ..distances import Truth, assumptions, has_finite, has_finite_after_start, truth_of
 from ..grid import has_walls
 from ..result import Run
-from .sheet import BLACK, BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILLION, Axes, Sheet, drawable
+from .endings import Trace
+from .sheet import (
+    BLACK,
+    BLUE,
+    GREEN,
+    ORANGE,
+    PURPLE,
+    SKY,
+    VERMILLION,
+    Axes,
+    Sheet,
+    drawable,
+    shared_times,
+)
 
 W2 = "$W_2$ between the flows"
 # A curve is followed to this multiple of the truth; some grow to 1e150.
-HEADROOM = 1e4
+_HEADROOM = 1e4
+# A bracket narrower than this share of the truth gets a panel of its own.
+_CLOSE = 0.2
 _SINGLE_BOUNDS = {
     "gronwall": ("Grönwall", GREEN, "--"),
     "profile": ("convex profile", PURPLE, "-."),
@@ -30,7 +45,9 @@ def peak(series: list[Array]) -> float:
 def draw_truth(sheet: Sheet, axes: Axes, truth: Truth) -> list[Array]:
     marker = "o" if sheet.shown(truth.time).sum() <= 25 else ""
     label = "computed $W_2$" if truth.continuum else "$W_2$ on the grid"
-    drawn = sheet.curve(axes, truth.time, truth.value, label, color=BLUE, marker=marker, zorder=3)
+    nan_means = "" if truth.cut_short else "could not be estimated"
+    look = {"color": BLUE, "marker": marker, "zorder": 3}
+    drawn = sheet.curve(axes, truth.time, truth.value, label, nan_means, **look)
     if not truth.continuum:
         return [drawn]
     low, high = truth.value - truth.error, truth.value + truth.error
@@ -58,17 +75,14 @@ def draw_upper(
         return []
     time, upper = run["time"].values, run["bound/upper"].values
     label = _labelled("bound", run, "bound/upper")
-    lost = np.isinf(upper) & sheet.shown(time)
     if not np.isfinite(upper[1:] if len(upper) > 1 else upper).any():
-        if "bracket/upper" not in run or not np.isfinite(run["bracket/upper"].values[1:]).any():
+        if not has_finite_after_start(run, "bracket/upper"):
             sheet.notes.append("No proved bound applies.")
         return []
     if has_walls(run):
         sheet.notes.append("The bound speaks of the flows without walls.")
     if len(upper) > 1 and not upper.any():
         sheet.notes.append("The bound is zero throughout.")
-    if lost.any():
-        sheet.notes.append(f"The bound is first infinite at t = {time[lost][0]:g}.")
     return [sheet.curve(axes, time, upper, label, color=VERMILLION, linewidth=width, alpha=alpha)]
 
 
@@ -77,12 +91,44 @@ def _draw_bracket(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
         return []
     time, lower, upper = (run[path].values for path in ("time", "bracket/lower", "bracket/upper"))
     label = _labelled("bracket", run, "bracket/upper")
+    sheet.follow(axes, time, upper, label, PURPLE)
+    return [_draw_edged_band(sheet, axes, time, lower, upper, label)]
+
+
+def _draw_edged_band(
+    sheet: Sheet, axes: Axes, time: Array, lower: Array, upper: Array, label: str
+) -> Array:
+    """With its edges, since a close bracket is thinner than a line. Returns the upper one."""
     sheet.band(axes, time, lower, upper, label, color=PURPLE, alpha=0.3)
-    # A close bracket is thinner than a line, so its edges are drawn too.
-    edges = [
-        sheet.curve(axes, time, end, "", color=PURPLE, linewidth=0.8) for end in (lower, upper)
-    ]
-    return edges[1:]
+    sheet.line(axes, time, lower, color=PURPLE, linewidth=0.8)
+    return sheet.line(axes, time, upper, color=PURPLE, linewidth=0.8)
+
+
+def _close_bracket(sheet: Sheet, run: Run, truth: Truth | None) -> list[Array] | None:
+    """Times, and the bracket's ends and the truth's error then, as multiples of the truth.
+    None unless the bracket is too thin to be seen around the truth."""
+    if truth is None or not truth.continuum or not has_finite(run, "bracket/upper"):
+        return None
+    time, here, there = shared_times(run["time"].values, truth.time)
+    value, error = truth.value[there], truth.error[there]
+    # At first the distance is nothing, and no ratio to it means anything.
+    kept = (error < _CLOSE * value) & sheet.shown(time)
+    if kept.sum() < 2:
+        return None
+    ends = (run[f"bracket/{end}"].values[here] for end in ("lower", "upper"))
+    lower, upper, error = (values[kept] / value[kept] for values in (*ends, error))
+    return [time[kept], lower, upper, error] if np.median(upper - lower) < _CLOSE else None
+
+
+def _draw_close_up(
+    sheet: Sheet, axes: Axes, time: Array, lower: Array, upper: Array, error: Array
+) -> None:
+    _draw_edged_band(sheet, axes, time, lower, upper, "")
+    sheet.band(axes, time, 1 - error, 1 + error, "", color=SKY, alpha=0.7)
+    sheet.line(axes, time, np.ones(len(time)), color=BLUE)
+    sheet.traces.append(Trace(axes, time, upper, "", PURPLE))
+    reach = 1.15 * min(np.nanmax([1 - lower, upper - 1, error]), 2 * _CLOSE) or _CLOSE
+    axes.set(ylim=(1 - reach, 1 + reach), ylabel="ratio to\ncomputed $W_2$")
 
 
 def _draw_coupling(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
@@ -93,20 +139,18 @@ def _draw_coupling(sheet: Sheet, axes: Axes, run: Run) -> list[Array]:
     level = coupling.attrs.get("confidence")
     label = "coupling bounds" + (f" ({100 * level:g}% each)" if level else "")
     sheet.band(axes, time, coupling["lower"].values, upper, label, color=GREEN, alpha=0.18)
+    sheet.follow(axes, time, upper, label, GREEN)
     return [drawable(upper[sheet.shown(time)])]
 
 
-def note_overflow(sheet: Sheet, name: str, values: Array, ceiling: float) -> None:
-    if (values > ceiling).any():
-        largest = np.nanmax(values)
-        end = "overflows" if math.isinf(largest) else f"reaches {text.bound(largest, 2)}"
-        sheet.notes.append(f"{name} leaves the axis and {end}.")
-
-
 def distance(sheet: Sheet, run: Run) -> None:
-    (axes,) = sheet.stack(3.1)
-    axes.set_ylabel(W2)
     truth = truth_of(run)
+    if (ratios := _close_bracket(sheet, run, truth)) is None:
+        (axes,) = sheet.stack(3.1)
+    else:
+        axes, close_up = sheet.stack(2.5, 1.5)
+        _draw_close_up(sheet, close_up, *ratios)
+    axes.set_ylabel(W2)
     if truth is not None and not truth.continuum:
         sheet.scale(axes, draw_truth(sheet, axes, truth))
         sheet.notes.append("The bounds speak of all of space, and do not apply to a grid's value.")
@@ -116,10 +160,7 @@ def distance(sheet: Sheet, run: Run) -> None:
     measured += _draw_bracket(sheet, axes, run) + _draw_coupling(sheet, axes, run)
     if "bound/statistical" in run:
         measured.append(_draw_single_bound(sheet, axes, run, "statistical"))
-    ceiling = HEADROOM * peak(measured) or math.inf
-    if upper:
-        shown = sheet.shown(run["time"].values)
-        note_overflow(sheet, "The bound", run["bound/upper"].values[shown], ceiling)
+    ceiling = _HEADROOM * peak(measured) or math.inf
     # A bound at rounding level, as on a Gaussian target, is best seen as the zero that it is.
     visible = [values for values in upper if peak([values]) > 1e-3 * peak(measured)]
     sheet.scale(axes, visible + measured, ceiling)
@@ -147,7 +188,7 @@ def bounds(sheet: Sheet, run: Run) -> None:
     singles = [
         _draw_single_bound(sheet, top, run, name)
         for name in _SINGLE_BOUNDS
-        if f"bound/{name}" in run and np.isfinite(run[f"bound/{name}"].values[1:]).any()
+        if has_finite_after_start(run, f"bound/{name}")
     ]
     sheet.scale(top, best + singles, 100 * peak(best) or math.inf, spread=8)
     top.set_ylabel("bound on $W_2$")

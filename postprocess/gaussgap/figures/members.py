@@ -8,7 +8,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocat
 from .. import text
 from ..arrays import Array
 from ..errors import NotInResult, ResultError, not_among
-from ..result import Sweep
+from ..sweep import Sweep
 from .sheet import Axes, Options, Sheet
 
 _LABELS = {
@@ -78,6 +78,9 @@ class Key:
     def words(self, rank: int) -> str:
         level = self.levels[rank]
         return text.for_figure(level, 24) if isinstance(level, str) else text.number(level, 4)
+
+    def setting_at(self, position: float) -> str:
+        return self.setting(self.levels.index(position) if self.is_numeric else int(position))
 
     def setting(self, rank: int) -> str:
         short = self.name.removeprefix("target.parameters.")
@@ -174,7 +177,7 @@ class Members:
 
     def columns(self) -> list[str]:
         """What the user asked for, or else the most telling values."""
-        asked = [self._options.y] if isinstance(self._options.y, str) else list(self._options.y)
+        asked = self._options.columns
         for column in asked:
             if self[column].dtype == object:
                 raise ResultError(f"{column} holds text, and cannot be drawn")

@@ -72,7 +72,10 @@ def _looks(run: Run) -> dict[str, dict[str, Any]]:
 
 def _draw(sheet: Sheet, axes: Axes, run: Run, path: str, label: str, **look: Any) -> Array:
     series = run[path]
-    return sheet.curve(axes, series["time"].values, series.values, label, **look)
+    # A method's distances and KL are NaN while its law is too far outside the box.
+    needs_box = path.rpartition("/")[2] in _MEASURES and not path.startswith("fokker_planck/")
+    nan_means = "outside the box" if needs_box and "cut_short" not in series.attrs else ""
+    return sheet.curve(axes, series["time"].values, series.values, label, nan_means, **look)
 
 
 def methods(sheet: Sheet, run: Run) -> None:
@@ -125,7 +128,7 @@ def mean_gap(sheet: Sheet, run: Run) -> None:
     offsets = run["gaussian_flow/mean"].values - run["fokker_planck/mean"].values
     gap = sheet.curve(axes, run["time"].values, np.linalg.norm(offsets, axis=1), "", color=BLUE)
     sheet.scale(axes, [gap])
-    axes.set_ylabel("gap in the mean, $|m^L_t - m^J_t|$")
+    axes.set_ylabel(r"gap in the mean, $\Vert m^L_t - m^J_t\Vert$")
 
 
 def divergences(sheet: Sheet, run: Run) -> None:

@@ -10,9 +10,9 @@ from .. import text
 from ..arrays import Array
 from ..distances import ON_ALL_OF_SPACE
 from ..errors import NotInResult, ResultError, not_among
-from ..result import Sweep
+from ..sweep import Sweep
 from .members import Key, Members, facet_panels, quotient
-from .sheet import TIME, Axes, Sheet, drawable
+from .sheet import TIME, Axes, Sheet, drawable, shared_times
 from .sweeps import INFINITE, colour_scale
 
 _USUAL = (*ON_ALL_OF_SPACE, "w2/grid", "bracket/upper", "bound/upper", "gaussian_flow/residual")
@@ -49,7 +49,7 @@ def _series_or_ratio(sweep: Sweep, name: str) -> tuple[Array, Array]:
     if not slash or "." not in above:
         return _scalar_series(sweep, name)
     (times, numerators), (others, divisors) = (_scalar_series(sweep, n) for n in (above, below))
-    shared, here, there = np.intersect1d(times.round(12), others.round(12), return_indices=True)
+    shared, here, there = shared_times(times, others)
     return shared, quotient(numerators[:, here], divisors[:, there])
 
 
@@ -75,7 +75,7 @@ def _draw_map(sheet: Sheet, axes: Axes, times: Array, values: Array, key: Key, n
 def series(sheet: Sheet, sweep: Sweep) -> None:
     options = sheet.options
     members = Members(sweep, options)
-    asked = [options.y] if isinstance(options.y, str) else list(options.y)
+    asked = options.columns
     name = asked[0] if asked else _usual_series(sweep)
     if len(asked) > 1 or name is None:
         raise ResultError("a map over time shows one series; name it with --y")

@@ -16,6 +16,7 @@ from matplotlib.ticker import ScalarFormatter
 from .. import text
 from ..arrays import Array
 from ..errors import ResultError
+from .endings import Interruption, Trace, cause_of_loss, explain
 
 Axes = Any
 
@@ -76,6 +77,11 @@ class Options:
         if self.dpi is not None and not 20 <= self.dpi <= 1200:
             raise ResultError("--dpi must lie between 20 and 1200")
 
+    @property
+    def columns(self) -> list[str]:
+        """Those of --y, which a script may give as one text."""
+        return [self.y] if isinstance(self.y, str) else list(self.y)
+
 
 def drawable(values: Array) -> Array:
     """With NaN for what no axis can hold."""
@@ -85,6 +91,11 @@ def drawable(values: Array) -> Array:
 def above_zero(low: Array, high: Array) -> Array:
     """The lower edge of a band, which a logarithmic axis can hold too."""
     return drawable(np.maximum(low, 1e-14 * high))
+
+
+def shared_times(first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """The times that two clocks have in common, and where each has them."""
+    return np.intersect1d(first.round(12), second.round(12), return_indices=True)
 
 
 def coordinate_label(name: str, longest: int = 28) -> str:
@@ -100,6 +111,8 @@ class Sheet:
         self.options = options
         self.notes: list[str] = []
         self.legend: dict[str, Any] = {}  # entries beyond the labelled lines
+        self.traces: list[Trace] = []
+        self.interruption: Interruption | None = None
         self.frames: Sequence[Any] = ()  # an animation's steps, each a function that draws it
         self._title = title if options.title is None else options.title
 
@@ -117,17 +130,32 @@ class Sheet:
     def shown(self, time: Array) -> Array:
         return np.asarray(time <= (self.options.until or math.inf) * (1 + 1e-12))
 
-    def curve(self, axes: Axes, time: Array, values: Array, label: str, **style: Any) -> Array:
+    def follow(
+        self, axes: Axes, time: Array, values: Array, label: str, colour: str, nan_means: str = ""
+    ) -> None:
+        """Has the finished figure say why this series ends early, if it does."""
+        until, kept = self.options.until or math.inf, self.shown(time)
+        loss = cause_of_loss(time, values, until, self.interruption, nan_means)
+        self.traces.append(Trace(axes, time[kept], values[kept], label, colour, loss))
+
+    def line(self, axes: Axes, time: Array, values: Array, **style: Any) -> Array:
         """Draws a series across its gaps, and returns the values drawn."""
         kept = self.shown(time) & ~np.isnan(values)
         values = drawable(values[kept])
-        if np.isfinite(values).any():
+        if values.size:
             if np.isfinite(values).sum() == 1:
                 style["marker"] = style.get("marker") or "o"
-            axes.plot(time[kept], values, label=label, **style)
+            axes.plot(time[kept], values, **style)
         axes.margins(x=0.01)
         axes.grid(True)
         return values
+
+    def curve(
+        self, axes: Axes, time: Array, values: Array, label: str, nan_means: str = "", **style: Any
+    ) -> Array:
+        """A line that is followed to its end."""
+        self.follow(axes, time, values, label, style["color"], nan_means)
+        return self.line(axes, time, values, label=label, **style)
 
     def band(
         self, axes: Axes, time: Array, low: Array, high: Array, label: str, **style: Any
@@ -184,6 +212,8 @@ class Sheet:
         self._typeset_powers()
         drawn = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in self.figure.axes)
         self.legend = {label: handle for pairs in drawn for handle, label in pairs} | self.legend
+        extended = explain(self.traces, self.legend)
+        self.legend = {extended.get(label, label): handle for label, handle in self.legend.items()}
         longest = max((len(_without_markup(label)) for label in self.legend), default=0)
         columns = max(1, min(5, _LETTERS_A_LINE // (longest + 10), len(self.legend)))
         rows = math.ceil(len(self.legend) / columns)

@@ -10,7 +10,8 @@ from matplotlib.patches import Patch
 
 from ..arrays import Array
 from ..errors import ResultError
-from ..result import Sweep
+from ..sweep import Sweep
+from .endings import Trace
 from .members import PAIRS, Key, Members, facet_panels, is_scattered, label_of, thin_ticks
 from .sheet import (
     BLACK,
@@ -49,7 +50,16 @@ def _draw_scatter(axes: Axes, members: Members, x: Key, columns: list[str]) -> N
         axes.plot(x.positions, values, label=label_of(column) if len(columns) > 1 else "", **look)
 
 
-def _draw_ranges(axes: Axes, members: Members, x: Key, columns: list[str]) -> None:
+def _loss(members: Members, x: Key, rows: Array, column: str) -> str:
+    """Why a line through these members stops short of the last of them."""
+    known = rows[~np.isnan(members[column][rows])]
+    beyond = rows[x.ranks[rows] > x.ranks[known].max(initial=-1)]
+    causes = {"failed": "members failed", "complete": "no value"}
+    statuses = dict.fromkeys(members["status"][beyond])
+    return " or ".join(causes.get(status, f"members {status}") for status in statuses)
+
+
+def _draw_ranges(sheet: Sheet, axes: Axes, members: Members, x: Key, columns: list[str]) -> None:
     order = np.argsort(x.ranks, kind="stable")
     starts = np.flatnonzero(np.diff(x.ranks[order], prepend=-1))
     positions = x.positions[order][starts]
@@ -61,9 +71,12 @@ def _draw_ranges(axes: Axes, members: Members, x: Key, columns: list[str]) -> No
             np.sort(values)[[0, len(values) // 2, -1]] if len(values) else [np.nan] * 3
             for values in groups
         ]
-        low, middle, high = drawable(np.array(ranges, float).T)
+        exact = np.array(ranges, float).T
+        low, middle, high = drawable(exact)
         label = f"{label_of(column)}, median and range"
         axes.plot(positions, middle, ("-", "--")[k], color=COLOURS[k], label=label)
+        loss = _loss(members, x, order, column)
+        sheet.traces.append(Trace(axes, positions, exact[1], label, COLOURS[k], loss, x.setting_at))
         axes.fill_between(positions, low, high, color=COLOURS[k], alpha=0.2, linewidth=0)
 
 
@@ -73,10 +86,14 @@ def _draw_lines(
     for line, (ranks, chosen) in enumerate(_combinations(others, len(x.ranks))):
         rows = np.flatnonzero(chosen)[np.argsort(x.ranks[chosen], kind="stable")]
         marker = MARKERS[line] if len(rows) <= 30 else ""
+        label = ", ".join(key.setting(rank) for key, rank in zip(others, ranks, strict=True))
         for k, column in enumerate(columns):
             colour = COLOURS[line if others else k]
             look = {"linestyle": ("-", "--")[k], "marker": marker, "fillstyle": ("full", "none")[k]}
-            axes.plot(x.positions[rows], drawable(members[column][rows]), color=colour, **look)
+            places, values = x.positions[rows], members[column][rows]
+            axes.plot(places, drawable(values), color=colour, **look)
+            entry, loss = label or label_of(column), _loss(members, x, rows, column)
+            sheet.traces.append(Trace(axes, places, values, entry, colour, loss, x.setting_at))
             if len(columns) > 1:
                 sample = Line2D([], [], color=BLACK if others else colour, **look)
                 sheet.legend.setdefault(label_of(column), sample)
@@ -86,7 +103,6 @@ def _draw_lines(
             axes.fill_between(x.positions[rows], *band, color=COLOURS[line], alpha=0.2, linewidth=0)
             sheet.notes.append("Shading shows the error of $W_2$.")
         if others:
-            label = ", ".join(key.setting(rank) for key, rank in zip(others, ranks, strict=True))
             sheet.legend[label] = Line2D([], [], color=COLOURS[line], marker=marker)
 
 
@@ -143,7 +159,7 @@ def _draw_panel(sheet: Sheet, axes: Axes, members: Members, x: Key, columns: lis
     elif len(_combinations(others, len(x.ranks))) <= MOST_LINES:
         _draw_lines(sheet, axes, members, x, columns, others)
     else:
-        _draw_ranges(axes, members, x, columns)
+        _draw_ranges(sheet, axes, members, x, columns)
         sheet.notes.append(f"Ranges are over {', '.join(key.label for key in others)}.")
     if members.failed.any():
         places = np.unique(x.positions[members.failed])

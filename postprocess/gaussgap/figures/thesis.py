@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from ..arrays import Array
 from ..distances import THESIS_CURVES, Truth, has_finite, truth_of
 from ..result import Run
-from .distances import W2, draw_truth, draw_upper, note_overflow, peak
+from .distances import W2, draw_truth, draw_upper, peak
 from .sheet import BLACK, GREEN, ORANGE, PURPLE, TIME, Axes, Sheet
 
 _LOOKS = {
@@ -52,10 +52,6 @@ def curves(sheet: Sheet, run: Run) -> None:
         values for values in conjectures[2:] + upper if 1e-3 < peak([values]) / (usual or 1) < 300
     ]
     sheet.scale(top, drawn, floor=0 if truth is None else 1e-5 * peak(drawn[:1]))
-    ceiling = top.get_ylim()[1]
-    note_overflow(sheet, "$u^3$", run["thesis/u3"].values[sheet.shown(time)], ceiling)
-    if upper:
-        note_overflow(sheet, "The bound", run["bound/upper"].values[sheet.shown(time)], ceiling)
     if truth is not None:
         for name in THESIS_CURVES:
             _mark_shortfalls(sheet, top, run, truth, name)
@@ -63,7 +59,7 @@ def curves(sheet: Sheet, run: Run) -> None:
     if with_kl:
         kl = run["fokker_planck/kl_to_gaussian"].values
         sheet.scale(panels[1], [sheet.curve(panels[1], time, kl, "", color=BLACK)])
-        panels[1].set_ylabel(r"KL$(p^J_t\,\|\,p^L_t)$")
+        panels[1].set_ylabel(r"KL$(p^J_t\,\Vert\,p^L_t)$")
 
 
 def coefficients(sheet: Sheet, run: Run) -> None:
@@ -80,7 +76,7 @@ def coefficients(sheet: Sheet, run: Run) -> None:
     top.set_ylabel("rate of decay")
     speed = sheet.curve(bottom, time, run["thesis/velocity"].values, "", color=BLACK)
     sheet.scale(bottom, [speed])
-    bottom.set_ylabel(r"speed $\|v^L_t\|_{L^2(p^L_t)}$")
+    bottom.set_ylabel(r"speed $\Vert v^L_t\Vert_{L^2(p^L_t)}$")
 
 
 def _integral(time: Array, rate: Array) -> Array:
