@@ -1,6 +1,6 @@
 #include "bounds/group_expansion.hpp"
 
-#include "bounds/legendre_panels.hpp"
+#include "gaussian/quadrature/legendre_panels.hpp"
 #include "numerics/special/normal.hpp"
 
 namespace gaussgap {

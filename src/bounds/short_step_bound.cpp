@@ -2,8 +2,8 @@
 
 #include "expectations/enclosed/path.hpp"
 #include "numerics/algebra/blas.hpp"
-#include "variational/cubature_flow.hpp"
-#include "variational/lambert_flow.hpp"
+#include "numerics/algebra/column_factor.hpp"
+#include "numerics/special/exponentials.hpp"
 
 namespace gaussgap {
 namespace {

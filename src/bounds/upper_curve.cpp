@@ -1,7 +1,8 @@
 #include "bounds/upper_curve.hpp"
 
 #include <algorithm>
-#include "variational/lambert_flow.hpp"
+
+#include "numerics/special/exponentials.hpp"
 
 namespace gaussgap {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bounds/legendre_panels.hpp"
 #include "bracket/map_path.hpp"
+#include "gaussian/quadrature/legendre_panels.hpp"
 
 namespace gaussgap::bracket {
 

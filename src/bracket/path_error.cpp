@@ -1,6 +1,7 @@
 #include "bracket/path_error.hpp"
 
 #include "gaussian/matrix_bounds.hpp"
+#include "numerics/special/exponentials.hpp"
 
 namespace gaussgap::bracket {
 namespace {

@@ -4,13 +4,10 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/environment.hpp"
+
 namespace gaussgap {
 namespace {
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 bool any_set(std::initializer_list<const char*> names) {
   return std::ranges::any_of(names, [](const char* name) { return !environment(name).empty(); });

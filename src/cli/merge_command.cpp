@@ -1,4 +1,5 @@
 #include "cli/closing_report.hpp"
+#include "output/file.hpp"
 #include "sweep/assembly.hpp"
 #include "sweep/result_file.hpp"
 #include "sweep/work_directory.hpp"
@@ -33,7 +34,8 @@ void merge_work(const std::filesystem::path& result, const Communicator& ranks) 
   Assembly(result, *study, identity, lock, io_ranks).merge();
 }
 
-Exit merge_shards(const std::filesystem::path& result, const Communicator& ranks) {
+Exit merge_shards(std::filesystem::path result, const Communicator& ranks) {
+  ranks.agree([&] { result = follow_links(result); });
   const std::filesystem::path directory = work_directory_of(result);
   if (ranks.is_root()) refresh_name(directory);
   if (ranks.any(ranks.is_root() && std::filesystem::exists(directory))) merge_work(result, ranks);

@@ -6,6 +6,7 @@
 #include "grid/field.hpp"
 #include "input/checksum.hpp"
 #include "input/hdf5.hpp"
+#include "output/file.hpp"
 #include "output/record_file.hpp"
 #include "transport/geodesic.hpp"
 
@@ -76,13 +77,12 @@ void write_interpolation(const Group& group, const Grid& grid, AxisNames axes,
 PlanFile::PlanFile(const std::filesystem::path& path, const MassPair& pair, bool force)
     : fingerprint_(fingerprint_of(pair)) {
   std::error_code ignored;
-  // The file is renamed into place, which would replace a link and not what it leads to.
-  path_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+  path_ = std::filesystem::absolute(follow_links(path));
   if (!std::filesystem::is_directory(path_.parent_path(), ignored)) {
     throw InputError("cannot write {}: there is no such directory", path.string());
   }
-  if (!std::filesystem::exists(path_, ignored)) return;
-  if (!std::filesystem::is_regular_file(path_, ignored)) {
+  if (!std::filesystem::exists(path, ignored)) return;
+  if (!std::filesystem::is_regular_file(path, ignored)) {
     throw InputError("cannot write {}: it is not a regular file", path.string());
   }
   if (!force && !holds_plan(path_, fingerprint_)) {

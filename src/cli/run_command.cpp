@@ -57,11 +57,10 @@ Exit run_case(const RunArguments& run, const Communicator& ranks) {
   std::filesystem::path result = run.output;
   if (result.empty())
     result = std::filesystem::path(run.given.path).filename().replace_extension(".h5");
-  // The result is renamed into place, which would replace a link and not what it leads to.
-  if (std::filesystem::is_symlink(result)) {
-    result = result.parent_path() / std::filesystem::read_symlink(result);
-  }
-  ranks.agree([&] { require_apart(result, run.given.path); });
+  ranks.agree([&] {
+    result = follow_links(result);
+    require_apart(result, run.given.path);
+  });
   const Execution execution = execute(study, result, options, ranks);
   const Exit status = print_closing_report(result, options.resume.shard, ranks, execution);
   warn_of_unused_options(ranks);

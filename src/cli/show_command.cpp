@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/selection.hpp"
+#include "output/file.hpp"
 #include "sweep/result_file.hpp"
 
 namespace gaussgap {
@@ -83,8 +84,8 @@ Command show_command() {
            {"--columns", "NAME,NAME...: only these; * stands for any letters", &show->columns}},
           [show](const Communicator& ranks) {
             ranks.on_root([&] {
-              print_summary(current_summary(show->result, [](const std::string&) { return true; }),
-                            *show);
+              const auto all = [](const std::string&) { return true; };
+              print_summary(current_summary(follow_links(show->result), all), *show);
             });
             return Exit::done;
           }};

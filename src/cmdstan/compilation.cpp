@@ -13,7 +13,9 @@
 #include <memory>
 #include <sstream>
 
+#include "base/environment.hpp"
 #include "base/errors.hpp"
+#include "base/scratch.hpp"
 #include "cmdstan/glue.hpp"
 #include "cmdstan/installation.hpp"
 #include "cmdstan/subprocess.hpp"
@@ -91,25 +93,14 @@ std::string fingerprint(const fs::path& program, const Installation& cmdstan) {
   return to_string(boost::uuids::name_generator_sha1(boost::uuids::uuid{})(all));
 }
 
-/// A new folder that no other process has, for as long as this lives.
-class ScratchFolder {
- public:
-  explicit ScratchFolder(const fs::path& prefix) {
-    std::string pattern = prefix.string() + ".XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) {
-      throw fs::filesystem_error("", prefix, std::error_code(errno, std::generic_category()));
-    }
-    path = pattern;
+/// Makes a folder that no other process has.
+fs::path new_folder(const fs::path& prefix) {
+  std::string pattern = prefix.string() + ".XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) {
+    throw fs::filesystem_error("", prefix, std::error_code(errno, std::generic_category()));
   }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code left_behind;
-    fs::remove_all(path, left_behind);
-  }
-
-  fs::path path;
-};
+  return pattern;
+}
 
 using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
@@ -136,18 +127,18 @@ void translate(const fs::path& program, const Installation& cmdstan, const fs::p
 }
 
 void compile(const fs::path& program, const Installation& cmdstan, const fs::path& library) {
-  const ScratchFolder scratch(library);
-  translate(program, cmdstan, scratch.path);
-  for (const GlueFile& file : glue_files) write_text(scratch.path / file.name, file.text);
+  const Scratch scratch(new_folder(library));
+  translate(program, cmdstan, scratch.path());
+  for (const GlueFile& file : glue_files) write_text(scratch.path() / file.name, file.text);
   fmt::print(stderr, "Compiling {}. This takes about a minute, and is done once.\n",
              program.filename().string());
-  const fs::path object = scratch.path / "model.o";
-  const fs::path made = scratch.path / "model.so";
+  const fs::path object = scratch.path() / "model.o";
+  const fs::path made = scratch.path() / "model.so";
   const auto run_compiler = [&](Words words) {
     const Words flags = compiler_flags(cmdstan);
     words.insert(words.begin(), flags.begin(), flags.end());
-    words.insert(words.begin(), {compiler(), "-I" + scratch.path.string()});
-    return run_program(words, scratch.path / "log");
+    words.insert(words.begin(), {compiler(), "-I" + scratch.path().string()});
+    return run_program(words, scratch.path() / "log");
   };
   // Only a model that calls a stiff or algebraic solver fails to link alone.
   Words with_solvers{
@@ -157,12 +148,12 @@ void compile(const fs::path& program, const Installation& cmdstan, const fs::pat
     with_solvers.insert(with_solvers.end(), {"-x", "c", source});
   }
   if (!run_compiler(
-          {std::string(language), "-c", scratch.path / glue_files[0].name, "-o", object}) ||
+          {std::string(language), "-c", scratch.path() / glue_files[0].name, "-o", object}) ||
       !(run_compiler({object, "-o", made}) || run_compiler(with_solvers))) {
     throw InputError(
         "{} failed on its C++. That needs CmdStan 2.32 or later and about 2 GB of memory; "
         "GAUSSGAP_CXX names another compiler. It says:\n{}",
-        compiler(), complaint_in(scratch.path / "log"));
+        compiler(), complaint_in(scratch.path() / "log"));
   }
   // So the name is only ever that of a whole library, even after a crash of the machine.
   const OpenFile file(std::fopen(made.c_str(), "re"), std::fclose);

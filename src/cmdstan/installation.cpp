@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/environment.hpp"
 #include "base/errors.hpp"
 
 namespace gaussgap::cmdstan {
@@ -45,11 +46,6 @@ fs::path find_root() {
 }
 
 }  // namespace
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 Installation find_installation() {
   const fs::path root = fs::canonical(find_root());

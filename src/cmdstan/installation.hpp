@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <vector>
 
 namespace gaussgap::cmdstan {
@@ -17,8 +16,5 @@ struct Installation {
 /// The one that CMDSTAN names; or else that of the active conda environment, or the newest in
 /// ~/.cmdstan. Throws InputError, saying how to get one.
 Installation find_installation();
-
-/// The value of a variable of the environment; empty if it is not set.
-std::string environment(const char* name);
 
 }  // namespace gaussgap::cmdstan

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "grid/rows.hpp"
+#include "numerics/special/exponentials.hpp"
 #include "transport/exact.hpp"
 
 namespace gaussgap::w2 {
@@ -136,9 +137,7 @@ PointFunction log_density_of(const Law& law) {
       const Vector logs = components[component].log_density(points);
       const double log_weight = std::log(weights[component]);
       for (Index point = 0; point < values.size(); ++point) {
-        const double added = logs[point] + log_weight;
-        values[point] =
-            std::max(values[point], added) + std::log1p(std::exp(-std::abs(values[point] - added)));
+        values[point] = log_of_sum(values[point], logs[point] + log_weight);
       }
     }
   };

@@ -15,13 +15,6 @@ namespace {
 /// The residual that the blur's own accuracy allows.
 constexpr double least_residual = 1e-10;
 
-std::vector<double> floored_logs(std::span<const double> masses) {
-  std::vector<double> logs(masses.begin(), masses.end());
-  for (double& mass : logs) mass = std::max(mass, 1e-300);
-  vector_math::log(logs);
-  return logs;
-}
-
 std::vector<double> from_peak(std::vector<double> logs) {
   const double peak = *std::max_element(logs.begin(), logs.end());
   // A lower value would only cost the sums their digits.
@@ -89,8 +82,8 @@ double temperature(const Grid& grid, const std::vector<double>& log_target,
       [](const Axis& one, const Axis& other) { return one.spacing() < other.spacing(); });
   const auto smooth = [](const Axis& axis) { return 0.7 * axis.spacing() * axis.spacing(); };
   const double diffusion = options.step / options.beta;
-  const double features =
-      std::min(feature_variance(grid, log_target), feature_variance(grid, floored_logs(start)));
+  const double features = std::min(feature_variance(grid, log_target),
+                                   feature_variance(grid, vector_math::floored_logs(start)));
   // Under a narrower blur, a drift of z = diffusion rise / variance acts as sinh z.
   const double unbiased = diffusion * std::max(2.0, 10 * typical_rise(grid, log_target, start));
   const double wanted = std::min(100 * diffusion, std::max(smooth(*finest), features / 10));
@@ -193,7 +186,7 @@ JkoScheme::JkoScheme(const Grid& grid, std::vector<double> log_target,
       blur_(make_blur(grid, temperature_)),
       overrelaxation_(overrelaxation(grid, temperature_, options)),
       masses_(start.begin(), start.end()),
-      logs_(floored_logs(start)),
+      logs_(vector_math::floored_logs(start)),
       departure_(start.size()) {
   // The first guess is too wide, since the misfit cannot see cells that it leaves empty.
   blur_.apply(logs_, self_);

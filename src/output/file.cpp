@@ -168,6 +168,18 @@ bool is_committed(const std::filesystem::path& path) {
   throw StorageError("cannot read {}: {}", path.string(), std::strerror(errno));
 }
 
+std::filesystem::path follow_links(const std::filesystem::path& path) {
+  constexpr int most_links = 40;  // as in Linux
+  std::filesystem::path end = path;
+  for (int links = 0; links <= most_links; ++links) {
+    std::error_code no_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(end, no_link);
+    if (no_link) return end;
+    end = end.parent_path() / target;
+  }
+  throw InputError("{} leads into a loop of symbolic links", path.string());
+}
+
 void require_apart(const std::filesystem::path& output, const std::filesystem::path& input) {
   std::error_code absent;
   if (std::filesystem::equivalent(output, input, absent)) {
@@ -184,11 +196,6 @@ Index unique_number() {
 std::string unique_stamp() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return fmt::format("{:016x}-{:013x}", now.count(), unique_number());
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
 }
 
 Draft::Draft(const std::filesystem::path& stem, const Communicator& ranks)

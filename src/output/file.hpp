@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/scratch.hpp"
 #include "parallel/communicator.hpp"
 
 namespace gaussgap {
@@ -64,26 +65,16 @@ void commit_file(const std::filesystem::path& finished, const std::filesystem::p
 bool commit_new_file(const std::filesystem::path& finished, const std::filesystem::path& path);
 /// Whether a file is there and not empty, by a fresh look.
 bool is_committed(const std::filesystem::path& path);
+/// Where a chain of symbolic links ends, whether or not a file is there yet; `path` itself if it is
+/// no link. An output is renamed into place, which would replace a link and not what it leads to.
+/// Throws InputError for a loop.
+std::filesystem::path follow_links(const std::filesystem::path& path);
 /// Throws InputError if the two are one file: not even --force may destroy what is being read.
 void require_apart(const std::filesystem::path& output, const std::filesystem::path& input);
 /// A number that no other process, on any node, is likely to draw. A double holds it exactly.
 Index unique_number();
 /// Like unique_number(), as text that sorts by time.
 std::string unique_stamp();
-
-/// Removes a file or a directory tree on leaving the scope, if it is still there.
-class Scratch {
- public:
-  explicit Scratch(std::filesystem::path path) : path_(std::move(path)) {}
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 /// A name, never used before, for what a group of ranks is about to write. The first rank alone
 /// removes what is left there: on another node the name may still lead to what was renamed away.

@@ -6,6 +6,7 @@
 #include "output/chunks.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
+#include "output/work_files.hpp"
 
 #ifndef H5_HAVE_PARALLEL
 #error "gaussgap needs an HDF5 that was built with MPI"
@@ -69,7 +70,7 @@ void stamp_versions(const Group& top) {
 
 RecordWriter& RecordFile::writer() {
   if (!writer_) {
-    draft_.emplace(spool_directory_ / "result", Communicator::self());
+    draft_.emplace(spool_directory_ / draft_stem, Communicator::self());
     parallel_ = ranks_.size() > 1 && create_for_mpi_io(draft_->path());
     writer_.emplace(draft_->path(), spool_directory_, parallel_);
   }

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "output/tape.hpp"
+#include "output/work_files.hpp"
 
 namespace gaussgap {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 constexpr Index preferred_piece_size = Index{1} << 21;
 
 std::filesystem::path field_log_path(const std::filesystem::path& directory, Index number) {
-  return directory / fmt::format("fields-{:013x}.log", number);
+  return directory / fmt::format("{}{:013x}.log", field_log_prefix, number);
 }
 
 std::vector<double> read_piece(const std::filesystem::path& directory, const Piece& piece) {

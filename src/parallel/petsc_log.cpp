@@ -8,21 +8,22 @@ namespace gaussgap {
 namespace {
 
 constexpr std::array stage_names{"Time steps", "Steady state", "Spectrum"};
-constexpr std::array event_names{"GridRates", "GridHalo", "GridWindow", "GridFactorise",
-                                 "GridCoarsen"};
+constexpr std::array event_names{"GridRates",   "GridHalo",      "GridWindow", "GridFactorise",
+                                 "GridCoarsen", "SweepValidate", "SweepScan",  "SweepMembers",
+                                 "SweepLayout", "SweepRows"};
 std::array<PetscLogStage, stage_names.size()> stage_numbers;
 std::array<PetscLogEvent, event_names.size()> event_numbers;
 
 }  // namespace
 
 void register_petsc_log() {
-  PetscClassId grid_class = 0;
-  check_petsc(PetscClassIdRegister("Grid", &grid_class));
+  PetscClassId own_class = 0;
+  check_petsc(PetscClassIdRegister("Gaussgap", &own_class));
   for (std::size_t i = 0; i < stage_names.size(); ++i) {
     check_petsc(PetscLogStageRegister(stage_names[i], &stage_numbers[i]));
   }
   for (std::size_t i = 0; i < event_names.size(); ++i) {
-    check_petsc(PetscLogEventRegister(event_names[i], grid_class, &event_numbers[i]));
+    check_petsc(PetscLogEventRegister(event_names[i], own_class, &event_numbers[i]));
   }
 }
 

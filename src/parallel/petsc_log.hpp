@@ -4,7 +4,18 @@
 namespace gaussgap {
 
 enum class LogStage { time_steps, steady_state, spectrum };
-enum class LogEvent { rates, halo, window_values, factorise, coarsen };
+enum class LogEvent {
+  rates,
+  halo,
+  window_values,
+  factorise,
+  coarsen,
+  sweep_validate,
+  sweep_scan,
+  sweep_members,
+  sweep_layout,
+  sweep_rows
+};
 
 /// Names all stages and events, on every rank alike. The Runtime calls it.
 void register_petsc_log();

@@ -122,14 +122,10 @@ Coupling::AffineDrift Coupling::gaussian_drift(double time,
     fine_.exact.ranks().agree([&] { slope -= cubature_expectations(*dynamics_, law, time).slope; });
   }
   const SymmetricEigen& axes = law.principal();
-  const Matrix to_axes = axes.vectors.transpose();
-  Matrix rest = velocity.covariance -
-                2 * diffusion_.at(std::clamp(time, stretch.first, stretch.last)) -
-                2 * symmetric_part(slope * law.covariance());
-  rest = Matrix(to_axes * rest) * axes.vectors;
-  for (Index j = 0; j < rest.cols(); ++j)
-    rest.col(j).array() /= axes.values.array() + axes.values[j];
-  slope += Matrix(axes.vectors * rest) * to_axes;
+  const Matrix rest = velocity.covariance -
+                      2 * diffusion_.at(std::clamp(time, stretch.first, stretch.last)) -
+                      2 * symmetric_part(slope * law.covariance());
+  slope += axes.solve_lyapunov(rest);
   return {law.mean(), velocity.mean, slope.transpose(), axes.values.sum()};
 }
 

@@ -97,7 +97,7 @@ class Pilot {
   /// narrow well may lie in wait.
   bool has_seen_all() const {
     if (dynamics_.depends_on_time()) return false;
-    if (dynamics_.regularity().degree.value_or(2) <= 1 && !is(Scheme::metropolis)) return true;
+    if (dynamics_.regularity().is_affine() && !is(Scheme::metropolis)) return true;
     return !stride_check_ && static_cast<double>(steps_) >= fewest_pilot_steps &&
            relaxations_ > spent;
   }
@@ -264,7 +264,7 @@ class Pilot {
     if (share == 1) return;
     stride_ *= share;
     // A convex potential has one well only.
-    if (dynamics_.constants().alpha.value_or(-1) < 0) limit_step(stride_);
+    if (!dynamics_.constants().is_convex()) limit_step(stride_);
   }
 
   /// Moves the paths, and returns the time by which the clock goes on.

@@ -161,8 +161,7 @@ UnsampledRegions::UnsampledRegions(const Dynamics& dynamics, const Vector& start
                                    const TimeFeatures& features, double end)
     : dynamics_(&dynamics), end_(end) {
   // Paths under one noise then never part, or do so as the Gaussian's own do.
-  if (dynamics.constants().alpha.value_or(-1) >= 0 ||
-      dynamics.regularity().degree.value_or(2) <= 1) {
+  if (dynamics.constants().is_convex() || dynamics.regularity().is_affine()) {
     return;
   }
   std::vector<double> stops{0};

@@ -92,7 +92,7 @@ class Checker {
         check_{fit} {}
 
   Check run() && {
-    if (dynamics_.constants().alpha.value_or(-1) < 0) rays_.emplace(dynamics_, fit_.law(), ranks_);
+    if (!dynamics_.constants().is_convex()) rays_.emplace(dynamics_, fit_.law(), ranks_);
     check_.of_fit = draw_batch(dynamics_, Proposal(fit_, {}, request_.seed), 0, ranks_);
     check_.evaluations = batch_draws;
     const SmoothedWeights first = pareto_smooth(check_.of_fit.log_ratios(fit_));

@@ -111,7 +111,7 @@ DistanceBracket bracket_distance(const Dynamics& dynamics, const Check& check,
                std::sqrt(2 * std::max(0.0, forward.value + standard_errors * forward.error) +
                          check.unseen.transport_cost));
   bracket.upper = std::max(bracket.lower, largest_sd * bracket.upper_whitened);
-  if (dynamics.constants().alpha.value_or(-1) < 0) return bracket;
+  if (!dynamics.constants().is_convex()) return bracket;
 
   // Otto and Villani's, for a convex V: KL(q | p) <= W times the root of Fisher's divergence.
   const Divergence backward = mean_of(of_target - of_fit - of_fit * ratios, pool.normaliser_error);

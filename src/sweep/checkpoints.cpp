@@ -7,12 +7,12 @@
 #include "base/errors.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
+#include "output/work_files.hpp"
 
 namespace gaussgap {
 namespace {
 
 constexpr const char* state_name = "state.log";
-constexpr std::string_view checkpoint_prefix = "checkpoint-";
 
 }  // namespace
 

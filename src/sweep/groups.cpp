@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "parallel/petsc_log.hpp"
 #include "sweep/dispatcher.hpp"
 #include "sweep/progress.hpp"
-#include "sweep/sweep_event.hpp"
 
 namespace gaussgap {
 namespace {
@@ -93,7 +93,7 @@ Execution compute_in_groups(const Study& study, std::vector<Index> members, cons
   const bool writes_ahead = ranks.is_root() && groups > 1 && group.size() == 1;
   Execution execution;
   ranks.agree([&] {
-    const SweepEvent event("SweepMembers");
+    const LoggedEvent event(LogEvent::sweep_members);
     execution = GroupWork{study, pending, dispatcher, runner, writes_ahead ? assembly : nullptr,
                           group, progress}
                     .take_members();

@@ -11,9 +11,10 @@
 #include "base/errors.hpp"
 #include "output/spool.hpp"
 #include "output/tape.hpp"
+#include "output/work_files.hpp"
+#include "parallel/petsc_log.hpp"
 #include "sweep/deadline.hpp"
 #include "sweep/member_record.hpp"
-#include "sweep/sweep_event.hpp"
 
 namespace gaussgap {
 namespace {
@@ -104,8 +105,8 @@ FinishedMembers::FinishedMembers(std::filesystem::path directory, std::uint32_t 
   std::vector<double> found;
   std::set<Index> without_fields;
   ranks_.agree([&] {
-    const SweepEvent event("SweepScan");
-    const std::vector<std::filesystem::path> marks = named_like(directory_, "damaged-");
+    const LoggedEvent event(LogEvent::sweep_scan);
+    const std::vector<std::filesystem::path> marks = named_like(directory_, damage_prefix);
     Index before = 0;
     for (std::int32_t journal = 0; journal < std::ssize(journals_); before += sizes[journal++]) {
       const Range part{std::max<Index>(0, mine.begin - before),
@@ -167,8 +168,8 @@ void FinishedMembers::report_losses() const {
 }
 
 std::filesystem::path FinishedMembers::damage_mark(const JournalEntry& entry) const {
-  return directory_ /
-         fmt::format("damaged-{}-{}", journals_[entry.journal].stem().string(), entry.offset);
+  return directory_ / fmt::format("{}{}-{}", damage_prefix,
+                                  journals_[entry.journal].stem().string(), entry.offset);
 }
 
 bool FinishedMembers::set_aside_damaged() const {

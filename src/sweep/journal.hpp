@@ -10,8 +10,6 @@
 
 namespace gaussgap {
 
-inline constexpr std::string_view journal_prefix = "members-";
-
 /// A member that has run to its end or to a failure.
 struct FinishedMember {
   Index index = 0;

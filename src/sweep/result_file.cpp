@@ -4,6 +4,7 @@
 
 #include "input/hdf5.hpp"
 #include "output/record_file.hpp"
+#include "output/work_files.hpp"
 #include "sweep/journal.hpp"
 #include "sweep/work_directory.hpp"
 
@@ -99,7 +100,7 @@ void write_placeholder(const std::filesystem::path& result, const Study& study,
   Record record;
   describe_result(record, identity, "partial");
   if (study.is_sweep()) write_design(study, record);
-  const Draft draft(work_directory_of(result) / "result", Communicator::self());
+  const Draft draft(work_directory_of(result) / draft_stem, Communicator::self());
   write_small_file(draft.path(), record);
   if (replace) {
     commit_file(draft.path(), result);

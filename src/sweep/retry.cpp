@@ -5,13 +5,14 @@
 
 #include "input/checksum.hpp"
 #include "output/file.hpp"
+#include "output/work_files.hpp"
 
 namespace gaussgap {
 
 Retry::Retry(const std::filesystem::path& directory, const Shard& shard,
              const std::string& overrides)
     : has_overrides_(!overrides.empty()) {
-  const std::string of_shard = fmt::format("retry-{}-{}-", shard.index, shard.count);
+  const std::string of_shard = fmt::format("{}{}-{}-", retry_prefix, shard.index, shard.count);
   const std::string of_pass = fmt::format("{}{:08x}-", of_shard, crc_of(overrides));
   for (const std::filesystem::path& mark : named_like(directory, of_shard)) {
     if (mark.filename().string().starts_with(of_pass)) {

@@ -10,10 +10,10 @@
 
 #include "output/record_writer.hpp"
 #include "output/tape.hpp"
+#include "parallel/petsc_log.hpp"
 #include "sweep/member_hash.hpp"
 #include "sweep/member_record.hpp"
 #include "sweep/summary.hpp"
-#include "sweep/sweep_event.hpp"
 
 namespace gaussgap {
 namespace {
@@ -164,7 +164,7 @@ RowStack stack_members(const Study& study, const FinishedMembers& finished, bool
                        Record& top, const Communicator& ranks) {
   StackLayout layout;
   ranks.agree([&] {
-    const SweepEvent event("SweepLayout");
+    const LoggedEvent event(LogEvent::sweep_layout);
     const Range mine = ranks.share(study.size());
     for (Index member = mine.begin; member < mine.end; ++member) {
       if (!finished.entries()[member].pending()) layout.add(finished.read(member));
@@ -182,7 +182,7 @@ RowStack stack_members(const Study& study, const FinishedMembers& finished, bool
   stack.datasets[hashes_path] = {{"/hash/member", "/hash/word"}, {study.size(), 2}, true};
   if (with_series) layout.lay_out_series(study.size(), stack, top);
   stack.fill = [&finished](Range rows, RowStack::Datasets& block) {
-    const SweepEvent event("SweepRows");
+    const LoggedEvent event(LogEvent::sweep_rows);
     for (Index member = rows.begin; member < rows.end; ++member) {
       if (finished.entries()[member].pending()) continue;
       fill_row(finished.read(member), member - rows.begin, rows.size(), block);

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "parallel/memory.hpp"
-#include "sweep/sweep_event.hpp"
+#include "parallel/petsc_log.hpp"
 
 namespace gaussgap {
 namespace {
@@ -127,7 +127,7 @@ Survey survey(const Study& study, const Communicator& ranks, TargetCache& target
     const auto first = checked_member(study, 0, targets);
     shared.emplace(first->document().root);
     filled_case = study.is_sweep() ? study.whole().root : first->document().root;
-    const SweepEvent event("SweepValidate");
+    const LoggedEvent event(LogEvent::sweep_validate);
     const Range mine = ranks.share(study.size());
     for (Index index = mine.begin; index < mine.end; ++index) {
       const auto later = index == 0 ? nullptr : checked_member(study, index, targets);

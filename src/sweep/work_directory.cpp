@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "output/log.hpp"
 #include "output/tape.hpp"
+#include "output/work_files.hpp"
 
 namespace gaussgap {
 namespace {
@@ -80,13 +81,13 @@ void reword_identity(const fs::path& directory, const Identity& identity) {
 }
 
 bool holds_progress(const fs::path& directory) {
-  return !named_like(directory, "members-").empty() ||
-         !named_like(directory, "checkpoint-").empty();
+  return !named_like(directory, journal_prefix).empty() ||
+         !named_like(directory, checkpoint_prefix).empty();
 }
 
 double bytes_held(const fs::path& directory) {
   double bytes = 0;
-  for (const char* prefix : {"members-", "fields-"}) {
+  for (const std::string_view prefix : {journal_prefix, field_log_prefix}) {
     for (const fs::path& path : named_like(directory, prefix))
       bytes += static_cast<double>(fs::file_size(path));
   }
@@ -94,14 +95,16 @@ double bytes_held(const fs::path& directory) {
 }
 
 void discard_drafts(const fs::path& directory) {
-  for (const fs::path& path : named_like(directory, "result-")) fs::remove(path);
+  for (const fs::path& path : named_like(directory, draft_prefix)) fs::remove(path);
 }
 
 void discard_work(const fs::path& directory) {
+  using namespace std::string_view_literals;
   // The identity goes last, so that a kill leaves no work without it.
   // Format 1 kept its locks in `lock` and `shard-*`.
-  for (const char* prefix : {"members-", "checkpoint-", "fields-", "result-", "damaged-", "retry-",
-                             "lock", "shard-", "case_", "case"}) {
+  for (const std::string_view prefix :
+       {journal_prefix, checkpoint_prefix, field_log_prefix, draft_prefix, damage_prefix,
+        retry_prefix, "lock"sv, "shard-"sv, rewording_prefix, "case"sv}) {
     for (const fs::path& path : named_like(directory, prefix)) fs::remove_all(path);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "formula/proof/geometry.hpp"
+#include "formula/proof/summands.hpp"
 #include "formula/proof/time_range.hpp"
 
 namespace gaussgap {
@@ -34,12 +35,11 @@ Matrix AdditiveNoise::with_levels(const Vector& values) const {
 
 Matrix AdditiveNoise::at(double time) const {
   if (constant()) return constant_;
-  Matrix values(1, levels_->outputs());
-  levels_->evaluate(Matrix::Constant(1, 1, time), values);
+  const Vector values = proof::values_at(*levels_, Vector::Constant(1, time));
   if (!values.allFinite() || values.minCoeff() < 0) {
     throw ComputeError("the diffusion is negative or not finite at t = {:g}", time);
   }
-  return with_levels(values.transpose());
+  return with_levels(values);
 }
 
 double AdditiveNoise::least(double from, double to) const {

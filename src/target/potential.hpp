@@ -17,6 +17,9 @@ struct Regularity {
   std::optional<int> degree;
   /// Whether the field may jump or bend sharply (abs, max), which a pointwise Hessian misses.
   bool kinks = false;
+
+  /// Whether the field is known to be affine, as that of a quadratic V is.
+  bool is_affine() const { return degree && *degree <= 1; }
 };
 
 class Formula;

@@ -3,12 +3,12 @@
 #include <cmath>
 
 #include "expectations/estimated/vector_field.hpp"
-#include "variational/lambert_flow.hpp"
+#include "numerics/special/exponentials.hpp"
 
 namespace gaussgap {
 
 bool AffineFlow::fits(const Dynamics& dynamics) {
-  return dynamics.regularity().degree.value_or(2) <= 1 && !dynamics.depends_on_time() &&
+  return dynamics.regularity().is_affine() && !dynamics.depends_on_time() &&
          dynamics.constant_diffusion();
 }
 

@@ -7,10 +7,6 @@
 
 namespace gaussgap {
 
-/// Cholesky's factor, unless a variance is nearly all explained by those before it. Both matrices
-/// are stored by columns, and the entries above the factor's diagonal are 0 or left alone.
-bool factorise_columns(const double* covariance, Index size, double* factor);
-
 /// The Gaussian flow under cubature over many short intervals, each of which costs little more than
 /// its evaluations of the drift. Local to a rank once made; the dynamics must outlive it.
 class CubatureFlow final : private OdeSystem {

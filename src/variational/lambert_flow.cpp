@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "expectations/estimated/vector_field.hpp"
+#include "numerics/special/exponentials.hpp"
 #include "variational/affine_flow.hpp"
 #include "variational/lambert_system.hpp"
 

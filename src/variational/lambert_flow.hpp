@@ -76,9 +76,4 @@ class LambertFlow {
 /// The speed in W2 of a Gaussian whose moments change at `velocity`.
 double bures_speed(const Gaussian& law, const Moments& velocity);
 
-/// The integral of exp(rate s) over [0, time].
-inline double integrated_growth(double rate, double time) {
-  return rate * time == 0 ? time : std::expm1(rate * time) / rate;
-}
-
 }  // namespace gaussgap

@@ -123,10 +123,7 @@ void cancel_net_push(const std::vector<Gaussian>& laws, std::vector<Moments>& ra
         count;
   }
   // The field is a gradient, so its slope S solves S C + C S = the net push on the covariance C.
-  const auto [variances, axes] = symmetric_eigen(total.covariance);
-  const Matrix sums = variances.replicate(1, variances.size()).rowwise() + variances.transpose();
-  const Matrix slope =
-      axes * (axes.transpose() * net.covariance * axes).cwiseQuotient(sums) * axes.transpose();
+  const Matrix slope = symmetric_eigen(total.covariance).solve_lyapunov(net.covariance);
   for (std::size_t k = 0; k < laws.size(); ++k) {
     rates[k].mean -= net.mean + slope * (laws[k].mean() - total.mean);
     rates[k].covariance -= 2 * symmetric_part(slope * laws[k].covariance());

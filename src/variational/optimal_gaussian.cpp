@@ -198,8 +198,6 @@ class Search {
   ExpectationSolver expectations_;
 };
 
-bool is_convex(const Dynamics& dynamics) { return dynamics.constants().alpha.value_or(-1) >= 0; }
-
 FactoredGaussian standard_normal(Index size) {
   return {Vector::Zero(size), Matrix::Identity(size, size)};
 }
@@ -248,7 +246,7 @@ Optimum optimal_gaussian(const Dynamics& dynamics, const std::optional<Gaussian>
     return optimum_of_model(dynamics, *model, ranks);
   }
   const Search search(dynamics, ranks);
-  if (is_convex(dynamics)) {
+  if (dynamics.constants().is_convex()) {
     return {search.only_optimum(start ? FactoredGaussian{start->mean(), start->factor()}
                                       : standard_normal(dynamics.dimension())),
             true};

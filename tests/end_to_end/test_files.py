@@ -126,3 +126,48 @@ def test_a_damaged_result_is_never_read_as_another(gaussgap):
             path.write_bytes(damaged)
             with pytest.raises(ResultError, match="damaged"):
                 contents()
+
+
+def dangling_chain(folder):
+    """Makes link.h5 lead by way of another link to a file that is not there yet, and returns it."""
+    (folder / "far").mkdir()
+    (folder / "link.h5").symlink_to("far/middle.h5")
+    (folder / "far/middle.h5").symlink_to("out.h5")
+    return folder / "far/out.h5"
+
+
+def test_a_sweep_is_run_shown_and_merged_through_a_chain_of_links(gaussgap):
+    end = dangling_chain(gaussgap.folder)
+    command = ("run", gaussgap.case(FLOW + "sweep.beta = [1, 2]"), "-o", "link.h5", "--shard")
+    gaussgap(*command, "0/2")
+    assert (gaussgap.folder / "far/out.h5.work").is_dir()
+    shown = gaussgap("show", "link.h5", "--csv", "--columns", "status").stdout
+    assert "complete" in shown and "pending" in shown
+    gaussgap(*command, "1/2")
+    gaussgap("merge", "link.h5")
+    assert (gaussgap.folder / "link.h5").resolve() == end.resolve()
+    with h5py.File(end) as result:
+        assert result.attrs["status"] == "complete"
+
+
+def test_a_plan_is_written_through_a_chain_of_links(gaussgap):
+    end = dangling_chain(gaussgap.folder)
+    for name, masses in MASSES.items():
+        np.save(gaussgap.folder / f"{name}.npy", masses)
+    gaussgap("w2", "a.npy", "b.npy", "-o", "link.h5")
+    assert (gaussgap.folder / "link.h5").resolve() == end.resolve()
+    with h5py.File(end) as plan:
+        assert "plan" in plan
+
+
+def test_a_loop_of_links_is_refused(gaussgap):
+    (gaussgap.folder / "one.h5").symlink_to("other.h5")
+    (gaussgap.folder / "other.h5").symlink_to("one.h5")
+    np.save(gaussgap.folder / "a.npy", MASSES["a"])
+    for command in [
+        ("run", gaussgap.case(FLOW), "-o"),
+        ("w2", "a.npy", "a.npy", "-o"),
+        ("merge",),
+        ("show",),
+    ]:
+        assert "loop of symbolic links" in gaussgap(*command, "one.h5", status=2).stderr

@@ -5,6 +5,7 @@
 #include "particles/mala.hpp"
 #include "particles/svgd.hpp"
 #include "particles/ula.hpp"
+#include "particles/ula_bound.hpp"
 #include "target/formula_potential.hpp"
 #include "target/regression/regression.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <random>
 #include <string>
 #include <vector>
@@ -10,12 +9,6 @@
 #include "numerics/algebra/linear_algebra.hpp"
 
 namespace gaussgap {
-
-/// GAUSSGAP_TRIALS lengthens a run.
-inline int trial_count(int usual) {
-  const char* asked = std::getenv("GAUSSGAP_TRIALS");
-  return asked != nullptr ? std::atoi(asked) : usual;
-}
 
 /// Seeded formulas and points for property tests.
 class RandomFormulas {

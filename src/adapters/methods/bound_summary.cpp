@@ -10,6 +10,11 @@ std::string origin_of_constants(bool declared) { return declared ? "declared" : 
 
 std::string origin_of_integrals(bool enclosed) { return enclosed ? "enclosed" : "estimated"; }
 
+void write_grounds(const Group& output, const std::string& dataset, bool declared, bool enclosed) {
+  output.attribute(dataset, "constants", origin_of_constants(declared));
+  output.attribute(dataset, "integrals", origin_of_integrals(enclosed));
+}
+
 std::string grounds_of_bound(bool declared, bool enclosed) {
   if (!declared) return enclosed ? "proved" : "from estimated integrals";
   return enclosed ? "given the declared constants"

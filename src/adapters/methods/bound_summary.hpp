@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bounds/bounded_flow.hpp"
+#include "output/record.hpp"
 
 // What the closing summary says of the bounds along a Gaussian flow.
 namespace gaussgap {
@@ -13,6 +14,9 @@ std::string origin_of_constants(bool declared);
 
 /// "enclosed" or "estimated".
 std::string origin_of_integrals(bool enclosed);
+
+/// Gives a dataset both of these as its attributes `constants` and `integrals`.
+void write_grounds(const Group& output, const std::string& dataset, bool declared, bool enclosed);
 
 /// What a bound rests on, as a phrase. It says "proved" only if nothing is declared or estimated.
 std::string grounds_of_bound(bool declared, bool enclosed);

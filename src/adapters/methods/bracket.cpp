@@ -58,13 +58,10 @@ class BracketMethod final : public Method {
     borrowed_estimate_ = borrowed_estimate_ || (borrowed && !flow_->enclosed());
     output_.append("lower", lower_);
     output_.append("upper", upper_);
-    const std::string constants = origin_of_constants(problem_.dynamics->constants().declared);
-    output_.attribute("constants", constants);
+    const bool declared = problem_.dynamics->constants().declared;
+    output_.attribute("constants", origin_of_constants(declared));
     output_.attribute("integrals", origin_of_integrals(enclosed()));
-    for (const char* end : {"lower", "upper"}) {
-      output_.attribute(end, "constants", constants);
-      output_.attribute(end, "integrals", origin_of_integrals(enclosed()));
-    }
+    for (const char* end : {"lower", "upper"}) write_grounds(output_, end, declared, enclosed());
   }
 
   void finish() override {

@@ -13,7 +13,7 @@
 #include "fokker_planck/generator/domain.hpp"
 #include "fokker_planck/generator/faces.hpp"
 #include "fokker_planck/generator/natural_walls.hpp"
-#include "fokker_planck/generator/rough_terms.hpp"
+#include "fokker_planck/grid_choice/rough_terms.hpp"
 #include "fokker_planck/resolvent/resolvent.hpp"
 #include "grid/coarsen.hpp"
 #include "parallel/memory.hpp"

@@ -99,7 +99,7 @@ double raise_underflows(Field& logarithms, const Field& mass) {
 void GridTarget::weigh_gibbs(const fokker_planck::Solver& solver, const std::string& why_not_held) {
   const Dynamics& dynamics = *problem_.dynamics;
   const Grid& grid = solver.domain().grid();
-  const bool convex = dynamics.constants().alpha.value_or(-1) >= 0;
+  const bool convex = dynamics.constants().is_convex();
   why_no_masses_ = why_not_held;
   if (why_no_masses_.empty() && !(convex && keys_.cells_given)) {
     if (const auto place = unresolved_well(heavy_wells(wells()), grid)) {

@@ -74,9 +74,8 @@ class KalmanMethod final : public Method {
                              next_, count, log_likelihood_));
     if (!problem_.bounds_enabled) return;
     const Dynamics& dynamics = *problem_.dynamics;
-    output_.attribute("upper", "constants", origin_of_constants(dynamics.constants().declared));
     enclosed_ = enclosed_ || affine_;
-    output_.attribute("upper", "integrals", origin_of_integrals(enclosed_));
+    write_grounds(output_, "upper", dynamics.constants().declared, enclosed_);
     output_.note(
         std::isfinite(worst_upper_)
             ? fmt::format("At every observation and recorded time its prediction is "

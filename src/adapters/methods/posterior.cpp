@@ -164,7 +164,7 @@ class PosteriorMethod final : public Method {
     const sampling::Frame optimum(fits.front().law);
     const DataModel* model = DataModel::of(dynamics().potential());
     if (!is_black_box(dynamics()) && (model == nullptr || model->is_searched_for_wells()) &&
-        dynamics().constants().alpha.value_or(-1) < 0) {
+        !dynamics().constants().is_convex()) {
       ranks.agree([&] { wells_ = find_wells(dynamics(), {optimum.law().mean}).found; });
     }
     for (const AssessedFit& fit : fits) {
@@ -244,8 +244,7 @@ class PosteriorMethod final : public Method {
     output.set("upper_whitened", certificate.upper.whitened);
     output.set("estimate", certificate.estimate.euclidean);
     output.set("estimate_whitened", certificate.estimate.whitened);
-    output.attribute("upper", "constants", origin_of_constants(certificate.declared));
-    output.attribute("upper", "integrals", origin_of_integrals(certificate.enclosed));
+    write_grounds(output, "upper", certificate.declared, certificate.enclosed);
     output.attribute("upper", "reason", certificate.reason);
     if (!certificate.estimate.why_missing.empty()) {
       output.attribute("estimate", "reason", certificate.estimate.why_missing);

@@ -2,6 +2,7 @@
 #include "adapters/methods/sampler.hpp"
 #include "base/number_text.hpp"
 #include "bounds/posterior/certificate.hpp"
+#include "particles/ula_bound.hpp"
 #include "variational/optimal_gaussian.hpp"
 
 namespace gaussgap {
@@ -31,7 +32,7 @@ class UlaMethod final : public ParticleMethod<Ula> {
     bound_ = {*constants.alpha, *constants.smoothness, dynamics.beta(), dynamics.dimension(),
               of_start.upper.euclidean};
     // A quadratic's integrals are exact.
-    enclosed_ = of_start.enclosed || dynamics.regularity().degree.value_or(2) <= 1;
+    enclosed_ = of_start.enclosed || dynamics.regularity().is_affine();
   }
 
   void observe(const Instant& instant) override {
@@ -45,9 +46,7 @@ class UlaMethod final : public ParticleMethod<Ula> {
   void finish() override {
     ParticleMethod::finish();
     if (!bound_) return output_.note("ULA has no bound: it needs " + missing_hypothesis() + ".");
-    output_.attribute("upper", "constants",
-                      origin_of_constants(problem_.dynamics->constants().declared));
-    output_.attribute("upper", "integrals", origin_of_integrals(enclosed_));
+    write_grounds(output_, "upper", problem_.dynamics->constants().declared, enclosed_);
     output_.note(
         std::isfinite(last_upper_)
             ? fmt::format("ULA's law is within W2 <= {} of the target ({}).",

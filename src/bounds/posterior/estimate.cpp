@@ -199,7 +199,7 @@ Estimate estimate_by_quadrature(const Dynamics& dynamics, const Gaussian& law,
                 place_nodes(rule.nodes, fit.gradient, fit.hessian);
   }
   Estimate local = local_estimate(law, fit, squares, rule, residuals);
-  if (!local.why_missing.empty() || dynamics.constants().alpha.value_or(-1) >= 0) return local;
+  if (!local.why_missing.empty() || dynamics.constants().is_convex()) return local;
   std::vector<Well> wells;
   ranks.agree([&] { wells = find_wells(dynamics, {law.mean()}).found; });
   return allow_for_the_distant(local, wells, dynamics, law, ranks);

@@ -4,16 +4,12 @@
 #include <cmath>
 
 #include "gaussian/matrix_bounds.hpp"
+#include "numerics/special/exponentials.hpp"
 
 namespace gaussgap {
 namespace {
 
 constexpr double underflow = 1e-300;
-
-double log_of_sum(double first, double second) {
-  const double larger = std::max(first, second);
-  return std::isinf(larger) ? larger : larger + std::log1p(std::exp(-std::abs(first - second)));
-}
 
 /// `outside` is d Q, and `tails` is t_q + t_p.
 double root_of_curvature_inequality(const Misfit& misfit, double curvature, double outside,

@@ -72,10 +72,7 @@ Density::Density(Grid grid, std::vector<double> logs)
 }
 
 Density Density::from_masses(Grid grid, std::span<const double> masses) {
-  std::vector<double> logs(masses.begin(), masses.end());
-  for (double& mass : logs) mass = std::max(mass, 1e-300);
-  vector_math::log(logs);
-  return {std::move(grid), std::move(logs)};
+  return {std::move(grid), vector_math::floored_logs(masses)};
 }
 
 const Moments& Density::moments() const {

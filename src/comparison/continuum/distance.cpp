@@ -70,15 +70,16 @@ double bracket_error(const Bracket& fine, const Bracket& coarse, const Vector& w
 
 /// What the density's shape adds to the square of Gelbrich's distance.
 Estimate shape_excess(const Whitened& whitened, double gelbrich, double cells,
-                      const DistanceOptions& options) {
+                      double absolute_tolerance) {
+  constexpr double relative_tolerance = 3e-3;
   const Vector& weights = whitened.weights();
   const bool line = whitened.dimension() == 1;
   const auto tolerance = [&](const Bracket& bracket) {
     const double distance = std::sqrt(gelbrich * gelbrich + weights.dot(bracket.knothe));
     const double scale = std::sqrt(weights.minCoeff());
-    const double wanted = line ? 1e-8 * scale
-                               : std::max({options.relative_tolerance * distance,
-                                           options.absolute_tolerance, 1e-4 * scale});
+    const double wanted =
+        line ? 1e-8 * scale
+             : std::max({relative_tolerance * distance, absolute_tolerance, 1e-4 * scale});
     return wanted * (2 * distance + wanted);
   };
 
@@ -126,7 +127,7 @@ double extrapolation_error(double first, double second) {
 }  // namespace
 
 Estimate distance_to_gaussian(const Density& density, const Gaussian& gaussian,
-                              const DistanceOptions& options) {
+                              double absolute_tolerance) {
   const Moments& moments = density.moments();
   const double sampling = density.sampling_error();
   if (too_small(density.grid()) || collapsed(density.grid(), moments.covariance)) {
@@ -134,8 +135,9 @@ Estimate distance_to_gaussian(const Density& density, const Gaussian& gaussian,
     return {bracket.value, bracket.error + sampling};
   }
   const double gelbrich = bures_distance(moments, gaussian.moments());
-  const Estimate excess = shape_excess(Whitened(density, gaussian), gelbrich,
-                                       static_cast<double>(density.grid().size()), options);
+  const Estimate excess =
+      shape_excess(Whitened(density, gaussian), gelbrich,
+                   static_cast<double>(density.grid().size()), absolute_tolerance);
   const auto distance = [&](double added) {
     return std::hypot(gelbrich, std::sqrt(std::max(0.0, added)));
   };
@@ -181,8 +183,7 @@ Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaus
   const double second =
       std::max(score_distance(ScoreMap(twice), once), first * std::min(0.2, 2 * first / width));
   const double scheme = extrapolation_error(first, second);
-  const Estimate estimate =
-      distance_to_gaussian(twice, gaussian, {.absolute_tolerance = scheme / 10});
+  const Estimate estimate = distance_to_gaussian(twice, gaussian, scheme / 10);
   return {estimate.value, estimate.error + scheme};
 }
 

@@ -6,17 +6,12 @@
 
 namespace gaussgap::continuum {
 
-struct DistanceOptions {
-  /// Refinement stops at the larger of these errors, or when the next step would cost much more
-  /// than the exact transport problem on the density's grid. One dimension is always refined fully.
-  double relative_tolerance = 3e-3;
-  double absolute_tolerance = 0;
-};
-
 /// W2 on R^d between a density, taken as exact at its cell centres, and a Gaussian, which need not
-/// lie in the box. The error covers the sampling and the transport.
+/// lie in the box. The error covers the sampling and the transport. Refinement stops at an error of
+/// 0.3% or of `absolute_tolerance`, whichever is larger, or when the next step would cost much more
+/// than the exact transport problem on the density's grid. One dimension is always refined fully.
 Estimate distance_to_gaussian(const Density& density, const Gaussian& gaussian,
-                              const DistanceOptions& options = {});
+                              double absolute_tolerance = 0);
 
 /// The two coarser grids on which to repeat a second-order solve, with spacings larger by exactly
 /// sqrt(2) and 2. Their centres lie within the box. Empty if the grid is too small to coarsen.

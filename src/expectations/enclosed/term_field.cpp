@@ -32,9 +32,7 @@ class TermEncloser final : public FieldEncloser {
   double stretch_cost() const override { return wide_ ? wide_->stretch_cost() : 0; }
 
  private:
-  static bool has_residual(const TermGroup& group) {
-    return group.regularity.degree.value_or(2) > 1;
-  }
+  static bool has_residual(const TermGroup& group) { return !group.regularity.is_affine(); }
 
   class Field final : public EnclosedField {
    public:

@@ -81,7 +81,7 @@ class FieldSplitter {
  private:
   bool add_term(const Matrix& projection, const Potential& part) {
     const Index count = projection.rows();
-    if (part.regularity().degree.value_or(2) <= 1) {
+    if (part.regularity().is_affine()) {
       Matrix gradient(1, count);
       Matrix hessian(1, count * count);
       part.gradient(Matrix::Zero(1, count), gradient);

@@ -278,10 +278,8 @@ std::unique_ptr<const TermRoute> radial_route(const Formula& potential) {
   profile.roots = {shape->profile};
   Matrix rows = Matrix::Zero(shape->rows.rows(), potential.variables());
   Vector origin = Vector::Zero(potential.variables());
-  for (Index i = 0; i < shape->rows.cols(); ++i) {
-    rows.col(shape->support[i]) = shape->rows.col(i);
-    origin[shape->support[i]] = shape->origin[i];
-  }
+  rows(Eigen::all, shape->support) = shape->rows;
+  origin(shape->support) = shape->origin;
   return std::make_unique<RadialRoute>(std::move(rows), std::move(origin),
                                        Formula(std::move(profile)));
 }

@@ -10,9 +10,7 @@
 namespace gaussgap {
 namespace {
 
-bool is_quadratic(const PotentialTerm& term) {
-  return term.part->regularity().degree.value_or(2) <= 1;
-}
+bool is_quadratic(const PotentialTerm& term) { return term.part->regularity().is_affine(); }
 
 std::vector<PotentialTerm> without_quadratics(std::vector<PotentialTerm> terms) {
   std::erase_if(terms, is_quadratic);

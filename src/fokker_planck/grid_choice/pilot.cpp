@@ -6,7 +6,7 @@
 #include "fokker_planck/generator/domain.hpp"
 #include "fokker_planck/generator/faces.hpp"
 #include "fokker_planck/generator/rates.hpp"
-#include "fokker_planck/generator/rough_terms.hpp"
+#include "fokker_planck/grid_choice/rough_terms.hpp"
 
 namespace gaussgap::fokker_planck {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/errors.hpp"
-#include "fokker_planck/generator/smooth_pieces.hpp"
+#include "fokker_planck/grid_choice/smooth_pieces.hpp"
 #include "formula/proof/enclosure.hpp"
 
 namespace gaussgap::fokker_planck {

@@ -28,6 +28,9 @@ struct Constants {
   bool declared = false;
   /// Why a constant is missing, as a clause for the user.
   std::string why_missing;
+
+  /// Whether V is known to be convex, or the drift never to part two paths.
+  bool is_convex() const { return alpha && *alpha >= 0; }
 };
 
 }  // namespace gaussgap

@@ -32,6 +32,13 @@ Matrix SymmetricEigen::with_values(const Vector& others) const {
   return symmetric_part(vectors * others.asDiagonal() * vectors.transpose());
 }
 
+Matrix SymmetricEigen::solve_lyapunov(const Matrix& right) const {
+  const Matrix to_axes = vectors.transpose();
+  Matrix turned = Matrix(to_axes * right) * vectors;
+  for (Index j = 0; j < turned.cols(); ++j) turned.col(j).array() /= values.array() + values[j];
+  return Matrix(vectors * turned) * to_axes;
+}
+
 Matrix symmetric_part(const Matrix& matrix) { return 0.5 * (matrix + matrix.transpose()); }
 
 SymmetricEigen symmetric_eigen(const Matrix& matrix) { return decompose(matrix, true); }

@@ -30,6 +30,8 @@ struct SymmetricEigen {
 
   /// The matrix with these eigenvectors and other eigenvalues.
   Matrix with_values(const Vector& others) const;
+  /// The X with A X + X A = right, where A is this matrix and is positive definite.
+  Matrix solve_lyapunov(const Matrix& right) const;
 };
 
 Matrix symmetric_part(const Matrix& matrix);

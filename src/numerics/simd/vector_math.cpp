@@ -62,4 +62,11 @@ GAUSSGAP_VECTORISED void cos(std::span<double> values) {
       values, [](double x) __attribute__((always_inline)) { return ::cos(x); });
 }
 
+std::vector<double> floored_logs(std::span<const double> masses) {
+  std::vector<double> logs(masses.begin(), masses.end());
+  for (double& mass : logs) mass = std::max(mass, 1e-300);
+  log(logs);
+  return logs;
+}
+
 }  // namespace gaussgap::vector_math

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 /// Compiles a function once an instruction set; the loader picks the processor's own. What it
 /// calls must be inlined to gain from that. Contraction to fused multiply-adds is off unless a
@@ -20,5 +21,8 @@ void exp(std::span<double> values);
 void log(std::span<double> values);
 void sin(std::span<double> values);
 void cos(std::span<double> values);
+
+/// The logarithms of a copy, in which masses below 1e-300 count as that.
+std::vector<double> floored_logs(std::span<const double> masses);
 
 }  // namespace gaussgap::vector_math

@@ -3,12 +3,12 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <cstdlib>
 #include <random>
 
 #include "base/errors.hpp"
 #include "bounds/posterior/local_curvature.hpp"
 #include "bounds/posterior/true_distance.hpp"
+#include "support/trials.hpp"
 #include "target/formula_potential.hpp"
 #include "target/regression/regression.hpp"
 #include "variational/optimal_gaussian.hpp"
@@ -147,8 +147,8 @@ double expect_truth_inside(const Dynamics& dynamics, const Gaussian& law, const 
 
 // GAUSSGAP_TRIALS lengthens this for tests/long/posterior_bounds.sh.
 TEST(Certificate, HoldsTheTruthOnRandomProblems) {
-  const char* const wanted = std::getenv("GAUSSGAP_TRIALS");
-  const int trials = wanted == nullptr ? 24 : std::stoi(wanted);
+  constexpr int usual_trials = 24;
+  const int trials = trial_count(usual_trials);
   RandomProblems random;
   std::array<double, 2> least_ratios{INFINITY, INFINITY};
   for (int trial = 0; trial < trials; ++trial) {
@@ -168,7 +168,9 @@ TEST(Certificate, HoldsTheTruthOnRandomProblems) {
         {least_ratios[size - 1], expect_truth_inside(dynamics, other, contrasts, of_other),
          expect_truth_inside(dynamics, {optimal.mean, optimal.covariance}, contrasts, of_optimum)});
   }
-  if (wanted != nullptr) fmt::print("least ratios: {} {}\n", least_ratios[0], least_ratios[1]);
+  if (trials != usual_trials) {
+    fmt::print("least ratios: {} {}\n", least_ratios[0], least_ratios[1]);
+  }
 }
 
 TEST(Certificate, DoesNotDependOnThePredictorsScales) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "formula/proof/envelope.hpp"
+#include "support/trials.hpp"
 #include "target/formula_drift.hpp"
 #include "target/formula_potential.hpp"
 #include "target/mixture_potential.hpp"

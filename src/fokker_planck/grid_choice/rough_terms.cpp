@@ -1,4 +1,4 @@
-#include "fokker_planck/generator/rough_terms.hpp"
+#include "fokker_planck/grid_choice/rough_terms.hpp"
 
 #include <algorithm>
 #include <cmath>

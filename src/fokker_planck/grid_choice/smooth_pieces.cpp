@@ -1,4 +1,4 @@
-#include "fokker_planck/generator/smooth_pieces.hpp"
+#include "fokker_planck/grid_choice/smooth_pieces.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fokker_planck/generator/rough_terms.hpp"
+#include "fokker_planck/grid_choice/rough_terms.hpp"
 
 namespace gaussgap::fokker_planck {
 

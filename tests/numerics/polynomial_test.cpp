@@ -5,7 +5,7 @@
 namespace gaussgap {
 namespace {
 
-TEST(Path, ARestrictedPolynomialHasTheSameValues) {
+TEST(Polynomial, ARestrictedOneHasTheSameValues) {
   const std::vector<double> whole{1, -2, 0.5, 3, -1};
   const std::vector<double> part = restricted(whole, -0.25, 0.75);
   for (const double s : {-1.0, -0.3, 0.0, 1.0}) {
