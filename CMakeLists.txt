@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gaussgap VERSION 0.1.0 LANGUAGES C CXX
+project(gaussgap VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "How far a Gaussian approximation is from the truth, in Wasserstein-2 distance")
 
 option(GAUSSGAP_TESTS "Build the tests" OFF)

@@ -10,7 +10,8 @@ declare -A groups=(
     python3-matplotlib python3-jinja2 python3-pil"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-pytest-xdist python3-scipy python3-pot
     python3-pip python3-setuptools python3-wheel hdf5-tools chromium git file dpkg-dev
-    libflint-arb-dev texlive-latex-base time libfuse3-dev fuse3"
+    libflint-arb-dev texlive-latex-base time libfuse3-dev fuse3
+    mkdocs mkdocs-material python3-pymdownx libjs-katex"
   [lint]="clang clang-format mypy libbenchmark-dev"
 )
 

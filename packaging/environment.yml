@@ -1,5 +1,4 @@
-# A toolchain and the dependencies from conda-forge, but for the headers of PEGTL and Random123.
-# docs/installing.md has the commands.
+# A toolchain and all the dependencies, from conda-forge. docs/guide/installing.md has the commands.
 name: gaussgap
 channels:
   - conda-forge
@@ -13,6 +12,8 @@ dependencies:
   - petsc=*=real*
   - slepc=*=real*
   - hdf5=*=mpi_openmpi*
+  - libblas
+  - liblapack
   - zlib
   - eigen
   - fmt
@@ -22,8 +23,10 @@ dependencies:
   - libboost-headers
   - python>=3.11
   - pip
+  - setuptools
   - h5py
   - h5netcdf
   - xarray
   - matplotlib-base
   - jinja2
+  - pillow

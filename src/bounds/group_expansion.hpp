@@ -44,7 +44,7 @@ struct ExpandedField {
 };
 
 /// Replaces one group of terms by its Taylor polynomial about a short path, whose Gaussian moments
-/// are then exact. docs/enclosures.md has the method. Local to a rank.
+/// are then exact. docs/theory/enclosures.md has the method. Local to a rank.
 class GroupExpansion {
  public:
   explicit GroupExpansion(const TermGroup& group);

@@ -10,7 +10,7 @@
 
 namespace gaussgap {
 
-/// What the theorems of docs/bound-proofs.md may assume of one Dynamics. Local to a rank.
+/// What the theorems of docs/theory/bounds.md may assume of one Dynamics. Local to a rank.
 class Hypotheses {
  public:
   /// If no moment profile is known, one is derived at a rest point sought from `guess`. The

@@ -6,7 +6,7 @@
 #include "gaussian/gaussian.hpp"
 
 // The stored numbers define a path of maps exactly, so the proofs assume nothing of its fit.
-// docs/bracket-proofs.md has the notation.
+// docs/theory/bracket.md has the notation.
 namespace gaussgap::bracket {
 
 inline constexpr int most_map_dimensions = 3;

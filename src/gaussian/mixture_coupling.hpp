@@ -4,7 +4,7 @@
 
 #include "gaussian/gaussian.hpp"
 
-// Couplings of a Gaussian with a mixture. docs/starts.md has the proof of their cost.
+// Couplings of a Gaussian with a mixture. docs/theory/coupling.md has the proof of their cost.
 namespace gaussgap {
 
 /// A mixture of Gaussians, or of points.

@@ -5,7 +5,7 @@
 #include "hermite/dual_distance.hpp"
 
 // Chooses among expansions of the degrees 4, 6, ..., which may diverge from some degree on. The
-// factors here are calibrated on random problems: see docs/hermite.md.
+// factors here are calibrated on random problems: see docs/theory/exact-flow.md.
 namespace gaussgap::hermite {
 
 /// What one expansion gives at one time.

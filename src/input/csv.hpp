@@ -10,8 +10,8 @@
 #include "input/csv_layout.hpp"
 #include "numerics/algebra/linear_algebra.hpp"
 
-// CSV as people save it; docs/csv.md lists the forms. Everything here is local to a rank, and
-// every fault is an InputError that names the file and the line.
+// CSV as people save it; docs/reference/csv.md lists the forms. Everything here is local to a rank,
+// and every fault is an InputError that names the file and the line.
 namespace gaussgap {
 
 /// The file is empty, or holds a lone header.

@@ -112,7 +112,7 @@ std::vector<Vector> ray_directions(Index dimension) {
   if (dimension > 1) {
     Vector diagonal = Vector::Ones(dimension);
     directions.push_back(diagonal);
-    diagonal(Eigen::seq(1, Eigen::last, 2)) *= -1;
+    diagonal(Eigen::seq(1, Eigen::indexing::last, 2)) *= -1;
     directions.push_back(diagonal);
   }
   for (std::size_t k = directions.size(); k-- > 0;) directions.emplace_back(-directions[k]);

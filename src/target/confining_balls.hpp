@@ -8,8 +8,8 @@
 namespace gaussgap {
 
 /// Bounds the chance that the exact flow leaves a ball at whose edge the drift pulls inwards, such
-/// as one within a deep well. docs/coupling.md has the proof. The dynamics must outlive it. Local
-/// to a rank.
+/// as one within a deep well. docs/theory/coupling.md has the proof. The dynamics must outlive it.
+/// Local to a rank.
 class ConfiningBalls {
  public:
   /// It needs a drift with a formula in a few dimensions, and a diffusion alike at all points.

@@ -76,7 +76,7 @@ std::optional<RadialPolynomial> RadialPolynomial::find(const Formula& potential)
   found.linear_ = quadratic.linear;
   found.origin_.setZero(dimension);
   Matrix rows = Matrix::Zero(shape->rows.rows(), dimension);
-  rows(Eigen::all, shape->support) = shape->rows;
+  rows(Eigen::indexing::all, shape->support) = shape->rows;
   found.origin_(shape->support) = shape->origin;
   found.metric_ = rows.transpose() * rows;
   for (int power = 2; power <= profile->degree(); power += 2) {

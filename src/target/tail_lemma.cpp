@@ -256,7 +256,7 @@ double TailLemma::radius(double time, double mass) const {
   const std::vector<Index> rows = contenders(time, mass);
   if (rows.empty()) return INFINITY;
   Matrix points(rows.size(), 6);
-  points << choices_(rows, Eigen::all), Vector::Constant(points.rows(), time),
+  points << choices_(rows, Eigen::indexing::all), Vector::Constant(points.rows(), time),
       Vector::Constant(points.rows(), mass);
   const Vector radii =
       radius_formula()(points).unaryExpr([](double x) { return x >= 0 ? x : INFINITY; });

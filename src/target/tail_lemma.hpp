@@ -19,7 +19,7 @@ struct StartSpread {
 };
 
 /// Bounds how far from a centre c any small part of the exact flow can be, by the mean of
-/// cosh(theta y), where y >= |X - c|. docs/bound-proofs.md has the proof. All rounding is outward.
+/// cosh(theta y), where y >= |X - c|. docs/theory/bounds.md has the proof. All rounding is outward.
 class TailLemma {
  public:
   /// With k(f) = f - 1 - log f, f - 2 is at most this times k(f), and so is f log f - f + 1 up

@@ -43,6 +43,17 @@ def measure(command: Sequence[object], ranks: int = 1) -> Measurement:
     return Measurement(seconds, user + system, kilobytes / 1024, process.stdout)
 
 
+def cpu_seconds_within(limit: float, command: Sequence[object]) -> float | str:
+    """A process that is still running after `limit` seconds is stopped."""
+    start = time.perf_counter()
+    try:
+        return measure(["timeout", "-s", "KILL", limit, *command]).cpu_seconds
+    except RuntimeError:
+        if time.perf_counter() - start < limit:
+            raise
+        return f"Over {limit:.0f}"
+
+
 def gaussgap(*arguments: object, ranks: int = 1) -> Measurement:
     return measure([PROGRAM, *arguments], ranks)
 

@@ -14,6 +14,7 @@ from posterior import PRIOR_SD, write_case
 
 PARTICLES = 256
 STEPS = 50
+PATIENCE = 10  # The other build is stopped after so many times our own time.
 STEP = 2e-4
 TABLES = {
     "fit": "[posterior]",
@@ -70,7 +71,7 @@ def measure(method: str, rows: int, columns: int, arguments: argparse.Namespace)
         other = jax = "-"
         if arguments.other:
             command = [arguments.other, "run", case, "-o", Path(scratch, "other.h5")]
-            other = harness.measure(command).cpu_seconds
+            other = harness.cpu_seconds_within(PATIENCE * seconds, command)
         if arguments.jax and method == "MALA":
             command = ["taskset", "-c", "0", arguments.jax, "-c", JAX_MALA]
             jax = float(harness.measure([*command, case.with_name("data.csv")]).output)

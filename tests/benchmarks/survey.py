@@ -4,6 +4,7 @@ Usage: survey.py [--jobs N] [--limit SECONDS] [--keep FOLDER] [NAME...]
 """
 
 import argparse
+import functools
 import os
 import sys
 import tempfile
@@ -161,27 +162,19 @@ FEATURES = [
 ]
 
 
-def seconds(command: list[object], limit: float) -> float | str:
-    try:
-        return harness.measure(["timeout", "-s", "KILL", limit, *command]).cpu_seconds
-    except RuntimeError as error:
-        if reason := str(error).partition("failed:\n")[2].strip():
-            print(reason, file=sys.stderr)
-        return "Failed" if "gaussgap:" in reason else f"Over {limit:g}"
-
-
 def row(feature: Feature, scratch: Path, limit: float) -> list[object]:
+    seconds = functools.partial(harness.cpu_seconds_within, limit)
     times, report = [], []
     for size in feature.sizes:
         folder = scratch / f"{FEATURES.index(feature)}_{size}"
         folder.mkdir(parents=True, exist_ok=True)
         case, result = folder / "case.toml", folder / "out.h5"
         case.write_text(feature.case(size, folder))
-        times.append(seconds([harness.PROGRAM, "run", case, "-o", result, "--force"], limit))
+        times.append(seconds([harness.PROGRAM, "run", case, "-o", result, "--force"]))
         if isinstance(times[-1], float):
             report = [sys.executable, "-m", "gaussgap", "report", result]
     sizes = "{:,} and {:,} ".format(*feature.sizes) + feature.unit
-    return [feature.name, sizes, *times, seconds(report, limit) if report else "-"]
+    return [feature.name, sizes, *times, seconds(report) if report else "-"]
 
 
 def main() -> None:

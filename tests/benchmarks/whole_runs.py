@@ -32,6 +32,7 @@ CASES = {
     "mixture": (3, f"{PLANE} + (x2 - x1/2)^2/2", "[mixture_flow]\ncomponents = 4"),
     "jko": (2, PLANE, "[fokker_planck]\nlower = -6\nupper = 6\ncells = 128\n[jko]\nstep = 0.02"),
     "w2_plane": (2, PLANE, DISTANCES),
+    "w2_cells": (2, PLANE, "[fokker_planck]\nlower = -7\nupper = 7\ncells = 256\n[w2]"),
     "w2_space": (3, BALL, DISTANCES),
 }
 

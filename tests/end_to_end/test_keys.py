@@ -16,7 +16,7 @@ CASE = """
 
 
 def test_the_manual_has_the_declared_keys(gaussgap):
-    page = (ROOT / "docs" / "keys.md").read_text()
+    page = (ROOT / "docs/reference/keys.md").read_text()
     assert page[page.index("## ") :] == gaussgap("keys").stdout, "run tools/write-keys"
 
 

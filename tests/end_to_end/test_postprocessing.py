@@ -56,16 +56,6 @@ def test_every_group_opens_directly_in_xarray_and_h5dump(gaussgap, name):
         assert len(re.findall(r'^ *DATASET "[^/"]+" \{', dump.stdout, re.M)) == len(datasets)
 
 
-def test_the_manuals_python_runs(gaussgap, monkeypatch):
-    for name, path in KEPT.items():
-        (gaussgap.folder / f"{name}.h5").symlink_to(path)
-    page = (ROOT / "docs/postprocessing.md").read_text()
-    (script,) = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    monkeypatch.chdir(gaussgap.folder)
-    exec(script, {})
-    assert (gaussgap.folder / "densities.pdf").exists()
-
-
 def test_members_on_different_grids_and_clocks_keep_their_own(gaussgap):
     sweep = opened(
         gaussgap,

@@ -115,7 +115,7 @@ void KalmanObservations::read_data(const Table& table) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](Index row) { return times[row]; });
   times_ = times(order);
-  values_ = values(order, Eigen::all);
+  values_ = values(order, Eigen::indexing::all);
 }
 
 double KalmanObservations::update(FactoredGaussian& law, Index row) {

@@ -203,7 +203,7 @@ std::string sampled_table(std::string_view heading, const RowLabels& labels,
     Names cells{with_sampling_error(target.mean[i], target.mean_error[i], sd),
                 with_sampling_error(sd, target.sd_error[i], sd),
                 to_scale(quantiles.values(i, 0), sd),
-                to_scale(quantiles.values(i, Eigen::last), sd)};
+                to_scale(quantiles.values(i, Eigen::indexing::last), sd)};
     if (fit != nullptr)
       cells.insert(cells.end(), {to_scale(fit->mean[i], sd), to_scale(fit->sd[i], sd)});
     return cells;

@@ -159,7 +159,7 @@ void RegressionCase::drop_rows_without_weight() {
   if (kept.empty()) throw target_.error("", "has no row with a positive weight and some trials");
   if (std::ssize(kept) == rows_.weights.size()) return;
   rows_.sources.resize(kept.size());
-  rows_.design = rows_.design(kept, Eigen::all).eval();
+  rows_.design = rows_.design(kept, Eigen::indexing::all).eval();
   for (Vector* column : {&rows_.responses, &rows_.failures, &rows_.offsets, &rows_.weights}) {
     *column = (*column)(kept).eval();
   }

@@ -166,7 +166,7 @@ void DataColumns::keep_complete_rows() {
   }
   if (kept_.empty()) throw InputError("{}: every row has a missing value", source_);
   if (const Index dropped = table_->rows() - rows(); dropped > 0) {
-    cells_ = cells_(kept_, Eigen::all).eval();
+    cells_ = cells_(kept_, Eigen::indexing::all).eval();
     remarks_.push_back(fmt::format("Dropped {} of {} rows for missing values, which leaves {}.",
                                    dropped, table_->rows(), rows()));
   }

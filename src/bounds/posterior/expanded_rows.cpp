@@ -36,11 +36,11 @@ ExpandedRows::ExpandedRows(const Regression& model, double beta, const FactoredG
     const auto rows = Eigen::seqN(block.first - mine.begin, block.spreads.size());
     const RowExpansions found = loss.expand(block.centres, block.spreads, kept_row_order + 1);
     const RowErrors of = loss.errors(found, block.centres, block.spreads, blur);
-    directions(rows, Eigen::all) = block.directions;
+    directions(rows, Eigen::indexing::all) = block.directions;
     centres(rows) = block.centres;
     spreads(rows) = block.spreads;
     series.slope(rows) = found.slope;
-    series.curvature(rows, Eigen::all) = found.curvature;
+    series.curvature(rows, Eigen::indexing::all) = found.curvature;
     series.curvature_rest(rows) = found.curvature_rest;
     errors.slope(rows) = of.slope;
     errors.mean_curvature(rows) = of.mean_curvature;

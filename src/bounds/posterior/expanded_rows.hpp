@@ -2,7 +2,7 @@
 
 #include "target/regression/regression.hpp"
 
-// The files that use this follow docs/regression-bracket.md. U is beta V in the whitened
+// The files that use this follow docs/theory/regression-bracket.md. U is beta V in the whitened
 // coordinates of a Gaussian, and a row sees the linear predictor centre + spread u . Z.
 namespace gaussgap {
 

@@ -4,7 +4,7 @@
 
 #include "base/index.hpp"
 
-// The theorem of docs/posterior-bounds.md. U is beta V in the whitened coordinates of a Gaussian q,
+// The theorem of docs/theory/posterior.md. U is beta V in the whitened coordinates of a Gaussian q,
 // and is convex; the bounds are on W2 between q and exp(-U) in those coordinates, and cover their
 // own rounding.
 namespace gaussgap {

@@ -2,7 +2,7 @@
 
 #include "bracket/chain/chain_fit.hpp"
 
-// Enclosed integrals of one site's functions. docs/bracket-proofs.md has the notation.
+// Enclosed integrals of one site's functions. docs/theory/bracket.md has the notation.
 namespace gaussgap::bracket {
 
 /// The levels at which a may be clamped, as shares of 1 / (beta l).

@@ -26,8 +26,8 @@ std::unique_ptr<FieldEncloser> term_encloser(SplitField field, std::unique_ptr<F
 /// the exact rules of ExpectationSolver, and its errors are infinite where those are out of reach.
 std::unique_ptr<FieldEncloser> polynomial_encloser(std::shared_ptr<const Dynamics> dynamics);
 
-/// Encloses a regression's gradient by interpolation along the path, as docs/regression.md proves.
-/// The model must outlive the result.
+/// Encloses a regression's gradient by interpolation along the path, as
+/// docs/theory/regression-expectations.md proves. The model must outlive the result.
 std::unique_ptr<FieldEncloser> regression_encloser(const Regression& model,
                                                    const Communicator& ranks);
 

@@ -278,7 +278,7 @@ std::unique_ptr<const TermRoute> radial_route(const Formula& potential) {
   profile.roots = {shape->profile};
   Matrix rows = Matrix::Zero(shape->rows.rows(), potential.variables());
   Vector origin = Vector::Zero(potential.variables());
-  rows(Eigen::all, shape->support) = shape->rows;
+  rows(Eigen::indexing::all, shape->support) = shape->rows;
   origin(shape->support) = shape->origin;
   return std::make_unique<RadialRoute>(std::move(rows), std::move(origin),
                                        Formula(std::move(profile)));

@@ -7,8 +7,8 @@
 #include "numerics/interval/interval.hpp"
 
 // Constants that hold on all of R^d for the formula with its numbers as they were rounded; terms
-// that cancel to within rounding count as cancelling. docs/constants.md has the rules. The moment
-// profile is about `center` if one is given.
+// that cancel to within rounding count as cancelling. docs/theory/constants.md has the rules. The
+// moment profile is about `center` if one is given.
 namespace gaussgap::proof {
 
 Constants prove_potential(const Formula& potential, const std::optional<Vector>& center = {});

@@ -129,8 +129,8 @@ std::optional<PullPart> PullRules::quadratic_part(const Matrix& rates) {
 // N w + push, the term grows at the rate F'(|w|) <w, N w + push> / |w|.
 std::optional<PullPart> PullRules::shaped_part(const Shape& shape, const Matrix& rates) {
   Matrix foreign = rates(shape.support, Eigen::seqN(0, variables_));
-  const Matrix own = foreign(Eigen::all, shape.support);
-  foreign(Eigen::all, shape.support).setZero();
+  const Matrix own = foreign(Eigen::indexing::all, shape.support);
+  foreign(Eigen::indexing::all, shape.support).setZero();
   const Matrix& rows = shape.rows;
   const Matrix moved = rows * own;
   const bool square = rows.rows() == rows.cols();

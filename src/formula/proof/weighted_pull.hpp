@@ -20,7 +20,7 @@ struct WeightedPull {
   double least(double y) const;
 };
 
-/// docs/constants.md has the rules. Nothing if they do not bound the pull from below.
+/// docs/theory/constants.md has the rules. Nothing if they do not bound the pull from below.
 std::optional<WeightedPull> prove_weighted_pull(const Formula& potential);
 
 /// A lower bound on V, which is minus infinity if none is found.

@@ -133,7 +133,7 @@ void expand_wide_rows(std::span<const Index> rows, const Vector& centres, const 
 
 constexpr RowQuadrature quadrature{{0.05, 0.14, 0.55}, hazard_derivatives, expand_wide_rows};
 
-/// One row's errors, as docs/regression-proofs.md derives them.
+/// One row's errors, as docs/theory/regression-expectations.md derives them.
 struct Errors {
   double slope;
   double mean;

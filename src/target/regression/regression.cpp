@@ -33,7 +33,7 @@ void Regression::require_proper() {
   const std::vector<Index> flat = prior().heavier_than(0);
   if (!flat.empty()) {
     const Matrix some =
-        std::ssize(flat) < dimension() ? Matrix(design()(Eigen::all, flat)) : Matrix();
+        std::ssize(flat) < dimension() ? Matrix(design()(Eigen::indexing::all, flat)) : Matrix();
     const Matrix& columns = some.size() > 0 ? some : design();
     const Matrix root = root_of(columns);
     require_independent(root, flat);
@@ -50,7 +50,7 @@ void Regression::require_proper() {
   // Student's t has no variance with up to two degrees of freedom.
   const std::vector<Index> heavy = prior().heavier_than(2);
   if (heavy.size() == flat.size()) return;
-  const Matrix columns = design()(Eigen::all, heavy);
+  const Matrix columns = design()(Eigen::indexing::all, heavy);
   const Matrix root = root_of(columns);
   std::optional<Vector> direction = collinear_direction(root);
   try {

@@ -78,7 +78,8 @@ WhitenedFit Regression::likelihood_fit(const FactoredGaussian& law,
 }
 
 // For the orders beyond the parts, row j leaves a remainder of root mean square s_j f_j, and with
-// G = sum of f_j s_j^2 u_j u_j' they add at most G_ii lambda_max(G); see docs/regression-proofs.md.
+// G = sum of f_j s_j^2 u_j u_j' they add at most G_ii lambda_max(G); see
+// docs/theory/regression-expectations.md.
 Vector Regression::likelihood_residual_squares(const FactoredGaussian& law,
                                                const Communicator& ranks) const {
   const Index size = dimension();

@@ -10,7 +10,7 @@
 #include "numerics/algebra/linear_algebra.hpp"
 
 // One row of a regression adds weight (l(t) - y t) to V, where t = offset + x . theta is its linear
-// predictor. The bounds here are proved in docs/regression-proofs.md.
+// predictor. The bounds here are proved in docs/theory/regression-expectations.md.
 namespace gaussgap {
 
 inline constexpr int highest_row_order = 20;

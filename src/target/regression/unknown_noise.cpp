@@ -69,8 +69,8 @@ void UnknownNoise::require_proper(Index rows) const {
   std::vector<Index> flat = prior().heavier_than(0);
   const bool flat_noise = std::erase(flat, coefficients()) > 0;
   if (!flat.empty()) {
-    require_independent(triangular_root(root_(Eigen::all, flat), Vector::Ones(dimension()),
-                                        Vector::Zero(std::ssize(flat))),
+    require_independent(triangular_root(root_(Eigen::indexing::all, flat),
+                                        Vector::Ones(dimension()), Vector::Zero(std::ssize(flat))),
                         flat);
   }
   constexpr double least_misfit = 1e-13;  // beside the responses; less is rounding
