@@ -8,6 +8,7 @@ import pytest
 from distance_cases import gaussian_pair, product
 
 CORRELATED = [[1.5, 0.5], [0.5, 1.0]]
+NEAR = [([2.0, -1.0], np.diag([1.0, 2.0])), ([2.04, -0.98], np.diag([1.05, 2.0]))]
 SMALL = """
 [target]
 kind = "formula"
@@ -42,9 +43,14 @@ cells = 320
 """
 
 
+def test_a_wide_box_of_cells_that_just_resolve_the_flow_loses_no_accuracy(gaussgap):
+    case = gaussian_pair(CORRELATED, NEAR, half_side=10, cells=50, end=1.5)
+    miss, stated = case.compare(gaussgap.run(case.text))
+    assert miss[-1] < 1e-4 and miss[-1] < stated[-1] < 2e-3
+
+
 def test_gaussian_pairs_are_resolved_down_to_a_seventh_of_a_cell(gaussgap):
-    starts = [([2.0, -1.0], np.diag([1.0, 2.0])), ([2.04, -0.98], np.diag([1.05, 2.0]))]
-    case = gaussian_pair(CORRELATED, starts, half_side=10, cells=128, end=1.5)
+    case = gaussian_pair(CORRELATED, NEAR, half_side=10, cells=128, end=1.5)
     assert case.distances.min() < 20 / 128 / 7
     miss, stated = case.compare(gaussgap.run(case.text))
     assert np.all(miss <= stated)

@@ -12,7 +12,10 @@
 namespace gaussgap::fokker_planck {
 namespace {
 
-/// Cells longer than this share of the density's width leave the coarser grids unresolved.
+/// Moving the masses costs more accuracy than it gains, unless the cells will at some time be
+/// longer than this share of the density's width.
+constexpr double unresolved_coarseness = 0.65;
+/// The move is made early, at this share, while the coarser grids still have a shape.
 constexpr double zooming_coarseness = 0.4;
 /// A new box is worth its cost if it is at most this share of the old along such an axis.
 constexpr double zooming_share = 0.7;
@@ -144,7 +147,7 @@ void GridLadder::attempt(void (GridLadder::*work)()) {
   zoomed_.reset();
 }
 
-std::optional<Grid> GridLadder::closer_grid() const {
+std::optional<Grid> GridLadder::closer_grid() {
   const Field& mass = finest().mass();
   const Vector found = coarseness(mass);
   if (found.maxCoeff() < zooming_coarseness) return std::nullopt;
@@ -162,11 +165,15 @@ std::optional<Grid> GridLadder::closer_grid() const {
   constexpr double scouting_ratio = 2;
   Solver scout = make_solver(coarser_grid(grid, scouting_ratio, landmarks_).grid,
                              start_from(finest().mass()), scouting_ratio);
+  double coarsest = found.maxCoeff();
   for (int halvings = 6; halvings >= 0; --halvings) {
     scout.advance(std::ldexp(options_.horizon - time_, -halvings));
     needed.include(extent_of_marginals(scout.domain().padded(), scout.visited(), zooming_tail));
     if (!worthwhile()) return std::nullopt;
+    coarsest = std::max(coarsest, coarseness(scout.mass()).maxCoeff() / scouting_ratio);
   }
+  may_zoom_ = target_ || coarsest >= unresolved_coarseness;
+  if (!may_zoom_) return std::nullopt;
   for (Index k = 0; k < grid.dimension(); ++k) {
     Axis& axis = grid.axes[k];
     const double spare = axis.spacing();

@@ -71,7 +71,8 @@ class GridLadder {
   /// Without a ratio it is the finest grid of a smaller box, whose walls are watched.
   Solver make_solver(const Grid& grid, const Start& start, std::optional<double> ratio) const;
   /// The finest grid's cells on a box that holds the rest of the run, if that resolves it better.
-  std::optional<Grid> closer_grid() const;
+  /// Gives up zooming if the present cells will do to the end.
+  std::optional<Grid> closer_grid();
   void look_for_closer_grid();
   void advance_grids();
   /// Does some work on the grids, and drops them all if it fails.
