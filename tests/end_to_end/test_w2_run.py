@@ -49,6 +49,13 @@ def test_a_wide_box_of_cells_that_just_resolve_the_flow_loses_no_accuracy(gaussg
     assert miss[-1] < 1e-4 and miss[-1] < stated[-1] < 2e-3
 
 
+def test_the_error_bar_keeps_what_long_cells_left_before_the_box_shrank(gaussgap):
+    starts = [([0.9434], [[0.2281]]), ([0.9056], [[0.2396]])]
+    case = gaussian_pair([[0.3362]], starts, half_side=11, cells=75, end=2, beta=2.5237)
+    miss, stated = case.compare(gaussgap.run(case.text))
+    assert np.all(miss <= stated) and stated[-1] < 1e-3
+
+
 def test_gaussian_pairs_are_resolved_down_to_a_seventh_of_a_cell(gaussgap):
     case = gaussian_pair(CORRELATED, NEAR, half_side=10, cells=128, end=1.5)
     assert case.distances.min() < 20 / 128 / 7

@@ -13,16 +13,20 @@ namespace {
 /// `masses` has one array for each of the first grids. `outside` is the second moment that they
 /// lack.
 Queue::Task continuum_distance(std::vector<Grid> grids, std::vector<std::vector<double>> masses,
-                               const Gaussian& gaussian, double other_errors, double outside) {
-  return [grids = std::move(grids), masses = std::move(masses), gaussian, other_errors,
-          outside](const Communicator& /*team*/) {
+                               const Gaussian& gaussian, double other_errors, double outside,
+                               bool zoomed) {
+  // Grids that have zoomed in carry errors from cells that were too long for the expansion to hold.
+  const double least_ratio = zoomed ? 0.1 : 0;
+  return [grids = std::move(grids), masses = std::move(masses), gaussian, other_errors, outside,
+          least_ratio](const Communicator& /*team*/) {
     std::vector<continuum::Density> solutions;
     for (std::size_t level = 0; level < masses.size(); ++level) {
       solutions.push_back(continuum::Density::from_masses(grids[level], masses[level]));
     }
     const continuum::Estimate estimate =
-        masses.size() == grids.size() ? continuum::extrapolated_distance(solutions, gaussian)
-                                      : continuum::distance_to_gaussian(solutions[0], gaussian);
+        masses.size() == grids.size()
+            ? continuum::extrapolated_distance(solutions, gaussian, least_ratio)
+            : continuum::distance_to_gaussian(solutions[0], gaussian);
     // It adds to the squared distance. Where that is small the Gaussian has the same light tails,
     // which the estimate's own error covers.
     const double tails = outside / (estimate.value + std::sqrt(gaussian.covariance().trace()) / 10);
@@ -111,7 +115,8 @@ Queue::Task Continuum::to_flow(const Gaussian& gaussian, double time, const Queu
   const fokker_planck::Solver& tails = *solvers[solvers.size() > 1 ? 1 : 0];
   const double outside = tails.domain().moment_outside(marginals(tails.padded_mass())).sum() +
                          ladder_.moment_cut_off();
-  return continuum_distance(std::move(grids), std::move(masses), gaussian, errors, outside);
+  return continuum_distance(std::move(grids), std::move(masses), gaussian, errors, outside,
+                            ladder_.zoomed());
 }
 
 // The ladder keeps itself, except in the checkpoints of earlier versions.

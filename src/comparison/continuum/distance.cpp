@@ -154,7 +154,8 @@ std::vector<Grid> companion_grids(const Grid& grid) {
   return {coarsened(grid, std::numbers::sqrt2), coarsened(grid, 2)};
 }
 
-Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaussian& gaussian) {
+Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaussian& gaussian,
+                               double least_ratio) {
   const Density& fine = solutions.front();
   if (solutions.size() == 1) {
     // Without companions nothing is known but that the mass is in the box.
@@ -180,8 +181,8 @@ Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaus
   // own square.
   const double width =
       std::sqrt(std::max(symmetric_eigenvalues(fine.moments().covariance)[0], 1e-300));
-  const double second =
-      std::max(score_distance(ScoreMap(twice), once), first * std::min(0.2, 2 * first / width));
+  const double second = std::max(score_distance(ScoreMap(twice), once),
+                                 first * std::max(least_ratio, std::min(0.2, 2 * first / width)));
   const double scheme = extrapolation_error(first, second);
   const Estimate estimate = distance_to_gaussian(twice, gaussian, scheme / 10);
   return {estimate.value, estimate.error + scheme};

@@ -19,6 +19,8 @@ std::vector<Grid> companion_grids(const Grid& grid);
 
 /// W2 on R^d between a Gaussian and the limit of a second-order scheme, from its solutions on a
 /// grid and then on that grid's companions. The error also covers the scheme's.
-Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaussian& gaussian);
+/// The second correction is taken to be at least `least_ratio` times the first.
+Estimate extrapolated_distance(const std::vector<Density>& solutions, const Gaussian& gaussian,
+                               double least_ratio = 0);
 
 }  // namespace gaussgap::continuum
