@@ -69,8 +69,7 @@ if(NOT CMAKE_UNITY_BUILD)
   get_directory_property(targets BUILDSYSTEM_TARGETS)
   # The program itself is compiled with other flags, which a precompiled header must match.
   list(REMOVE_ITEM targets gaussgap gaussgap_base gaussgap_parallel gaussgap_file_formats)
-  target_precompile_headers(gaussgap_parallel PRIVATE <Eigen/Core> <fmt/format.h> <filesystem>
-                            <algorithm> <functional> <map> <ranges> <variant>)
+  target_precompile_headers(gaussgap_parallel PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
   foreach(target ${targets})
     target_precompile_headers(${target} REUSE_FROM gaussgap_parallel)
   endforeach()
