@@ -52,18 +52,13 @@ def costs(name: str, other: Path | None) -> list[object]:
         while (error := np.abs(on_cells(program, cells)[1][dataset] - truth).max()) > ACCURACY:
             cells = int(cells * np.clip(1.01 * (error / ACCURACY) ** (1 / order), 1.04, 4))
         seconds = min(on_cells(program, cells)[0] for _ in range(1 if cells > 300 else 5))
-        return cells, float(error), seconds - start_up(program)
+        return cells, float(error), seconds
 
     own = cheapest(harness.PROGRAM, "continuum_covariance", 12)
     if other is None:
         return [name, *own]
     earlier = cheapest(other, "covariance", 2)
     return [name, *own, *earlier, earlier[2] / own[2]]
-
-
-def start_up(program: Path) -> float:
-    tables = NO_GAUSSIAN + 'fokker_planck = {lower=-4, upper=4, cells=4, boundary="reflecting"}'
-    return min(run(program, "x0^2/2", 1, tables)[0] for _ in range(5))
 
 
 def default_grid(size: int) -> list[object]:

@@ -126,7 +126,7 @@ def against_scipy(full: bool) -> None:
         ours, mass = run(problem.case())
         theirs = f"{seconds:.3g}" + (" (extrapolated)" if timed < OUTPUTS else "")
         error = float(np.abs(mass - expected).sum())
-        return [problem.label(), theirs, ours.cpu_seconds, round(seconds / ours.cpu_seconds), error]
+        return [problem.label(), theirs, ours.cpu_seconds, seconds / ours.cpu_seconds, error]
 
     small = replace(GAUSSIAN, cells=50)
     problems = [GAUSSIAN, QUARTIC, replace(QUARTIC, cells=256, end=10.0), small]

@@ -144,10 +144,11 @@ def scaling_rows(images: Path | None, other: Path | None) -> Iterator[Row]:
 
 
 def memory_rows() -> Iterator[Row]:
-    pair = standard_pair("far", 2048)
-    one, eight = solve(pair), solve(pair, ranks=8)
-    share = eight.megabytes / one.megabytes
-    yield pair.name, pair.grid, round(one.megabytes), round(eight.megabytes), share
+    for name in ("far", "bimodal"):
+        pair = standard_pair(name, 1024)
+        one, eight = solve(pair), solve(pair, ranks=8)
+        share = eight.megabytes / one.megabytes
+        yield name, pair.grid, round(one.megabytes), round(eight.megabytes), share
 
 
 def rank_rows() -> Iterator[Row]:

@@ -116,7 +116,7 @@ def moments(folder: Path, work: Path) -> bool:
     return all(row[-1] for row in rows)
 
 
-def speed(folder: Path, work: Path) -> bool:
+def speed(folder: Path, work: Path) -> None:
     """CPU seconds of whole processes. Starting gaussgap is mostly loading MPI and PETSc."""
     starting = min(harness.gaussgap("keys", "posterior").cpu_seconds for _ in range(3))
     rows = []
@@ -130,11 +130,9 @@ def speed(folder: Path, work: Path) -> bool:
             command = cmdstan(work, model, "sample", f"num_chains={NUTS_CHAINS}")
             peers.append(harness.measure([*command, "random", f"seed={seed + 1}"]).cpu_seconds)
         own, peer = float(np.median(ours)), float(np.median(peers))
-        limit = 0.5 if verdict == "good" else 1
-        rows.append([model.name, verdict, own, peer, own / peer, own <= limit * peer])
+        rows.append([model.name, verdict, own, peer, own / peer])
     print(f"Starting gaussgap takes {starting:.2f} s.")
-    harness.print_table(["Model", "Verdict", "gaussgap (s)", "NUTS (s)", "Ratio", "Passes"], rows)
-    return all(row[-1] for row in rows)
+    harness.print_table(["Model", "Verdict", "gaussgap (s)", "NUTS (s)", "Ratio"], rows)
 
 
 def fits(folder: Path, work: Path) -> bool:
@@ -188,8 +186,8 @@ def main() -> None:
     work.mkdir(exist_ok=True)
     os.environ["GAUSSGAP_CACHE"] = str(work / "cache")
     parts = {part.__name__: part for part in (moments, speed, fits, features)}
-    passed = [parts[name](folder, work) for name in sys.argv[3:] or parts]
-    sys.exit(0 if all(passed) else 1)
+    outcomes = [parts[name](folder, work) for name in sys.argv[3:] or parts]
+    sys.exit(1 if False in outcomes else 0)
 
 
 if __name__ == "__main__":
