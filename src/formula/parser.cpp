@@ -1,11 +1,11 @@
 #include "formula/parser.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numbers>
 
+#include "base/spelling.hpp"
 #include "formula/functions.hpp"
 #include "formula/stable.hpp"
 #include "formula/syntax.hpp"
@@ -17,30 +17,6 @@ namespace {
 constexpr int deepest_graph = 2000;
 /// Of all the formulas' tokens, with their sums written out: about a million terms.
 constexpr double most_tokens = 2e7;
-
-/// The letters of a name and its pairs of neighbours, ends included, in lower case and sorted.
-std::vector<int> fragments(const std::string& name) {
-  std::vector<int> found;
-  int previous = 256;
-  for (const unsigned char letter : name + ' ') {
-    found.push_back(std::tolower(letter));
-    found.push_back(256 * previous + std::tolower(letter));
-    previous = std::tolower(letter);
-  }
-  std::sort(found.begin(), found.end());
-  return found;
-}
-
-/// The known name that shares the largest part of its fragments with `name`.
-std::string most_alike(const std::string& name, const std::vector<std::string>& known) {
-  const std::vector<int> wanted = fragments(name.substr(0, 60));
-  return std::ranges::max(known, {}, [&](const std::string& candidate) {
-    const std::vector<int> offered = fragments(candidate);
-    std::vector<int> shared;
-    std::ranges::set_intersection(wanted, offered, std::back_inserter(shared));
-    return static_cast<double>(shared.size()) / static_cast<double>(wanted.size() + offered.size());
-  });
-}
 
 /// Builds the nodes of postfix tokens.
 class Builder {
@@ -208,14 +184,14 @@ class Builder {
     if (is_function(name)) throw InputError("the function '{}' needs '(' after it", name);
     std::vector<std::string> known;
     for (const auto& entry : names_) known.push_back(entry.first);
-    throw InputError("unknown name '{:.60}' (the nearest is '{}')", name, most_alike(name, known));
+    throw InputError("unknown name '{:.60}' (the nearest is '{}')", name, nearest_name(name, known));
   }
 
   NodeId call(const std::string& name) {
     if (is_function(name)) return call_function(graph_, name, pop_operands());
     if (names_.contains(name)) throw InputError("'{}' is not a function (a product needs *)", name);
     throw InputError("unknown function '{:.60}' (the nearest is '{}')", name,
-                     name == "ln" ? "log" : most_alike(name, functions_));
+                     name == "ln" ? "log" : nearest_name(name, functions_));
   }
 
   bool is_function(const std::string& name) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/errors.hpp"
+#include "base/spelling.hpp"
 #include "gaussian/gaussian.hpp"
 #include "input/key.hpp"
 
@@ -104,9 +105,5 @@ class Table {
   Names path_;
   const Keys* declared_ = nullptr;
 };
-
-std::string in_lower_case(std::string_view text);
-/// The name in `known` that takes the fewest edits to reach from `name`.
-std::string nearest_name(std::string_view name, const Names& known);
 
 }  // namespace gaussgap

@@ -6,19 +6,12 @@
 #include <boost/random/sobol.hpp>
 
 #include "input/checksum.hpp"
+#include "numerics/special/split_mix.hpp"
 
 namespace gaussgap {
 namespace {
 
 constexpr int sobol_bits = 32;
-
-/// Output number `counter` of the generator SplitMix64 from this state.
-std::uint64_t split_mix(std::uint64_t state, std::uint64_t counter) {
-  std::uint64_t bits = state + (counter + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
 
 std::uint64_t stream_of(std::uint64_t seed, const std::string& key) {
   return split_mix(split_mix(seed, 0), crc_of(key));

@@ -1,4 +1,4 @@
-// Sources: src/formula/*.cpp src/numerics/simd/vector_math.cpp
+// Sources: src/formula/*.cpp src/numerics/simd/vector_math.cpp src/base/spelling.cpp
 #include <cstdint>
 #include <string>
 

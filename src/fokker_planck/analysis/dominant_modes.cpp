@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "numerics/special/split_mix.hpp"
+
 namespace gaussgap::fokker_planck {
 namespace {
 
@@ -25,9 +27,7 @@ Field noise_like(const Field& like, std::uint64_t seed) {
   const Box whole = Box::of(like.grid());
   double* value = field.values().data();
   for_each_cell(like.box(), [&](const Cell& cell) {
-    std::uint64_t bits = ((seed << 48) + whole.offset(cell) + 1) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 31)) * 0xd6e8feb86659fd93;
-    *value++ = static_cast<double>((bits ^ (bits >> 32)) >> 11) * 0x1p-53 - 0.5;
+    *value++ = static_cast<double>(split_mix(seed, whole.offset(cell)) >> 11) * 0x1p-53 - 0.5;
   });
   return field;
 }
