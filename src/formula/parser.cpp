@@ -184,7 +184,8 @@ class Builder {
     if (is_function(name)) throw InputError("the function '{}' needs '(' after it", name);
     std::vector<std::string> known;
     for (const auto& entry : names_) known.push_back(entry.first);
-    throw InputError("unknown name '{:.60}' (the nearest is '{}')", name, nearest_name(name, known));
+    throw InputError("unknown name '{:.60}' (the nearest is '{}')", name,
+                     nearest_name(name, known));
   }
 
   NodeId call(const std::string& name) {
