@@ -75,7 +75,7 @@ TEST(OdeIntegrator, RetreatsFromAStepWhoseRateIsUndefined) {
     return Vector(-state);
   });
   OdeIntegrator integrator(system, 0, Vector::Ones(1), 2);
-  EXPECT_NEAR(integrator.advance_to(2)[0], std::exp(-2.0), 1e-7);
+  EXPECT_NEAR(integrator.advance_to(2)[0], std::exp(-2.0), 1e-8);
   EXPECT_TRUE(refused);
 }
 
