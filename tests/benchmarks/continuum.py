@@ -10,10 +10,8 @@ sys.path.append(str(harness.ROOT / "tests" / "end_to_end"))
 
 import h5py
 import numpy as np
-from distance_cases import KnownCase, gaussian_pair, product
+from distance_cases import CORRELATED, NEAR, KnownCase, gaussian_pair, product
 
-CORRELATED = [[1.5, 0.5], [0.5, 1.0]]
-NEAR = [([2.0, -1.0], np.diag([1.0, 2.0])), ([2.04, -0.98], np.diag([1.05, 2.0]))]
 TRAVELLING = [([5.0, 5.0], np.diag([1.0, 2.0])), ([5.072, 5.0], np.diag([1.0, 2.0]))]
 FAR = [([3.0, 3.0], np.diag([1.0, 2.0])), ([-3.0, 3.0], 2 * np.eye(2))]
 

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference/continuum_1d.json").read_text())
+# A target's covariance, and two starts that are a small part of a cell apart.
+CORRELATED = [[1.5, 0.5], [0.5, 1.0]]
+NEAR = [([2.0, -1.0], np.diag([1.0, 2.0])), ([2.04, -0.98], np.diag([1.05, 2.0]))]
 
 
 @dataclass(frozen=True)

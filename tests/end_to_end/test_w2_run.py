@@ -5,10 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distance_cases import gaussian_pair, product
+from distance_cases import CORRELATED, NEAR, gaussian_pair, product
 
-CORRELATED = [[1.5, 0.5], [0.5, 1.0]]
-NEAR = [([2.0, -1.0], np.diag([1.0, 2.0])), ([2.04, -0.98], np.diag([1.05, 2.0]))]
 SMALL = """
 [target]
 kind = "formula"
